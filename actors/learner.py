@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from trodden.motion.live import LivePeople
+from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import Model
-from trodden.motion.traffic.sight import Sight
-from trodden.runtime import answers, planning
-from trodden.runtime.handler import Handler
-from trodden.runtime.messages import (
+from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.runtime.protocol import forecast_replies, planning_replies
+from trodden.runtime.protocol.messages import (
     Clusters,
     Lost,
     Message,
@@ -18,7 +17,7 @@ from trodden.runtime.messages import (
     Tracks,
     View,
 )
-from trodden.runtime.queries import (
+from trodden.runtime.protocol.queries import (
     Cost,
     Match,
     Occupancy,
@@ -28,6 +27,7 @@ from trodden.runtime.queries import (
     Snapshot,
     Traffic,
 )
+from trodden.runtime.supervision.handler import Handler
 
 PAGE_SIZE = 500
 TRAFFIC_FULL = Problem(
@@ -51,34 +51,34 @@ class Learner(Handler):
         match message:
             case Tracks(t, rows):
                 self._people.update(t, rows)
-            case Clusters(stint, rows, ended):
-                self._model.learn(stint, rows, ended)
+            case Clusters(timebase, rows, ended):
+                self._model.learn(timebase, rows, ended)
                 yield from self._update()
             case View(t, duration, x, y, angle_min, angle_step, clear, walls):
-                sight = Sight(t, complex(x, y), angle_min, angle_step, clear)
-                self._model.traffic.watch(sight, duration, walls)
+                view = FieldOfView(t, complex(x, y), angle_min, angle_step, clear)
+                self._model.traffic.watch(view, duration, walls)
             case Survey(start, end, bounds):
                 self._model.traffic.survey(start, end, bounds)
             case Lost(Clusters.topic):
                 self._model.end_tracks()
                 yield from self._update()
 
-    def answer(self, query: Query) -> answers.Reply:
+    def answer(self, query: Query) -> forecast_replies.Reply:
         if query.is_live and self._people.t is None:
             raise QueryError("stale", "the learner has heard no tracks yet; ask again")
         match query:
             case Snapshot(cursor=cursor):
                 return self._snapshot(cursor)
             case Predict():
-                reply = answers.predict(query, self._model, self._people)
+                reply = forecast_replies.predict(query, self._model, self._people)
             case Match():
-                reply = answers.match(query, self._model, self._people)
+                reply = forecast_replies.match(query, self._model, self._people)
             case Traffic():
-                reply = planning.traffic(query, self._model)
+                reply = planning_replies.traffic(query, self._model)
             case Occupancy():
-                reply = planning.occupancy(query, self._model, self._people)
+                reply = planning_replies.occupancy(query, self._model, self._people)
             case Cost():
-                reply = planning.cost(query, self._model, self._people)
+                reply = planning_replies.cost(query, self._model, self._people)
         return reply | {"last_scan": self._people.t} if query.is_live else reply
 
     def report(self) -> Report:
@@ -103,12 +103,12 @@ class Learner(Handler):
             self._seq += 1
             yield ModelUpdate(self._epoch, self._seq, states, transitions, removed)
 
-    def _snapshot(self, cursor: str | None) -> answers.Reply:
+    def _snapshot(self, cursor: str | None) -> forecast_replies.Reply:
         """Every page carries the first one's `seq`: the updates after it mend whatever changed."""
         epoch, seq, place = map(int, cursor.split(":")) if cursor else (self._epoch, self._seq, 0)
         if epoch != self._epoch:
             raise QueryError("old_cursor", "the learner has restarted; ask for a new snapshot")
         states, transitions, following = self._model.hmm.page(place or 0, PAGE_SIZE)
-        reply: answers.Reply = {"epoch": epoch, "seq": seq, "frame": self._frame}
+        reply: forecast_replies.Reply = {"epoch": epoch, "seq": seq, "frame": self._frame}
         reply |= {"states": states, "transitions": transitions}
         return reply if following is None else reply | {"cursor": f"{epoch}:{seq}:{following}"}

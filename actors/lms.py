@@ -4,9 +4,17 @@ import math
 from collections.abc import Iterator
 
 from trodden.runtime.config import ScannerConfig
-from trodden.runtime.handler import Handler
-from trodden.runtime.messages import Message, Problem, Rejected, Report, Scan, ScannerStatus, Tick
-from trodden.runtime.watch import InputWatch
+from trodden.runtime.protocol.messages import (
+    Message,
+    Problem,
+    Rejected,
+    Report,
+    Scan,
+    ScannerStatus,
+    Tick,
+)
+from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.supervision.input_monitor import InputMonitor
 
 LATE = 2.0  # s
 
@@ -21,30 +29,34 @@ class Lms(Handler):
         self._is_relayed = config.source == "zmq"
         self._now = -math.inf
         source = config.endpoint if config.source == "zmq" else config.port
-        self._watch = InputWatch(Problem("no_scans", f"no scans from {source}; check their source"))
+        self._monitor = InputMonitor(
+            Problem("no_scans", f"no scans from {source}; check their source")
+        )
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
             case Scan(t, angle_min, angle_step, ranges):
-                self._watch.accept()
+                self._monitor.accept()
                 self._check_age(t)
                 sense = self._sense
                 yield Scan(t + self._time_offset, sense * angle_min, sense * angle_step, ranges)
             case ScannerStatus(report):
                 self._device = report
             case Rejected(reason):
-                self._watch.refuse(
+                self._monitor.refuse(
                     Problem("bad_scan", f"refused a scan: {reason}; mend its sender")
                 )
             case Tick(t):
                 self._now = t
-                self._watch.tick()
+                self._monitor.tick()
 
     def report(self) -> Report:
-        counts = {"scans": self._watch.accepted, "refused": self._watch.refused}
-        return Report(self._device.problems or self._watch.problems, self._device.figures | counts)
+        counts = {"scans": self._monitor.accepted, "refused": self._monitor.refused}
+        return Report(
+            self._device.problems or self._monitor.problems, self._device.figures | counts
+        )
 
     def _check_age(self, t: float) -> None:
         if self._is_relayed and self._now - t > LATE:
             cause = f"scans are stamped {self._now - t:.0f} s in the past"
-            self._watch.complain(Problem("late_scans", f"{cause}; check their sender's clock"))
+            self._monitor.complain(Problem("late_scans", f"{cause}; check their sender's clock"))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from trodden.runtime.config import LocalisationConfig
-from trodden.runtime.handler import Handler
-from trodden.runtime.messages import Message, Pose, Problem, Rejected, Report, Tick
-from trodden.runtime.watch import InputWatch
+from trodden.runtime.protocol.messages import Message, Pose, Problem, Rejected, Report, Tick
+from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.supervision.input_monitor import InputMonitor
 
 
 class Localisation(Handler):
@@ -20,29 +20,29 @@ class Localisation(Handler):
             f"no poses arrive at {config.endpoint}; start the localiser, "
             "and have it send poses even while the robot stands",
         )
-        self._watch = InputWatch(silence if config.source == "zmq" else None)
+        self._monitor = InputMonitor(silence if config.source == "zmq" else None)
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
             case Pose():
                 if objection := self._objection(message):
-                    self._watch.refuse(objection)
+                    self._monitor.refuse(objection)
                     yield replace(message, valid=False)
                 else:
-                    self._watch.accept()
+                    self._monitor.accept()
                     yield message
             case Rejected(reason):
-                self._watch.refuse(
+                self._monitor.refuse(
                     Problem("bad_pose", f"refused a pose: {reason}; mend its sender")
                 )
             case Tick(t):
-                self._watch.tick()
+                self._monitor.tick()
                 if self._config.source == "fixed":
                     yield Pose(t, *self._config.pose, frame=self._frame, fixed=True)
 
     def report(self) -> Report:
-        counts = {"poses": self._watch.accepted, "refused": self._watch.refused}
-        return Report(self._watch.problems, counts)
+        counts = {"poses": self._monitor.accepted, "refused": self._monitor.refused}
+        return Report(self._monitor.problems, counts)
 
     def _objection(self, pose: Pose) -> Problem | None:
         if pose.frame is not None and pose.frame.lstrip("/") != self._frame.lstrip("/"):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trodden.motion.rows import CLUSTER, ESTIMATE
-from trodden.motion.sampling import Sampling
-from trodden.runtime.handler import Handler
-from trodden.runtime.messages import Clusters, Lost, Message, Steps
+from trodden.motion.hmm.sampling import Sampling
+from trodden.motion.records import CLUSTER, ESTIMATE
+from trodden.runtime.protocol.messages import Clusters, Lost, Message, Steps
+from trodden.runtime.supervision.handler import Handler
 
 
 class Sampler(Handler):
@@ -15,16 +15,16 @@ class Sampler(Handler):
 
     def __init__(self) -> None:
         self._sampling = Sampling()
-        self._stint = 0
+        self._timebase = 0
 
     def handle(self, message: Message) -> Iterator[Clusters]:
-        if not isinstance(message, Steps) or message.stint != self._stint:
+        if not isinstance(message, Steps) or message.timebase != self._timebase:
             yield from self._end_everyone()
         if isinstance(message, Steps):
-            self._stint = message.stint
+            self._timebase = message.timebase
             clusters = self._sampling.sample(message.rows, message.ended)
             if len(clusters) or len(message.ended):
-                yield Clusters(self._stint, clusters, message.ended)
+                yield Clusters(self._timebase, clusters, message.ended)
 
     def warm_up(self) -> None:
         Sampling().sample(np.zeros(0, ESTIMATE), np.zeros(0, np.int64))
@@ -32,4 +32,4 @@ class Sampler(Handler):
     def _end_everyone(self) -> Iterator[Clusters]:
         ended, self._sampling = self._sampling.open_ids, Sampling()
         if len(ended):
-            yield Clusters(self._stint, np.zeros(0, CLUSTER), ended)
+            yield Clusters(self._timebase, np.zeros(0, CLUSTER), ended)

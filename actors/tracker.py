@@ -5,16 +5,16 @@ import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.rows import Ints, Rows
+from trodden.motion.records import Estimate, Ints
 from trodden.motion.tracking.drift import Drift
 from trodden.motion.tracking.known import KnownTracks
 from trodden.motion.tracking.lookout import Lookout
 from trodden.motion.tracking.poses import PoseHistory, Unplaced
 from trodden.motion.tracking.sweep import Optics, Place, Sweep
 from trodden.runtime.config import Placement, TrackerConfig
-from trodden.runtime.handler import Handler
-from trodden.runtime.messages import (
+from trodden.runtime.protocol.messages import (
     Lost,
     Message,
     Pose,
@@ -27,6 +27,7 @@ from trodden.runtime.messages import (
     Tracks,
     View,
 )
+from trodden.runtime.supervision.handler import Handler
 
 STEPS_PERIOD = 0.19  # s
 VIEW_PERIOD = 1.0  # s
@@ -52,7 +53,7 @@ PROBLEMS = {
 
 
 class Tracker(Handler):
-    """Ids and stints count up from `first_id`. `own_frame` is for a recording with no poses."""
+    """Ids and timebases count up from `first_id`. `own_frame` is for a recording with no poses."""
 
     hears = (Scan, Pose, Positions, Tick, Lost)
 
@@ -69,8 +70,8 @@ class Tracker(Handler):
         self._known, self._lookout = KnownTracks(ids), Lookout(ids, own_frame)
         self._optics = Optics(_place(*mount), config.body, config.max_range)
         self._poses = PoseHistory(max_pose_age)
-        self._stint = first_id
-        self._now = -math.inf  # the latest stamp of this stint
+        self._timebase = first_id
+        self._now = -math.inf  # the latest stamp of this timebase
         self._placed_at = self._stepped_at = -math.inf
         self._viewing_since: float | None = None
         self._jumps = self._people = self._unused = 0
@@ -125,10 +126,10 @@ class Tracker(Handler):
             yield from self._steps(*self._lookout.lessons.take())
 
     def _keep_time(self, t: float) -> Iterator[Message]:
-        """Time never runs backwards within a stint: a late scan counts as taken now."""
+        """Time never runs backwards within a timebase: a late scan counts as taken now."""
         if self._now > -math.inf and not -LATEST_SCAN < t - self._now < SILENCE:
             yield from self._end_tracks()
-            self._stint, self._now = self._stint + 1, -math.inf
+            self._timebase, self._now = self._timebase + 1, -math.inf
         elif -math.inf < self._placed_at < t - SILENCE:
             yield from self._end_tracks()
         self._now = max(float(t), self._now)
@@ -193,15 +194,15 @@ class Tracker(Handler):
         self._viewing_since, self._people = None, 0
         return self._steps(*self._lookout.lessons.take())
 
-    def _steps(self, rows: Rows, ended: Ints) -> list[Message]:
-        return [Steps(self._stint, rows, ended)] if len(rows) or len(ended) else []
+    def _steps(self, rows: NDArray[Estimate], ended: Ints) -> list[Message]:
+        return [Steps(self._timebase, rows, ended)] if len(rows) or len(ended) else []
 
 
 def _place(x: float, y: float, heading: float) -> Place:
     return Place(complex(x, y), float(heading))
 
 
-def _wind_back(rows: Rows, t: float) -> None:
+def _wind_back(rows: NDArray[Estimate], t: float) -> None:
     """Put people where they were at the stamp of a late scan."""
     way = (t - rows["t"])[:, None] * rows["mean"][:, 2:]
     for name in ("mean", "predicted_mean", "position"):

@@ -7,7 +7,7 @@ from hmmlearn import _hmmc
 
 from trodden.motion.hmm.matching import forward
 from trodden.motion.hmm.model import Hmm
-from trodden.motion.rows import CLUSTER, SAMPLE_PERIOD
+from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 STATES = 1_000
 STEPS = 200  # of one walk

@@ -16,12 +16,12 @@ import numpy as np
 
 from tests.live.rig import Rig
 from trodden.client import AsyncClient
-from trodden.drivers.lms2xx.device import Device
-from trodden.drivers.lms2xx.emulator import Emulator
-from trodden.drivers.lms2xx.playback import Replay
-from trodden.drivers.lms2xx.sweeps import Sweep
+from trodden.drivers.lms2xx.scan_data import ScanData
 from trodden.drivers.lms2xx.telegrams import Parser
-from trodden.drivers.scene import Beams, Scene, Walker, box
+from trodden.drivers.simulation.device import Device
+from trodden.drivers.simulation.emulator import Emulator
+from trodden.drivers.simulation.playback import RecordedWorld
+from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
 from trodden.runtime.clock import Clock
 
 PEOPLE = 10
@@ -72,7 +72,7 @@ class TimedEmulator(Emulator):
         self.finished: list[float] = []
 
     def write(self, data: bytes) -> None:
-        scans = sum(Sweep.read(telegram) is not None for telegram in self._parser.feed(data))
+        scans = sum(ScanData.read(telegram) is not None for telegram in self._parser.feed(data))
         self.finished += [time.perf_counter()] * scans
         super().write(data)
 
@@ -80,7 +80,7 @@ class TimedEmulator(Emulator):
 def under_load(model: Path, *, pestered: bool = False) -> Load:
     """If `pestered`, another process fetches whole snapshots and asks heavy queries meanwhile."""
     shots = list(_crowd().messages(0, SETTLE + MEASURE + 5, RATE))
-    with Rig() as rig, TimedEmulator(Device(Replay(lambda: shots)), rig.port) as emulator:
+    with Rig() as rig, TimedEmulator(Device(RecordedWorld(lambda: shots)), rig.port) as emulator:
         shutil.copy(model, rig.model)
         rig.configure(scanner={"baud": 500000, "step_degrees": 1}, localisation={"pose": SCANNER})
         service = rig.start()

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import erf
 
 from benchmarks.crowds import Crowd, learn_and_hold_out, places
+from trodden.motion.forecast.live_people import MEMORY
 from trodden.motion.forecast.trail import as_points
-from trodden.motion.live import MEMORY
-from trodden.motion.traffic.occupancy import Grid, occupancy
+from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.traffic.tiles import bounds_of
 
 PLACES = ("thor_magni", "atc")

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.crowds import Crowd, learn_and_hold_out, places
 from examples.planner import RADIUS, Planner
 from trodden.actors.learner import Learner
-from trodden.runtime.queries import Cost, Traffic
+from trodden.runtime.protocol.queries import Cost, Traffic
 
 PLACES = ("atc", "grand_central", "edinburgh", "thor_magni")
 TRIPS = 100

@@ -10,11 +10,11 @@ from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.model import Model
-from trodden.motion.rows import Floats, Rows
+from trodden.motion.records import Floats, Rows
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.handler import run_inline
-from trodden.runtime.messages import Clusters
-from trodden.runtime.queries import forecast_times
+from trodden.runtime.protocol.messages import Clusters
+from trodden.runtime.protocol.queries import forecast_times
+from trodden.runtime.supervision.handler import run_inline
 
 COPIES = 10
 APART = 200.0  # m between copies

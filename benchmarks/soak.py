@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.live import memory_mib
 from tests.live.rig import Rig
 from trodden.demo.office import duration, office
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 RATE = 4.7  # scans per second, as at 38400 baud
 OFFICES = 12  # differently seeded evenings, played in turn

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import hmm, live, scaling, tracking
-from trodden.runtime.keeper import load_model
+from trodden.runtime.storage.persistence import load_model
 
 TRODDEN = Path(sys.executable).with_name("trodden")
 

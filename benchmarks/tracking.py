@@ -22,8 +22,8 @@ from stonesoup.updater.kalman import KalmanUpdater
 
 from benchmarks.filterpy_imm import FilterPyImm
 from trodden.actors.tracker import Tracker
-from trodden.drivers.scene import Beams, Scene, Walker, box
-from trodden.motion.rows import ESTIMATE
+from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
+from trodden.motion.records import ESTIMATE
 from trodden.motion.tracking import imm
 from trodden.motion.tracking.detection import CANDIDATE, PIECE
 from trodden.motion.tracking.people import People

@@ -14,8 +14,8 @@ from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.hmm.model import Hmm
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.handler import run_inline
-from trodden.runtime.messages import Clusters, Positions
+from trodden.runtime.protocol.messages import Clusters, Positions
+from trodden.runtime.supervision.handler import run_inline
 
 LEARNT_SHARE = 0.7
 WALKING = 0.3  # m/s from end to end; someone standing looks the same when turned

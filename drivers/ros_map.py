@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from trodden.motion.rows import Points
+from trodden.motion.records import Points
 from trodden.runtime.config import Placement
 from trodden.runtime.errors import TroddenError
 

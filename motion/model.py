@@ -4,17 +4,20 @@ from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.forecaster import Forecast, Forecaster
 from trodden.motion.hmm.model import Hmm
-from trodden.motion.rows import (
+from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
     SAMPLE_PERIOD,
     Arrays,
+    Cluster,
     Floats,
     Ints,
-    Rows,
+    Record,
+    layout,
 )
 from trodden.motion.traffic.traffic import Traffic
 
@@ -22,12 +25,18 @@ Method: TypeAlias = Literal["routes", "transitions"]
 
 SAMPLES_PER_STATE = 10  # how one size limit is shared between the route memory and the HMM
 
-SETTINGS = np.dtype(
+
+class Settings(Record):  # type: ignore[misc]
+    """What a model keeps besides what it has learnt."""
+
+
+SETTINGS = layout(
+    Settings,
     [
         ("clock", "<f8"),  # s for which the model has been learning; ΔT is measured on it
         ("max_samples", "<i8"),
         ("time_zone", "S64"),
-    ]
+    ],
 )
 
 
@@ -54,7 +63,7 @@ class Model:
             "routes": self.forecaster,
             "traffic": self.traffic,
         }
-        self._stint: int | None = None
+        self._timebase: int | None = None
         self._clock_offset = 0.0
         self._open_ids: set[int] = set()
 
@@ -66,9 +75,9 @@ class Model:
     def time_zone(self) -> str:
         return bytes(self._settings["time_zone"][0]).decode()
 
-    def learn(self, stint: int, clusters: Rows, ended: Ints) -> None:
+    def learn(self, timebase: int, clusters: NDArray[Cluster], ended: Ints) -> None:
         if len(clusters):
-            self._keep_time(stint, clusters["t"])
+            self._keep_time(timebase, clusters["t"])
         self._open_ids.update(np.unique(clusters["id"]).tolist())
         self._open_ids.difference_update(ended.tolist())
         self.hmm.learn(clusters, ended, self._clock_offset)
@@ -109,12 +118,12 @@ class Model:
             for name, array in part.arrays().items()
         }
 
-    def _keep_time(self, stint: int, times: Floats) -> None:
+    def _keep_time(self, timebase: int, times: Floats) -> None:
         """Run the model's clock on from where it stopped, whatever the system's clock has done."""
         clock = float(self._settings["clock"][0])
-        if stint != self._stint:
+        if timebase != self._timebase:
             self.end_tracks()
-            self._stint, self._clock_offset = stint, clock - float(times.min())
+            self._timebase, self._clock_offset = timebase, clock - float(times.min())
         self._settings["clock"] = max(clock, times.max() + self._clock_offset)
 
 

@@ -1,4 +1,4 @@
-"""The runtime's only source of time."""
+"""The clock for stamps and ticks. Liveness and queue ages use the monotonic clock directly."""
 
 import asyncio
 import time

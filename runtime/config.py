@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from trodden.motion.rows import DEFAULT_MAX_SAMPLES
+from trodden.motion.records import DEFAULT_MAX_SAMPLES
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.queries import Coordinate
+from trodden.runtime.protocol.queries import Coordinate
 
 Placement = tuple[Coordinate, Coordinate, Coordinate]  # x, y, heading
 Endpoint = Annotated[str, Meta(pattern=r"^(tcp://.+:\d+|ipc://.+)$")]

@@ -18,19 +18,19 @@ import structlog
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
 from trodden.drivers.lms2xx.driver import check_port, read_scanner
-from trodden.runtime import systemd
-from trodden.runtime.bus import PARTS, Bus, private_folder
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config
-from trodden.runtime.consult import Consultant
-from trodden.runtime.gateway.desk import Desk
+from trodden.runtime.gateway.broker import Broker
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.gateway.publisher import Publisher
-from trodden.runtime.host import Chore, Host
-from trodden.runtime.inlet import Inlet
-from trodden.runtime.messages import Pose, Scan
-from trodden.runtime.sockets import Sockets
-from trodden.runtime.supervisor import Supervisor, in_daemon_thread, in_own_thread
+from trodden.runtime.protocol.messages import Pose, Scan
+from trodden.runtime.supervision import systemd
+from trodden.runtime.supervision.host import Host, Job
+from trodden.runtime.supervision.supervisor import Supervisor, in_daemon_thread, in_own_thread
+from trodden.runtime.transport.bus import PARTS, Bus, private_folder
+from trodden.runtime.transport.inlet import Inlet
+from trodden.runtime.transport.rpc import QueryServer
+from trodden.runtime.transport.sockets import Sockets
 
 ID_BITS = 52  # JavaScript's integers are exact up to 53
 LEARNER_PAUSE = 0.05  # s; waking for every scan, it would contend with the tracker for the GIL
@@ -46,7 +46,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Part:
-    run: Chore
+    run: Job
     warm_up: Callable[[], None] = lambda: None
 
 
@@ -77,7 +77,7 @@ def _lms(host: Host, setting: Setting) -> Part:
     config = setting.config.scanner
     if config.source == "zmq":
         inlet = Inlet(setting.bus.sockets, Scan, config.endpoint, "scanner.endpoint")
-        source: Chore = partial(inlet.listen, host.deliver)
+        source: Job = partial(inlet.listen, host.deliver)
     else:
         check_port(config)
         source = partial(read_scanner, config, setting.clock, host.deliver)
@@ -116,23 +116,23 @@ def _sampler(host: Host, _: Setting) -> Part:
 
 def _learner(host: Host, setting: Setting) -> Part:
     from trodden.actors.learner import Learner
-    from trodden.motion.rehearsal import rehearse
-    from trodden.runtime.keeper import Keeper
+    from trodden.motion.warm_up import warm_up_model
+    from trodden.runtime.storage.persistence import Persistence
 
     config = setting.config.model
-    keeper = Keeper(config, setting.held)
-    consultant = Consultant(setting.bus)
+    persistence = Persistence(config, setting.held)
+    queries = QueryServer(setting.bus)
 
     async def run() -> None:
-        async with keeper.lend() as model:
+        async with persistence.lend() as model:
             learner = Learner(model, config.frame, epoch=secrets.randbits(ID_BITS))
-            answer = partial(consultant.serve, learner.answer, host.catch_up)
-            chores = answer, keeper.keep_saved
-            await host.run(learner, *chores, problems=keeper.problems, pause=LEARNER_PAUSE)
+            answer = partial(queries.serve, learner.answer, host.catch_up)
+            jobs = answer, persistence.keep_saved
+            await host.run(learner, *jobs, problems=persistence.problems, pause=LEARNER_PAUSE)
 
     def warm_up() -> None:
-        keeper.claim()
-        rehearse()
+        persistence.claim()
+        warm_up_model()
 
     return Part(partial(in_own_thread, run), warm_up)
 
@@ -145,8 +145,10 @@ def _gateway(host: Host, setting: Setting) -> Part:
         "fixed": config.localisation.source == "fixed",
     }
     publisher = Publisher(setting.bus.sockets, config.clients.publish, health, setting.clock)
-    desk = Desk(setting.bus, config.clients.query, health, about)
-    return Part(partial(host.run, publisher, publisher.publish_health, desk.receive, desk.serve))
+    broker = Broker(setting.bus, config.clients.query, health, about)
+    return Part(
+        partial(host.run, publisher, publisher.publish_health, broker.receive, broker.serve)
+    )
 
 
 BUILDERS = {

@@ -1,1 +1,1 @@
-"""The SICK LMS 2xx: its telegrams, a driver, and an emulator."""
+"""The SICK LMS 2xx: its telegrams, and a driver."""

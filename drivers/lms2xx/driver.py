@@ -10,15 +10,15 @@ from typing import Any
 
 from trodden.drivers.lms2xx import problems
 from trodden.drivers.lms2xx.handshake import STOP, Handshake, Stream
-from trodden.drivers.lms2xx.link import Arrival, Link, open_link, probe
 from trodden.drivers.lms2xx.problems import Fault
+from trodden.drivers.lms2xx.scan_data import RANGE_BITS, ScanData, reach
+from trodden.drivers.lms2xx.serial_port import Arrival, SerialPort, open_link, probe
 from trodden.drivers.lms2xx.stamps import Stamper
-from trodden.drivers.lms2xx.sweeps import RANGE_BITS, Sweep, reach
 from trodden.drivers.lms2xx.telegrams import CRC_BYTES, HEADER_BYTES, Notice
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Message, Problem, Report, Scan, ScannerStatus
+from trodden.runtime.protocol.messages import Message, Problem, Report, Scan, ScannerStatus
 
 RETRY_PAUSE = 0.5  # s
 SILENCE = 1.0  # s without a scan, on top of SILENT_PERIODS, before starting again
@@ -69,7 +69,7 @@ class _Driver:
                 self._say([fault.problem], {})
             await asyncio.sleep(RETRY_PAUSE)
 
-    async def _use(self, link: Link) -> None:
+    async def _use(self, link: SerialPort) -> None:
         """Hold the port, and with it the lock, for as long as it works."""
         try:
             while True:
@@ -83,7 +83,7 @@ class _Driver:
             await _stop(link)
             raise
 
-    async def _relay(self, link: Link, stream: Stream) -> None:
+    async def _relay(self, link: SerialPort, stream: Stream) -> None:
         """Pass scans on until they cease."""
         stamper = Stamper(stream.variant, stream.baud, self._clock)
         figures = _figures(stream)
@@ -93,7 +93,7 @@ class _Driver:
         while arrival := await link.receive(deadline - time.monotonic()):
             if arrival.telegram.code == Notice.POWERED_ON:
                 break
-            sweep = Sweep.read(arrival.telegram)
+            sweep = ScanData.read(arrival.telegram)
             if sweep is None or len(sweep.words) != stream.variant.beams:
                 continue
             deadline = time.monotonic() + patience
@@ -105,7 +105,7 @@ class _Driver:
         garbled = link.parser.damaged >= SILENT_PERIODS
         raise Fault(problems.CORRUPT if garbled else problems.silent(self._port))
 
-    def _note_damage(self, link: Link, now: float) -> None:
+    def _note_damage(self, link: SerialPort, now: float) -> None:
         damaged, link.parser.damaged = link.parser.damaged, 0
         self._damaged += damaged
         self._damage.extend([now] * damaged)
@@ -128,7 +128,7 @@ class _Driver:
             self._deliver(ScannerStatus(report))
 
 
-def _scan(sweep: Sweep, arrival: Arrival, stream: Stream, stamper: Stamper) -> Scan:
+def _scan(sweep: ScanData, arrival: Arrival, stream: Stream, stamper: Stamper) -> Scan:
     t = stamper.stamp(
         arrival.time,
         size=HEADER_BYTES + 1 + len(arrival.telegram.data) + CRC_BYTES,
@@ -151,7 +151,7 @@ def _figures(stream: Stream) -> dict[str, Any]:
     }
 
 
-async def _stop(link: Link) -> None:
+async def _stop(link: SerialPort) -> None:
     with contextlib.suppress(Fault):
         for _ in range(STOP_TRIES):
             if await link.ask(STOP, STOP_WAIT):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from trodden.drivers.lms2xx import problems
-from trodden.drivers.lms2xx.link import FIRST_BYTE, MODE_CHANGE, Link
 from trodden.drivers.lms2xx.problems import Fault
-from trodden.drivers.lms2xx.sweeps import RANGE_BITS, S14_VARIANT, UNITS, VARIANTS, Variant
+from trodden.drivers.lms2xx.scan_data import RANGE_BITS, S14_VARIANT, UNITS, VARIANTS, Variant
+from trodden.drivers.lms2xx.serial_port import FIRST_BYTE, MODE_CHANGE, SerialPort
 from trodden.drivers.lms2xx.telegrams import (
     ACCEPTED,
     BAUD_MODES,
@@ -20,7 +20,7 @@ from trodden.drivers.lms2xx.telegrams import (
 )
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import ScannerConfig
-from trodden.runtime.messages import Problem
+from trodden.runtime.protocol.messages import Problem
 
 STOP = Telegram(Command.MODE, bytes([Mode.SILENT]))
 SEARCH_TRIES = 2  # at each baud
@@ -51,7 +51,7 @@ class Handshake:
         self._failed_searches = 0
         self._failed_writes = 0
 
-    async def start(self, link: Link) -> Stream:
+    async def start(self, link: SerialPort) -> Stream:
         await self._find(link)
         await self._change_baud(link)
         model = (await _demand(link, Command.TYPE)).decode("ascii", "replace").strip()
@@ -71,7 +71,7 @@ class Handshake:
         unit = UNITS[bool(settings[UNIT_AT])]
         return Stream(model, link.baud, variant, unit, measuring_mode, shortfalls)
 
-    async def _find(self, link: Link) -> None:
+    async def _find(self, link: SerialPort) -> None:
         """Try each baud. Noise looks like a slow reply, so only every other search waits on it."""
         patience = MODE_CHANGE if self._failed_searches % 2 else FIRST_BYTE
         for baud in dict.fromkeys([self._baud, *BAUD_MODES]):
@@ -82,7 +82,7 @@ class Handshake:
         self._failed_searches += 1
         raise Fault(problems.silent(link.name))
 
-    async def _change_baud(self, link: Link) -> None:
+    async def _change_baud(self, link: SerialPort) -> None:
         """Even if it answered at that baud: a virtual port passes bytes on whatever its baud."""
         old, new = self._baud, self._config.baud
         # Never send the scanner to a baud that the adapter cannot follow.
@@ -93,7 +93,7 @@ class Handshake:
             self._baud = new
             await self._clock.sleep(BAUD_SETTLING)
 
-    async def _settle_settings(self, link: Link) -> bytes:
+    async def _settle_settings(self, link: SerialPort) -> bytes:
         """Read the stored settings, and write them only if the configuration names others."""
         settings = await _read_settings(link)
         while settings != self._wanted(settings) and self._failed_writes < MAX_FAILED_WRITES:
@@ -116,32 +116,32 @@ class Handshake:
             wanted[MEASURING_MODE_AT] = self._config.measuring_mode
         return bytes(wanted)
 
-    async def _choose_variant(self, link: Link) -> Variant:
+    async def _choose_variant(self, link: SerialPort) -> Variant:
         variant = VARIANTS[self._config.field_degrees, self._config.step_degrees]
         if not (await _demand(link, Command.VARIANT, variant.words)).startswith(ACCEPTED):
             raise Fault(problems.VARIANT_REFUSED)
         return variant
 
 
-async def _answers(link: Link, patience: float) -> bool:
+async def _answers(link: SerialPort, patience: float) -> bool:
     """Tell the scanner to stop. Silence after an acknowledgement is not noise, so wait it out."""
     if await link.ask(STOP, patience):
         return True
     return link.is_acknowledged and await link.reply_to(STOP) is not None
 
 
-async def _read_settings(link: Link) -> bytes:
+async def _read_settings(link: SerialPort) -> bytes:
     settings = await _demand(link, Command.READ_SETTINGS)
     if len(settings) <= UNIT_AT:
         raise Fault(problems.FAILING)
     return settings
 
 
-async def _set_mode(link: Link, mode: int, password: bytes = b"") -> bool:
+async def _set_mode(link: SerialPort, mode: int, password: bytes = b"") -> bool:
     return await _demand(link, Command.MODE, bytes([mode]) + password) == MODE_ACCEPTED
 
 
-async def _demand(link: Link, command: Command, data: bytes = b"") -> bytes:
+async def _demand(link: SerialPort, command: Command, data: bytes = b"") -> bytes:
     """The reply's data without its status byte, or nothing if the command is rejected."""
     for attempt in range(1, TRIES + 1):
         if reply := await link.ask(Telegram(command, data), first_byte=FIRST_BYTE * attempt):

@@ -2,7 +2,7 @@
 
 import errno
 
-from trodden.runtime.messages import Problem
+from trodden.runtime.protocol.messages import Problem
 
 
 class Fault(Exception):

@@ -7,7 +7,7 @@ recent scan that came earliest against the beat is the best guide to where the b
 import math
 from collections import deque
 
-from trodden.drivers.lms2xx.sweeps import BITS_PER_BYTE, Variant, wire_time
+from trodden.drivers.lms2xx.scan_data import BITS_PER_BYTE, Variant, wire_time
 from trodden.runtime.clock import Clock
 
 MEMORY = 0.5  # s; short, so that a mirror a little off its nominal speed is followed

@@ -18,7 +18,7 @@ from trodden.drivers.recordings.recording import (
 )
 from trodden.drivers.recordings.storage import LASER_SCAN, TF_MESSAGE, TYPES, Storage
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 LOOK_AHEAD = 5.0  # s for which a scan waits for the transforms that follow it
 MAX_WAITING = 1000  # scans, however they are stamped

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS, Recording, usable_ranges
 from trodden.drivers.recordings.text import TextFile
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 FIRST_CODE = 81.8  # m; from here up, a SICK scanner's values are codes and not distances
 # A FLASER line gives no angles. By beam count: the field of view and the step, in degrees.

@@ -23,7 +23,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from trodden.drivers.recordings.storage import LASER_SCAN, TF_MESSAGE
 from trodden.runtime.config import Placement
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 ROBOT, SCANNER = "base_link", "laser"  # frames
 RANGE_MAX = 1000.0  # m; beyond any scanner, since scans mark their own missing echoes

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 CLOCK_CHECK_SCANS = 100  # the first scans, whose stamps show whether the clock runs
 MAX_SCANS_PER_STAMP = 3  # on average

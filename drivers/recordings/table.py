@@ -9,9 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.drivers.recordings.text import TextFile
-from trodden.motion.rows import Floats, Rows
+from trodden.motion.records import Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 
 COLUMNS = ("t", "id", "x", "y")
@@ -21,7 +22,13 @@ MAX_ROWS = 20_000_000
 BATCH = 2_000  # rows held as text at once
 LIMITS = {"t": 1e11, "x": 1e8, "y": 1e8}  # s and m; a Unix time in milliseconds is beyond
 HIDDEN = frozenset({"0", "0.0", "0,0", "false"})  # in the column `seen`
-ROW = np.dtype([("t", "<f8"), ("id", "<i8"), ("x", "<f8"), ("y", "<f8"), ("seen", "?")])
+
+
+class Row(Record):  # type: ignore[misc]
+    """A line of a track file, as it was read."""
+
+
+ROW = layout(Row, [("t", "<f8"), ("id", "<i8"), ("x", "<f8"), ("y", "<f8"), ("seen", "?")])
 
 
 class Header(NamedTuple):
@@ -57,7 +64,7 @@ class Table:
             parts.append(self._convert(*zip(*batch, strict=True)))
             if batch[-1][0] > MAX_ROWS:
                 raise self._error(MAX_ROWS, "the file is too long; split it")
-        self.rows: Rows = np.concatenate(parts)
+        self.rows: NDArray[Row] = np.concatenate(parts)
         self.ids = list(self._codes)
 
     def _checked(self, header: Header | None) -> Header:
@@ -100,7 +107,7 @@ class Table:
             )
         return (cells + [""] * width)[:width]
 
-    def _convert(self, lines: Sequence[int], records: Sequence[list[str]]) -> Rows:
+    def _convert(self, lines: Sequence[int], records: Sequence[list[str]]) -> NDArray[Row]:
         def column(name: str) -> list[str]:
             place = self._places[name]
             return [cells[place].strip() for cells in records]

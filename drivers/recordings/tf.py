@@ -51,7 +51,7 @@ def samples_of(message: Any) -> Iterator[Sample]:
 
 
 @dataclass
-class Link:
+class Edge:
     """One frame's place in its parent, over the last few seconds."""
 
     parent: str
@@ -97,7 +97,7 @@ class Link:
 class Chain:
     """The links from a common ancestor down to the scanner, and down to the fixed frame."""
 
-    def __init__(self, to_scanner: list[Link], to_frame: list[Link]) -> None:
+    def __init__(self, to_scanner: list[Edge], to_frame: list[Edge]) -> None:
         self._to_scanner, self._to_frame = to_scanner, to_frame
         self.moving = {(x.parent, x.child): x for x in to_scanner + to_frame if x.moves}
 
@@ -113,12 +113,12 @@ class Tree:
     """Which frame hangs from which, and whether it ever moves."""
 
     def __init__(self) -> None:
-        self.links: dict[str, Link] = {}  # by child
+        self.links: dict[str, Edge] = {}  # by child
 
     def survey(self, sample: Sample, latched: bool) -> None:
         link = self.links.get(sample.child)
         if link is None:
-            self.links[sample.child] = Link(sample.parent, sample.child, sample.transform, latched)
+            self.links[sample.child] = Edge(sample.parent, sample.child, sample.transform, latched)
         elif link.parent == sample.parent:
             link.moves |= sample.transform != link.first
             link.latched &= latched
@@ -141,14 +141,14 @@ class Tree:
             return None
         shared = set(above_scanner) & set(above_frame)
 
-        def descent(lineage: list[str]) -> list[Link]:
+        def descent(lineage: list[str]) -> list[Edge]:
             links = (self.links[name] for name in reversed(lineage) if name not in shared)
-            return [Link(x.parent, x.child, x.first, x.latched, x.moves) for x in links]
+            return [Edge(x.parent, x.child, x.first, x.latched, x.moves) for x in links]
 
         return Chain(descent(above_scanner), descent(above_frame))
 
 
-def _compose(links: list[Link], t: float) -> Transform | None:
+def _compose(links: list[Edge], t: float) -> Transform | None:
     whole = Transform()
     for link in links:
         if (part := link.at(t)) is None:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings.table import Table, find_header
+from trodden.drivers.recordings.table import Row, Table, find_header
 from trodden.drivers.recordings.text import TextFile
-from trodden.motion.rows import POSITION, Floats, Ints, Rows
+from trodden.motion.records import POSITION, Floats, Ints, Position
 from trodden.motion.traffic.survey import surveyed_areas
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Positions, Survey
+from trodden.runtime.protocol.messages import Positions, Survey
 
 MAX_SPEED = 6.0  # m/s; a fast run
 MAX_NOISE = 1.0  # m that a position may be out, on top of that
@@ -48,7 +48,7 @@ class TrackFile:
         if jumps:
             self.notes.append(f"tracks are split at {jumps:,} jumps that no person could make")
 
-    def positions(self) -> Rows:
+    def positions(self) -> NDArray[Position]:
         """The POSITION rows to learn from, in time order, with an id for each stretch."""
         seen = np.flatnonzero(self._rows["seen"])
         rows = self._rows[seen]
@@ -101,7 +101,7 @@ class TrackFile:
             )
 
 
-def _one_row_per_moment(rows: Rows) -> Rows:
+def _one_row_per_moment(rows: NDArray[Row]) -> NDArray[Row]:
     """Sort by id and time. Rows of one moment that agree to within noise become their mean."""
     if not len(rows):
         return rows
@@ -110,31 +110,31 @@ def _one_row_per_moment(rows: Rows) -> Rows:
     rows = rows[np.append(True, ~(same_moment & (_step_lengths(rows) == 0)))]
     same_moment = _same_id(rows) & (np.diff(rows["t"]) == 0) & ~_is_jump(rows)
     starts = np.flatnonzero(np.append(True, ~same_moment))
-    merged: Rows = rows[starts]
+    merged: NDArray[Row] = rows[starts]
     counts = np.diff(starts, append=len(rows))
     for name in "xy":
         merged[name] = np.add.reduceat(rows[name], starts) / counts
     return merged
 
 
-def _same_id(rows: Rows) -> NDArray[np.bool_]:
+def _same_id(rows: NDArray[Row]) -> NDArray[np.bool_]:
     return np.asarray(np.diff(rows["id"]) == 0)
 
 
-def _step_lengths(rows: Rows) -> Floats:
+def _step_lengths(rows: NDArray[Row]) -> Floats:
     return np.asarray(np.hypot(np.diff(rows["x"]), np.diff(rows["y"])))
 
 
-def _is_jump(rows: Rows) -> NDArray[np.bool_]:
+def _is_jump(rows: NDArray[Row]) -> NDArray[np.bool_]:
     return np.asarray(_step_lengths(rows) > MAX_NOISE + MAX_SPEED * np.diff(rows["t"]))
 
 
-def _breaks(rows: Rows) -> NDArray[np.bool_]:
+def _breaks(rows: NDArray[Row]) -> NDArray[np.bool_]:
     """For each row but the last: whether the next starts a new stretch."""
     return np.asarray(~_same_id(rows) | _is_jump(rows) | (np.diff(rows["t"]) > MAX_GAP))
 
 
-def _stretch_ids(rows: Rows, breaks: NDArray[np.bool_]) -> Ints:
+def _stretch_ids(rows: NDArray[Row], breaks: NDArray[np.bool_]) -> Ints:
     """Number stretches by their ends, so that neither ids nor row order can affect a model."""
     first, last = rows[np.append(True, breaks)], rows[np.append(breaks, True)]
     order = np.lexsort([ends[name] for ends in (last, first) for name in "yxt"])

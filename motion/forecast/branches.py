@@ -5,7 +5,7 @@ import numpy as np
 from trodden.motion.forecast.ensemble import COMPARE_EVERY, Ensemble
 from trodden.motion.forecast.trail import squared
 from trodden.motion.jit import kernel
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Ints, Points
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 MAX_ROUTES = 4
 LEAST_PROBABILITY = 0.06

@@ -1,15 +1,16 @@
-"""How far to trust the memory against the person's own motion, learnt from marked forecasts.
+"""How far to trust the memory against the person's own motion, learnt from scored forecasts.
 
 At each knot, and along and across the person's heading, a linear regression mends the ensemble's
 centre. Its cases are weighted so that it minimises the mean error, not the mean square.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
 from trodden.motion.forecast.trail import as_points
 from trodden.motion.jit import kernel
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Points, Rows
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points, Record, layout
 
 TERMS = 16
 INHERITED = 0.5  # of what was learnt at a knot, the share that the next takes as its prior
@@ -29,12 +30,18 @@ PRIOR[[6, 7]] = -0.2  # the advice and the usual velocity, under the gate of hav
 RIDGE = np.full(TERMS, 12.0)
 RIDGE[[1, 10]] = 1000.0, 100.0  # ungated, and under the gate of scant support
 
-REGRESSION = np.dtype(
+
+class Regression(Record):  # type: ignore[misc]
+    """The normal equations at one knot, and their solution."""
+
+
+REGRESSION = layout(
+    Regression,
     [
         ("gram", "<f8", (2, TERMS, TERMS)),
         ("moment", "<f8", (2, TERMS)),
         ("gains", "<f8", (2, TERMS)),  # beyond the prior
-    ]
+    ],
 )
 
 
@@ -80,7 +87,7 @@ def scantness(support: float) -> float:
 
 
 class Correction:
-    def __init__(self, regression: Rows) -> None:
+    def __init__(self, regression: NDArray[Regression]) -> None:
         self._gram, self._moment = regression["gram"], regression["moment"]
         self._gains = regression["gains"]
 

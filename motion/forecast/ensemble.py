@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Points, Rows
+from trodden.motion.records import Floats, Ints, Points
 
 COVERAGE = 0.9
 GONE_WEIGHT = 0.08  # of a walk that has left; enough that a stray or two cannot outweigh them all
@@ -41,7 +42,7 @@ class Ensemble(NamedTuple):
         lengths[lengths == walks.shape[1]] = steps
         return cls(whole.cumsum(axis=1), np.ones(len(walks)), lengths)
 
-    def only(self, chosen: Rows) -> Self:
+    def only(self, chosen: NDArray[np.bool_]) -> Self:
         kept = chosen.nonzero()[0]
         return type(self)(self.walks.take(kept, axis=0), self.weights[kept], self.lengths[kept])
 

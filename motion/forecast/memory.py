@@ -1,14 +1,24 @@
 """The route memory: samples of where people walked, each linked to the next of its stretch."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.forecast import cells
-from trodden.motion.forecast.cells import CELL_DEPTH, HEAD, NONE, PENDING, SAMPLE, STRIDE
+from trodden.motion.forecast import spatial_index
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.following import follow
 from trodden.motion.forecast.neighbours import neighbours_of
+from trodden.motion.forecast.rollout import follow
+from trodden.motion.forecast.spatial_index import (
+    CELL_DEPTH,
+    HEAD,
+    NONE,
+    PENDING,
+    SAMPLE,
+    STRIDE,
+    Bucket,
+    Sample,
+)
 from trodden.motion.forecast.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
-from trodden.motion.rows import Ints, Points, Rows
+from trodden.motion.records import Ints, Points
 
 FIRST_CAPACITY = 1024  # slots
 GROWTH = 1.5
@@ -21,9 +31,11 @@ class RouteMemory:
 
     count: int  # of samples
     _free: Ints
-    _tables: tuple[Rows, Rows, Rows]  # the samples, and their index's `heads` and `older`
+    _tables: tuple[
+        NDArray[Sample], NDArray[Bucket], NDArray[np.int32]
+    ]  # the samples, and their index's `heads` and `older`
 
-    def __init__(self, samples: Rows, max_samples: int) -> None:
+    def __init__(self, samples: NDArray[Sample], max_samples: int) -> None:
         self.samples = samples
         self._max_samples = max_samples
         self._last_serial = int(samples["serial"].max(initial=0))
@@ -57,8 +69,10 @@ class RouteMemory:
             self._make_room()
         slots, self._free = self._free[:count], self._free[count:]
         self.link(passer, end, slots[0])
-        cells.write_samples(self.samples, slots, points, SMOOTHERS, self._last_serial + 1, passer)
-        cells.file_samples(*self._tables, slots)
+        spatial_index.write_samples(
+            self.samples, slots, points, SMOOTHERS, self._last_serial + 1, passer
+        )
+        spatial_index.file_samples(*self._tables, slots)
         self._last_serial += count
         self.count += count
         return int(slots[-1])
@@ -78,7 +92,7 @@ class RouteMemory:
         return ensemble.since_last_change() if len(ensemble.walks) else None
 
     def ways_to_trodden(self, points: Points) -> Points:
-        return cells.ways_to_trodden(*self._tables, points)
+        return spatial_index.ways_to_trodden(*self._tables, points)
 
     def move(self, shift: complex, rotation: complex) -> None:
         used = self.used
@@ -96,7 +110,7 @@ class RouteMemory:
     def _make_room(self) -> None:
         """Drop what newer samples have buried, deepest first, and grow if that is too little."""
         ranks = np.full(len(self.samples), NONE)
-        cells.rank_samples(*self._tables[1:], ranks)
+        spatial_index.rank_samples(*self._tables[1:], ranks)
         surplus = self.count - int(self._max_samples * (1 - SPARE_SHARE))
         dropped = np.flatnonzero(ranks >= CELL_DEPTH)
         if len(dropped) < surplus and self.count > self._max_samples * (1 - SPARE_SHARE / 2):
@@ -120,4 +134,4 @@ class RouteMemory:
         buckets = 1 << int(len(self.samples) / MAX_LOAD).bit_length()
         heads = np.full(buckets, np.array((0, NONE), HEAD))
         self._tables = self.samples, heads, np.zeros(len(self.samples), np.int32)
-        cells.file_samples(*self._tables, used[np.argsort(serials[used], kind="stable")])
+        spatial_index.file_samples(*self._tables, used[np.argsort(serials[used], kind="stable")])

@@ -3,20 +3,22 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.forecast.cells import (
+from trodden.motion.forecast.spatial_index import (
     CELL_DEPTH,
     NONE,
     RING_STARTS,
     SECTORS,
     SQUARES,
+    Bucket,
     Sample,
     newest,
     turned_sector,
 )
 from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Points, Rows
+from trodden.motion.records import Floats, Ints, Points
 
 # Each of these differences has a cost of 1.
 POSITION_SCALE = 0.8  # m
@@ -40,7 +42,9 @@ BANDWIDTHS_KEPT = 3.0
 SUPPORT_COST = 4.0  # at which a passer counts for about a third
 
 
-def neighbours_of(samples: Rows, heads: Rows, older: Rows, person: Points) -> tuple[Ints, Floats]:
+def neighbours_of(
+    samples: NDArray[Sample], heads: NDArray[Bucket], older: NDArray[np.int32], person: Points
+) -> tuple[Ints, Floats]:
     """A slot for each neighbour, newest first, and weights that sum to the support they give."""
     slots, costs = np.full(PASSER_TABLE, NONE), np.empty(PASSER_TABLE)
     _search(samples, heads, older, person, slots, costs)
@@ -85,7 +89,12 @@ def cost_of(sample: Sample, position: complex, quick: complex, steady: complex) 
 
 @kernel
 def _search(
-    samples: Rows, heads: Rows, older: Rows, person: Points, slots: Ints, costs: Floats
+    samples: NDArray[Sample],
+    heads: NDArray[Bucket],
+    older: NDArray[np.int32],
+    person: Points,
+    slots: Ints,
+    costs: Floats,
 ) -> None:
     """Note each like passer's likest sample in `slots`, an empty hash table of PASSER_TABLE."""
     position, quick, steady = person[0], person[1], person[2]

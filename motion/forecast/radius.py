@@ -1,17 +1,18 @@
-"""The radius that holds a person nine times in ten, kept honest by marked forecasts.
+"""The radius that holds a person nine times in ten, kept honest by scored forecasts.
 
 A radius is a first guess plus a number of margins: as many as would have been enough for nine in
-ten of the latest marked forecasts of its kind, at its knot.
+ten of the latest scored forecasts of its kind, at its knot.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.ensemble import COVERAGE
 from trodden.motion.forecast.scorecard import KNOT_TIMES
 from trodden.motion.forecast.trail import QUICK, STANDING
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Points, Rows
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points, Record, layout
 
 LEAST_SHARE = 0.1  # of a first guess
 
@@ -30,15 +31,20 @@ TOP_WALKING_SPEED = 1.8  # m/s; all that is known after one row
 GLIMPSE_NOISE = 0.15  # m
 FULL_HISTORY = 1.6  # s
 
-WINDOW = 500  # marks
-FIRST_WINDOW = 150  # a young model improves fast, so it heeds only the last third of its marks
+WINDOW = 500  # scores
+FIRST_WINDOW = 150  # a young model improves fast, so it heeds only the last third of its scores
 PRIOR_CASES = 10  # that need no margin
 
-CALIBRATION = np.dtype([("cases", "<i8"), ("needed", "<f4", (WINDOW,)), ("margins", "<f8")])
+
+class Margins(Record):  # type: ignore[misc]
+    """The margins that the latest forecasts of one kind needed, at one knot."""
+
+
+CALIBRATION = layout(Margins, [("cases", "<i8"), ("needed", "<f4", (WINDOW,)), ("margins", "<f8")])
 KINDS = (2, 2)  # on known ground or not; standing or not
 
 
-class Doubt(NamedTuple):
+class Uncertainty(NamedTuple):
     known: bool
     standing: bool
     guess: Floats  # m, at each knot
@@ -50,42 +56,46 @@ class Doubt(NamedTuple):
         return int(self.known), int(self.standing)
 
 
-def doubt_of_line(velocities: Points, roughness: float) -> Doubt:
+def uncertainty_of_line(velocities: Points, roughness: float) -> Uncertainty:
     standing = bool(abs(velocities[-1]) < STANDING)
     swerve = SWERVE_SHARE * abs(velocities[QUICK] - velocities[-1])
     stray = swerve + (STANDING_STRAY if standing else WALKING_STRAY)
     guess = POSITION_NOISE + ROUGHNESS_SHARE * roughness * KNOT_TIMES + stray * STRAYING
-    return Doubt(False, standing, guess, MARGIN * guess, MARGIN * guess)
+    return Uncertainty(False, standing, guess, MARGIN * guess, MARGIN * guess)
 
 
-def doubt_of_ensemble(line: Doubt, spread: Floats, scantness: float) -> Doubt:
-    """A few walks that agree prove little, so scant support keeps some of a line's doubt."""
+def uncertainty_of_ensemble(line: Uncertainty, spread: Floats, scantness: float) -> Uncertainty:
+    """A few walks that agree prove little, so scant support keeps some of a line's uncertainty."""
     unseen = ROUTE_STRAY * KNOT_TIMES + scantness * line.margin
-    return Doubt(True, line.standing, spread + unseen, MARGIN * spread + unseen, unseen)
+    return Uncertainty(True, line.standing, spread + unseen, MARGIN * spread + unseen, unseen)
 
 
-def doubt_of_velocity(span: float) -> float:
-    """The further doubt, in m/s, of a history that lasts only `span` seconds."""
+def uncertainty_of_velocity(span: float) -> float:
+    """The further uncertainty, in m/s, of a history that lasts only `span` seconds."""
     shortfall = 1 / max(span, SAMPLE_PERIOD / 10) - 1 / FULL_HISTORY
     return min(max(GLIMPSE_NOISE * shortfall, 0.0), TOP_WALKING_SPEED)
 
 
 class Radius:
-    def __init__(self, calibration: Rows) -> None:
+    def __init__(self, calibration: NDArray[Margins]) -> None:
         self._cases, self._needed = calibration["cases"], calibration["needed"]
         self._margins = calibration["margins"]
 
-    def of(self, doubt: Doubt) -> Floats:
-        margins = self._margins[doubt.kind]
-        radii = doubt.guess + margins * np.where(margins > 0, doubt.margin, doubt.slack)
-        return np.asarray(np.maximum(radii, LEAST_SHARE * doubt.guess))
+    def of(self, uncertainty: Uncertainty) -> Floats:
+        margins = self._margins[uncertainty.kind]
+        radii = uncertainty.guess + margins * np.where(
+            margins > 0, uncertainty.margin, uncertainty.slack
+        )
+        return np.asarray(np.maximum(radii, LEAST_SHARE * uncertainty.guess))
 
-    def learn(self, doubt: Doubt, errors: Floats) -> None:
+    def learn(self, uncertainty: Uncertainty, errors: Floats) -> None:
         knots = len(errors)
-        cases = self._cases[doubt.kind][:knots]
-        excess = errors - doubt.guess[:knots]
-        needed = excess / np.where(excess > 0, doubt.margin[:knots], doubt.slack[:knots])
-        self._needed[doubt.kind][np.arange(knots), cases % WINDOW] = needed
+        cases = self._cases[uncertainty.kind][:knots]
+        excess = errors - uncertainty.guess[:knots]
+        needed = excess / np.where(
+            excess > 0, uncertainty.margin[:knots], uncertainty.slack[:knots]
+        )
+        self._needed[uncertainty.kind][np.arange(knots), cases % WINDOW] = needed
         cases += 1
 
     def refit(self) -> None:

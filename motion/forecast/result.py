@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trodden.motion.forecast.judge import AT_REST, Draft
-from trodden.motion.forecast.radius import LEAST_SHARE, doubt_of_velocity
+from trodden.motion.forecast.calibration import AT_REST, Draft
+from trodden.motion.forecast.radius import LEAST_SHARE, uncertainty_of_velocity
 from trodden.motion.forecast.scorecard import KNOT_TIMES
 from trodden.motion.forecast.steering import Sketch
 from trodden.motion.forecast.trail import as_xy, lengths_of, scaled, times_of
 from trodden.motion.jit import kernel
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Points
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 CONFIDENCE_RADIUS = 2.0  # m; the r90 at which confidence has halved
 ROUNDING = 1e-6  # of a step
@@ -45,7 +45,7 @@ def forecast_of(
 ) -> Forecast:
     """`span` is how long the history lasts."""
     grid = times_of(len(sketch.path))
-    r90 = np.hypot(_radii(draft, sketch, times), doubt_of_velocity(span) * times)
+    r90 = np.hypot(_radii(draft, sketch, times), uncertainty_of_velocity(span) * times)
     left = np.interp(times, grid, sketch.left)
     moves = sketch.path.copy()
     moves[1:] -= sketch.path[:-1]

@@ -3,39 +3,46 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.trail import SMOOTHING, USUAL
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Ints, Points, Rows
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points, Record, layout
 
-MARKED_STEPS = 75
-KNOTS: Ints = np.array([1, 3, 6, 12, 20, 30, 50, MARKED_STEPS]) - 1  # the steps that are judged
+SCORED_STEPS = 75
+KNOTS: Ints = np.array([1, 3, 6, 12, 20, 30, 50, SCORED_STEPS]) - 1  # the steps that are scored
 KNOT_TIMES: Floats = SAMPLE_PERIOD * (KNOTS + 1.0)
 REPORTED = (1, 3, 5, 7)  # of the knots
-MEMORY = 2500  # marks; older ones have faded to a third
-YOUTH = 50  # marks that are spared the quick fading of a new model's first ones
+MEMORY = 2500  # scores; older ones have faded to a third
+YOUTH = 50  # scores that are spared the quick fading of a new model's first ones
 NO_ERROR = 1e-3  # m
 
-TALLY = np.dtype(
+
+class ScoreTally(Record):  # type: ignore[misc]
+    """The fading sums of errors at one knot."""
+
+
+SCORE_TALLY = layout(
+    ScoreTally,
     [
         ("cases", "<i8"),
         ("weight", "<f8"),
         ("error", "<f8"),
         ("within", "<f8"),
         ("line_errors", "<f8", (len(SMOOTHING) + 1,)),  # at each smoothing, and staying put
-    ]
+    ],
 )
 
 
 class Scorecard:
-    def __init__(self, tally: Rows) -> None:
+    def __init__(self, tally: NDArray[ScoreTally]) -> None:
         self._tally = tally
 
     @property
-    def marked(self) -> int:
+    def scored(self) -> int:
         return int(self._tally["cases"][0])
 
     def fading(self, knots: int) -> Floats:
-        """How much of the evidence so far outlasts one more mark. Only marks make it fade."""
+        """How much of the evidence so far outlasts one more score. Only scores make it fade."""
         kept: Floats = 1 - 1 / np.minimum(self._tally["cases"][:knots] + YOUTH, MEMORY)
         return kept
 
@@ -67,7 +74,7 @@ class Scorecard:
             for knot in REPORTED
             if (tally := self._tally[knot])["cases"]
         ]
-        return {"marked": self.marked, "horizons": horizons}
+        return {"marked": self.scored, "horizons": horizons}
 
 
 def _ratio(error: float, baseline: float) -> float:

@@ -7,7 +7,7 @@ worse than none. Each reason is given as odds, and a path is followed as far as 
 import numpy as np
 
 from trodden.motion.forecast.trail import STANDING, lengths_of
-from trodden.motion.rows import Floats, Points
+from trodden.motion.records import Floats, Points
 
 # The speeds that the jitter of someone standing seldom feigns, as shares of its roughness.
 FEIGNED_SPEED = 1.5

@@ -10,14 +10,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from trodden.motion.forecast.branches import ROUTE_WIDTH, branches_of
-from trodden.motion.forecast.cells import TRODDEN
+from trodden.motion.forecast.calibration import Draft, limited
 from trodden.motion.forecast.correction import corrected
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.judge import Draft, limited
 from trodden.motion.forecast.scorecard import KNOTS
+from trodden.motion.forecast.spatial_index import TRODDEN
 from trodden.motion.forecast.trail import squared
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Points
+from trodden.motion.records import Floats, Ints, Points
 
 NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
 AMPLE_SUPPORT = 10.0  # like passers; with fewer, ground may be untrodden by chance
@@ -55,7 +55,7 @@ def sketch_of(draft: Draft, steps: int, ways_to_trodden: Ways) -> Sketch:
 
 def _route(draft: Draft, branch: Ensemble) -> Points:
     centre = branch.centre()
-    correction = limited(draft.correction, draft.doubt, branch.spread(centre, KNOTS))
+    correction = limited(draft.correction, draft.uncertainty, branch.spread(centre, KNOTS))
     return corrected(centre, correction)
 
 

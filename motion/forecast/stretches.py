@@ -6,23 +6,29 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.forecast.cells import NONE, STRIDE
-from trodden.motion.forecast.judge import Draft
-from trodden.motion.forecast.scorecard import MARKED_STEPS
+from trodden.motion.forecast.calibration import Draft
+from trodden.motion.forecast.scorecard import SCORED_STEPS
+from trodden.motion.forecast.spatial_index import NONE, STRIDE
 from trodden.motion.forecast.trail import TRAIL_LENGTH, as_points, lead_in
-from trodden.motion.rows import Ints, Points, Rows
+from trodden.motion.records import Cluster, Ints, Points, Record, layout
 
 LEG = 6 * STRIDE  # clusters that enter the memory together
-KEPT = MARKED_STEPS + 2 * LEG  # clusters; enough to judge the oldest mark
+KEPT = SCORED_STEPS + 2 * LEG  # clusters; enough to score the oldest forecast
 
-SHORTEST_MARKED = 5  # clusters of history
+SHORTEST_SCORED = 5  # clusters of history
 MAX_HINDSIGHT = 0.06  # s; a position that knows more of the future would flatter its forecast
-FIRST_SPACING = 2  # clusters between marks, in a new model
-MARKS_PER_DOUBLING = 350  # of that spacing
+FIRST_SPACING = 2  # clusters between scores, in a new model
+SCORES_PER_DOUBLING = 350  # of that spacing
 DOUBLINGS = 7
 
-SCHEDULE = np.dtype([("marks", "<i8"), ("wait", "<i8")])
+
+class Schedule(Record):  # type: ignore[misc]
+    """How many forecasts were scored, and the clusters until the next."""
+
+
+SCHEDULE = layout(Schedule, [("marks", "<i8"), ("wait", "<i8")])
 
 
 class Stretch:
@@ -33,7 +39,7 @@ class Stretch:
         self.remembered = 0  # how many of them the memory has been given
         self.passer = 0
         self.end = NONE  # the slot of the last sample
-        self.marks: deque[tuple[int, Draft]] = deque()  # each with the length it was made at
+        self.pending: deque[tuple[int, Draft]] = deque()  # each with the length it was made at
         self._points: Points = np.empty(0, complex)
         self._led_in = False
 
@@ -59,7 +65,7 @@ class Stretch:
 
 
 class Task(enum.IntEnum):
-    MARK = enum.auto()
+    SCORE = enum.auto()
     REMEMBER = enum.auto()
     END = enum.auto()
 
@@ -72,11 +78,11 @@ class Due(NamedTuple):
 
 
 class Stretches:
-    def __init__(self, schedule: Rows) -> None:
+    def __init__(self, schedule: NDArray[Schedule]) -> None:
         self._schedule = schedule
         self._live: dict[int, Stretch] = {}
 
-    def take(self, clusters: Rows, ended: Ints) -> Iterator[Due]:
+    def take(self, clusters: NDArray[Cluster], ended: Ints) -> Iterator[Due]:
         """The same tasks in the same order, however the rows are shared out between calls."""
         dues: list[Due] = []
         owners: list[Stretch] = []
@@ -96,9 +102,9 @@ class Stretches:
         for id_ in ended.tolist():
             dues += self._end(id_, last_rows.get(id_, len(clusters)))
 
-        fair = (lengths >= SHORTEST_MARKED) & (clusters["hindsight"] <= MAX_HINDSIGHT)
+        fair = (lengths >= SHORTEST_SCORED) & (clusters["hindsight"] <= MAX_HINDSIGHT)
         legs = np.flatnonzero(lengths % LEG == 0).tolist()
-        for task, chosen in (Task.MARK, self._to_mark(fair)), (Task.REMEMBER, legs):
+        for task, chosen in (Task.SCORE, self._to_score(fair)), (Task.REMEMBER, legs):
             dues += [Due(row, task, owners[owner[row]], int(lengths[row])) for row in chosen]
         yield from sorted(dues, key=lambda due: due[:2])
         for stretch in owners:
@@ -108,20 +114,20 @@ class Stretches:
         stretch = self._live.pop(id_, None)
         return [Due(row, Task.END, stretch, stretch.length)] if stretch else []
 
-    def _to_mark(self, fair: Rows) -> list[int]:
-        """Mark often while there is much to learn, then more and more seldom."""
-        marks, due = self._schedule[0].item()
+    def _to_score(self, fair: NDArray[np.bool_]) -> list[int]:
+        """Score often while there is much to learn, then more and more seldom."""
+        scores, due = self._schedule[0].item()
         candidates, chosen = np.flatnonzero(fair), []
         while (at := candidates.searchsorted(due)) < len(candidates):
             chosen.append(int(candidates[at]))
-            marks += 1
-            doublings = min(marks / MARKS_PER_DOUBLING, DOUBLINGS)
+            scores += 1
+            doublings = min(scores / SCORES_PER_DOUBLING, DOUBLINGS)
             due = chosen[-1] + round(FIRST_SPACING * 2**doublings)
-        self._schedule[0] = marks, max(due - len(fair), 0)
+        self._schedule[0] = scores, max(due - len(fair), 0)
         return chosen
 
 
-def _runs(clusters: Rows) -> list[Ints]:
+def _runs(clusters: NDArray[Cluster]) -> list[Ints]:
     """The rows of each id, split where they are not linked."""
     order = np.argsort(clusters["id"], kind="stable")
     breaks = (np.diff(clusters["id"][order]) != 0) | ~clusters["linked"][order[1:]]

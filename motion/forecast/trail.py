@@ -6,7 +6,7 @@ Throughout this package a point or a velocity is a complex number, x + iy.
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Points
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 TRAIL_LENGTH = 8  # positions, SAMPLE_PERIOD apart
 SMOOTHING = (0.3, 0.6, 1.2, 2.4, 10.0)  # s; the time constant of each velocity

@@ -1,10 +1,10 @@
 """Gaussians over (x, y, θ, v), where θ is circular and means nothing at rest."""
 
 import math
-from typing import Any
 
+from trodden.motion.hmm.graph import State, StateCache
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 
 FLOORS = (0.5, 0.5, 0.35, 0.35)  # m, m, rad, m/s; blur each cluster, or none would ever merge
 ANY_HEADING = math.pi**2 / 3  # rad²; the variance of a uniform angle
@@ -30,7 +30,7 @@ def difference(a: Floats, b: Floats) -> tuple[float, float, float, float]:
 
 @kernel
 def blur(raw: Floats, speed: float, covariance: Floats) -> None:
-    """Add the floors. The tracker's doubt counts up to as much again, and so cannot part states."""
+    """Add the floors. The tracker's error counts up to as much again, so it cannot part states."""
     pointing = moving(speed)
     scales = (
         FLOORS[0] / math.sqrt(max(raw[0, 0] + raw[1, 1], FLOORS[0] ** 2)),
@@ -66,7 +66,7 @@ def invert(covariance: Floats, precision: Floats) -> float:
 
 
 @kernel
-def density(mean: Floats, cached: Any, point: Floats) -> float:
+def density(mean: Floats, cached: StateCache, point: Floats) -> float:
     """A state's density at a point, from its mean and its CACHE row."""
     apart, squared = difference(point, mean), 0.0
     for i in range(4):
@@ -94,7 +94,7 @@ def divergence(
 
 
 @kernel
-def absorb(state: Any, mean: Floats, covariance: Floats, share: float) -> None:
+def absorb(state: State, mean: Floats, covariance: Floats, share: float) -> None:
     """Give a state the moments of a mixture that is `share` of the newcomer."""
     own = state["mean"]
     apart = difference(mean, own)

@@ -3,46 +3,69 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Floats, Ints, Record, layout
 
 MAX_TRANSITIONS = 16  # out of one state; one more replaces the faintest
 
+
+class State(Record):  # type: ignore[misc]
+    """A Gaussian over (x, y, θ, v)."""
+
+
 # A count of zero marks a free slot, in both tables.
-STATE = np.dtype(
+STATE = layout(
+    State,
     [
         ("id", "<i8"),
         ("count", "<i8"),
         ("doubts", "<i8"),  # surprising steps nearby since someone last left this state
         ("mean", "<f8", (4,)),
         ("covariance", "<f8", (4, 4)),
-    ]
+    ],
 )
-TRANSITION = np.dtype(
+
+
+class Transition(Record):  # type: ignore[misc]
+    """One way out of a state."""
+
+
+TRANSITION = layout(
+    Transition,
     [
         ("target", "<i4"),  # a slot
         ("weight", "<f4"),  # the count, faded by later evidence
         ("count", "<i8"),
         ("first", "<f8"),  # s on the model's clock
         ("last", "<f8"),
-    ]
+    ],
 )
-CACHE = np.dtype(
+
+
+class StateCache(Record):  # type: ignore[misc]
+    """What is derived from a state."""
+
+
+CACHE = layout(
+    StateCache,
     [
         ("cell", "<i8"),
         ("next", "<i8"),  # the next slot in this bucket of the spatial hash, or -1
         ("precision", "<f8", (4, 4)),
         ("peak", "<f8"),  # the density at the mean
         ("inflow", "<f8"),  # the forward pass's scratch space; zero between its steps
-    ]
+    ],
 )
 
 
 class Graph(NamedTuple):
-    states: Rows
-    transitions: Rows  # a row of MAX_TRANSITIONS for each slot
-    cache: Rows  # derived from the states, and never stored
-    changed: Rows  # likewise: whether each slot has changed since the mirrors were last told
+    states: NDArray[State]
+    transitions: NDArray[Transition]  # a row of MAX_TRANSITIONS for each slot
+    cache: NDArray[StateCache]  # derived from the states, and never stored
+    changed: NDArray[
+        np.bool_
+    ]  # likewise: whether each slot has changed since the mirrors were last told
     buckets: Ints  # likewise: the first slot in each bucket of the spatial hash, or -1
 
 
@@ -56,7 +79,7 @@ def empty_graph(slots: int) -> Graph:
     )
 
 
-def probabilities(transitions: Rows) -> Floats:
+def probabilities(transitions: NDArray[Transition]) -> Floats:
     """Each transition's share of the weight that leaves its state."""
     weights = transitions["weight"].astype(np.float64)
     totals = weights.sum(axis=-1, keepdims=True)

@@ -3,34 +3,40 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import absorb, blur, difference, divergence, invert
+from trodden.motion.hmm.graph import State, StateCache, Transition
 from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby, refresh
 from trodden.motion.hmm.transitions import fade, link
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Cluster, Floats, Ints, Record, layout
 
 THRESHOLD = 3.0  # nats of symmetric divergence, where no other state is near
 CROWD = 100  # states within reach that double the threshold
 REACH = 1.5  # m; only states this near a cluster are compared with it
 MEMORY = 60  # clusters; a state's mean and covariance follow about this many
 
-# Where a person was at their last cluster. The id tells whether that state still has the slot.
-TRAIL = np.dtype([("slot", "<i8"), ("id", "<i8")])
+
+class LastState(Record):  # type: ignore[misc]
+    """Where a person was at their last cluster. The id tells if that state still has the slot."""
+
+
+LAST_STATE = layout(LastState, [("slot", "<i8"), ("id", "<i8")])
 
 
 @kernel
 def learn(
-    states: Rows,
-    transitions: Rows,
-    cache: Rows,
-    changed: Rows,
+    states: NDArray[State],
+    transitions: NDArray[Transition],
+    cache: NDArray[StateCache],
+    changed: NDArray[np.bool_],
     buckets: Ints,
     free: Ints,
     next_id: Ints,
-    clusters: Rows,
+    clusters: NDArray[Cluster],
     places: Ints,
-    trails: Rows,
+    last_states: NDArray[LastState],
     clock_offset: float,
 ) -> int:
     """Learn until the clusters or the `free` slots run out. Return how many were learnt."""
@@ -38,12 +44,12 @@ def learn(
     nearby = np.empty(MOST_NEARBY, np.int64)
     born = 0
     for i in range(len(clusters)):
-        cluster, trail = clusters[i], trails[places[i]]
+        cluster, last = clusters[i], last_states[places[i]]
         mean = cluster["mean"]
         blur(cluster["covariance"], mean[3], covariance)
         determinant = invert(covariance, precision)
         if not math.isfinite(determinant + mean[0] + mean[1] + mean[2] + mean[3]):
-            trail["id"] = 0
+            last["id"] = 0
             continue
         crowd = find_nearby(states, cache, buckets, mean[0], mean[1], REACH, nearby)
         threshold = THRESHOLD * (1 + crowd / CROWD)
@@ -59,21 +65,21 @@ def learn(
         refresh(states, cache, buckets, slot, states[slot]["count"] > 0)
         states[slot]["count"] += 1
         changed[slot] = True
-        source = trail["slot"]
-        if cluster["linked"] and 0 < trail["id"] == states[source]["id"]:
+        source = last["slot"]
+        if cluster["linked"] and 0 < last["id"] == states[source]["id"]:
             if slot != source:  # staying fades nothing, or one loiterer would erase the ways out
                 fade(states, transitions[source], source, slot, nearby[:crowd])
             t = cluster["t"] + clock_offset
             link(transitions[source], slot, np.int64(1), 1.0, t, t)
             changed[source] = True
-        trail["slot"], trail["id"] = slot, states[slot]["id"]
+        last["slot"], last["id"] = slot, states[slot]["id"]
     return len(clusters)
 
 
 @kernel
 def likest(
-    states: Rows,
-    cache: Rows,
+    states: NDArray[State],
+    cache: NDArray[StateCache],
     slots: Ints,
     mean: Floats,
     covariance: Floats,

@@ -4,12 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import density
-from trodden.motion.hmm.graph import Graph
+from trodden.motion.hmm.graph import Graph, State, StateCache, Transition
 from trodden.motion.hmm.spatial import MOST_NEARBY, gather
 from trodden.motion.jit import kernel
-from trodden.motion.rows import SAMPLE_PERIOD, Floats, Ints, Rows
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
 REACH = 2.0  # m; a state further from a step cannot have produced it
 KNOWN_GROUND = 1.2  # m from the nearest state
@@ -79,9 +80,9 @@ def forward(graph: Graph, steps: Floats, stray: float = STRAY, reach: float = RE
 
 @kernel
 def _forward(
-    states: Rows,
-    transitions: Rows,
-    cache: Rows,
+    states: NDArray[State],
+    transitions: NDArray[Transition],
+    cache: NDArray[StateCache],
     steps: Floats,
     stray: float,
     slots: Ints,
@@ -124,7 +125,13 @@ def _forward(
 
 
 @kernel
-def _pass_on(transitions: Rows, cache: Rows, slots: Ints, beliefs: Floats, share: float) -> float:
+def _pass_on(
+    transitions: NDArray[Transition],
+    cache: NDArray[StateCache],
+    slots: Ints,
+    beliefs: Floats,
+    share: float,
+) -> float:
     """Send a `share` of each belief along its state's transitions. Return how much was sent."""
     carried = 0.0
     for k in range(len(slots)):

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.hmm import learning, matching, spatial, thinning, walking
+from trodden.motion.hmm import learning, matching, merging, rollout, spatial
+from trodden.motion.hmm.changes import Items, Published, describe
 from trodden.motion.hmm.graph import MAX_TRANSITIONS, STATE, TRANSITION, empty_graph
-from trodden.motion.hmm.mirror import Items, Told, describe
-from trodden.motion.roster import Roster
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Cluster, Floats, Ints
+from trodden.motion.track_table import TrackTable
 
 FIRST_SLOTS = 256
 THINNING = 0.03  # the share of a full model that is cleared at a time
@@ -19,9 +20,9 @@ THINNING = 0.03  # the share of a full model that is cleared at a time
 class Hmm:
     """States over (x, y, θ, v) and the transitions between them, one SAMPLE_PERIOD apart."""
 
-    def __init__(self, arrays: Mapping[str, Rows], max_states: int) -> None:
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], max_states: int) -> None:
         self._max_states = max_states
-        self._trails = Roster(learning.TRAIL)
+        self._last_states = TrackTable(learning.LAST_STATE)
         self._next_id = np.ones(1, np.int64)
         self._used = 0  # slots that have ever held a state
         self._free: Ints = np.zeros(0, np.int64)  # those that new states may take, lowest first
@@ -33,7 +34,7 @@ class Hmm:
             self.graph.states[: self._used] = arrays["states"]
             self.graph.transitions[: self._used] = arrays["transitions"]
             self.check()
-        self._told = Told(self.graph)
+        self._published = Published(self.graph)
         self._reindex()
 
     @property
@@ -44,7 +45,7 @@ class Hmm:
     def transition_count(self) -> int:
         return int(np.count_nonzero(self.graph.transitions["count"][: self._used]))
 
-    def arrays(self) -> dict[str, Rows]:
+    def arrays(self) -> dict[str, NDArray[Any]]:
         return {
             "states": self.graph.states[: self._used],
             "transitions": self.graph.transitions[: self._used],
@@ -74,10 +75,10 @@ class Hmm:
         if (np.linalg.eigvalsh(states["covariance"]) <= 0).any():
             raise ValueError("a state of the HMM has no valid covariance")
 
-    def learn(self, clusters: Rows, ended: Ints, clock_offset: float) -> None:
+    def learn(self, clusters: NDArray[Cluster], ended: Ints, clock_offset: float) -> None:
         """Learn CLUSTER rows, whose `t` plus `clock_offset` is the time on the model's clock."""
         clusters = np.require(clusters, requirements=["C", "W"])
-        places = self._trails.places(clusters["id"])
+        places = self._last_states.places(clusters["id"])
         while True:
             first_id = self._next_id[0]
             done = learning.learn(
@@ -86,7 +87,7 @@ class Hmm:
                 self._next_id,
                 clusters,
                 places,
-                self._trails.notes,
+                self._last_states.rows,
                 float(clock_offset),
             )
             if born := self._next_id[0] - first_id:
@@ -96,7 +97,7 @@ class Hmm:
                 break
             clusters, places = clusters[done:], places[done:]
             self._make_room()
-        self._trails.end(ended)
+        self._last_states.end(ended)
 
     def match(self, history: Floats) -> matching.Match:
         """How well rows of t, x, y fit what has been learnt."""
@@ -104,13 +105,13 @@ class Hmm:
 
     def walks(self, history: Floats, steps: int, rng: np.random.Generator) -> Floats | None:
         """Sampled futures as (walk, step, xy), SAMPLE_PERIOD apart; None on unknown ground."""
-        return walking.walks(self.graph, history, steps, rng)
+        return rollout.walks(self.graph, history, steps, rng)
 
     def take_changes(self) -> tuple[Items, Items, dict[str, list[Any]]]:
         """The states and transitions added or changed since the last call, and those removed."""
         slots = np.flatnonzero(self.graph.changed[: self._used])
         self.graph.changed[slots] = False
-        return *describe(self.graph, slots), self._told.catch_up(self.graph, slots)
+        return *describe(self.graph, slots), self._published.catch_up(self.graph, slots)
 
     def page(self, cursor: int, size: int) -> tuple[Items, Items, int | None]:
         """Up to `size` states with their transitions, and the next cursor if more remain.
@@ -135,25 +136,27 @@ class Hmm:
         """Remove the states within (least x, least y, greatest x, greatest y)."""
         places = self.graph.states["mean"][:, :2]
         inside = ((places >= bounds[:2]) & (places <= bounds[2:])).all(axis=1)
-        self._bequeath(np.where(inside, -1, np.arange(len(places))))
+        self._merge(np.where(inside, -1, np.arange(len(places))))
 
     def warm_up(self) -> None:
         """Compile the kernels that only a full model reaches, and change nothing."""
         spare = Hmm({}, self._max_states)
-        spare._bequeath(thinning.choose_heirs(spare.graph, 0))
+        spare._merge(merging.choose_survivors(spare.graph, 0))
 
     def _make_room(self) -> None:
         if (excess := self.state_count - self._max_states) >= 0:
             count = excess + math.ceil(THINNING * self._max_states)
-            self._bequeath(thinning.choose_heirs(self.graph, count))
+            self._merge(merging.choose_survivors(self.graph, count))
         else:
             old, self.graph = self.graph, empty_graph(min(2 * self._used, self._max_states))
             for table, rows in zip(self.graph[:-1], old[:-1], strict=True):
                 table[: len(rows)] = rows
             self._reindex()
 
-    def _bequeath(self, heirs: Ints) -> None:
-        thinning.bequeath(self.graph.states, self.graph.transitions, self.graph.changed, heirs)
+    def _merge(self, survivors: Ints) -> None:
+        merging.merge_states(
+            self.graph.states, self.graph.transitions, self.graph.changed, survivors
+        )
         self._reindex()
 
     def _reindex(self) -> None:
@@ -163,7 +166,7 @@ class Hmm:
         self._free = np.flatnonzero(states["count"] == 0)[:room]
 
 
-def _check_layout(arrays: Mapping[str, Rows]) -> None:
+def _check_layout(arrays: Mapping[str, NDArray[Any]]) -> None:
     slots = np.size(arrays.get("states", ()))
     if {name: (array.dtype, array.shape) for name, array in arrays.items()} != {
         "states": (STATE, (slots,)),

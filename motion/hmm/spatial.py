@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import invert
+from trodden.motion.hmm.graph import State, StateCache
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Floats, Ints
 
 CELL = 1.0  # m
 FARTHEST = 1e9  # m; keeps a cell's number within 64 bits
@@ -15,7 +17,13 @@ MOST_NEARBY = 1024  # states that one look-up can return
 
 @kernel
 def find_nearby(
-    states: Rows, cache: Rows, buckets: Ints, x: float, y: float, reach: float, found: Ints
+    states: NDArray[State],
+    cache: NDArray[StateCache],
+    buckets: Ints,
+    x: float,
+    y: float,
+    reach: float,
+    found: Ints,
 ) -> int:
     """Put the slots within `reach` of a point in `found`, and return how many there are."""
     count = 0
@@ -33,7 +41,13 @@ def find_nearby(
 
 @kernel
 def gather(
-    states: Rows, cache: Rows, buckets: Ints, points: Floats, reach: float, found: Ints, ends: Ints
+    states: NDArray[State],
+    cache: NDArray[StateCache],
+    buckets: Ints,
+    points: Floats,
+    reach: float,
+    found: Ints,
+    ends: Ints,
 ) -> None:
     """Put the slots near each point in `found`, point after point, and say where each ends."""
     end = 0
@@ -44,7 +58,7 @@ def gather(
 
 
 @kernel
-def index(states: Rows, cache: Rows, buckets: Ints) -> None:
+def index(states: NDArray[State], cache: NDArray[StateCache], buckets: Ints) -> None:
     """Build the cache and the spatial hash afresh."""
     for bucket in range(len(buckets)):
         buckets[bucket] = -1
@@ -54,7 +68,9 @@ def index(states: Rows, cache: Rows, buckets: Ints) -> None:
 
 
 @kernel
-def refresh(states: Rows, cache: Rows, buckets: Ints, slot: int, indexed: np.bool_) -> None:
+def refresh(
+    states: NDArray[State], cache: NDArray[StateCache], buckets: Ints, slot: int, indexed: np.bool_
+) -> None:
     """Bring the cache up to date. Buckets stay in slot order, as a reloaded model's would be."""
     mean, own = states[slot]["mean"], cache[slot]
     own["peak"] = 1 / (
@@ -70,7 +86,7 @@ def refresh(states: Rows, cache: Rows, buckets: Ints, slot: int, indexed: np.boo
 
 
 @kernel
-def _splice(cache: Rows, buckets: Ints, cell: int, slot: int, successor: int) -> int:
+def _splice(cache: NDArray[StateCache], buckets: Ints, cell: int, slot: int, successor: int) -> int:
     """Point the link that leads to `slot`'s place at `successor`. Return where it led before."""
     bucket = _bucket(cell, len(buckets))
     before, after = -1, buckets[bucket]

@@ -1,11 +1,12 @@
 """Counts the steps between states, and lets new evidence replace old."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import difference
-from trodden.motion.hmm.graph import MAX_TRANSITIONS
+from trodden.motion.hmm.graph import MAX_TRANSITIONS, State, Transition
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Ints, Rows
+from trodden.motion.records import Ints
 
 FADING = 0.92  # what is left of a state's transition weights each time someone leaves it
 SURPRISING = 0.05  # a way out that has been taken less often than this
@@ -16,7 +17,12 @@ LIKE_HEADING, LIKE_SPEED = 0.8, 0.8  # rad, m/s; how far such doubt spreads
 
 @kernel
 def link(
-    outgoing: Rows, target: int, count: np.int64, weight: float, first: float, last: float
+    outgoing: NDArray[Transition],
+    target: int,
+    count: np.int64,
+    weight: float,
+    first: float,
+    last: float,
 ) -> None:
     faintest = 0
     for k in range(MAX_TRANSITIONS):
@@ -34,7 +40,9 @@ def link(
 
 
 @kernel
-def fade(states: Rows, outgoing: Rows, source: int, target: int, nearby: Ints) -> None:
+def fade(
+    states: NDArray[State], outgoing: NDArray[Transition], source: int, target: int, nearby: Ints
+) -> None:
     """Make way for new evidence as someone leaves `source`.
 
     A wide corridor's people are spread over many states, each of which would be slow to notice

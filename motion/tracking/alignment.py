@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Points, Rows
+from trodden.motion.records import Floats, Points, Rows
 from trodden.motion.tracking.background import FIXTURE
 from trodden.motion.tracking.sweep import Flags, Place, Sweep
 

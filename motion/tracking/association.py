@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Floats, Ints, Rows
 
 REACH = 2.0  # m from a prediction, beyond which nothing is considered
 GATE = 12.0  # squared standard deviations

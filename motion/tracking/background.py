@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Points, Rows
+from trodden.motion.records import Floats, Points, Rows
 from trodden.motion.tracking.sweep import Flags, Place, Sweep
 
 PERIODS = (12.0, 1.5, 0.19)  # s between the scans kept in each tier

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Points, Rows
+from trodden.motion.records import Floats, Ints, Points, Rows
 from trodden.motion.tracking.sweep import Flags, Sweep
 
 LEAST_NOVELTY = -0.45  # any less, and a return is background

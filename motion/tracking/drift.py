@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Points, Rows
+from trodden.motion.records import Floats, Points, Rows
 from trodden.motion.tracking.background import FIXTURE, Background
 from trodden.motion.tracking.sweep import Sweep
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Rows
+from trodden.motion.records import Floats, Rows
 
 # One entry for each mode: standing, straight, left, right.
 TURN_RATE = (0.0, 0.0, 1.0, -1.0)  # rad/s

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trodden.motion.rows import ESTIMATE, POSITION, Ints, Rows
+from trodden.motion.records import ESTIMATE, POSITION, Ints, Rows
 from trodden.motion.tracking import imm
 
 POSITION_SIGMA = 0.08  # m

@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-from trodden.motion.rows import ESTIMATE, Ints, Rows
+from trodden.motion.records import ESTIMATE, Ints, Rows
 
 STEP_PERIOD = 0.095  # s; steps are thinned to this
 SHORTEST_BREAK = 0.45  # s between steps

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trodden.motion.rows import Floats, Rows
+from trodden.motion.records import Floats, Rows
 from trodden.motion.tracking.alignment import Alignment
 from trodden.motion.tracking.background import FIXTURE, Background
 from trodden.motion.tracking.detection import detect

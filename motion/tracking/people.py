@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import ESTIMATE, Floats, Points, Rows
+from trodden.motion.records import ESTIMATE, Floats, Points, Rows
 from trodden.motion.tracking import imm
 from trodden.motion.tracking.association import CLAIM, associate
 from trodden.motion.tracking.sweep import Flags, Place, Sweep

@@ -7,7 +7,7 @@ in its ever wider gate.
 import math
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Rows
+from trodden.motion.records import Rows
 
 LONGEST_ABSENCE = 2.6  # s
 LONGEST_OVERLAP = 0.5  # s

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Points, Rows
+from trodden.motion.records import Floats, Points, Rows
 from trodden.motion.tracking.sweep import Flags, Sweep
 from trodden.motion.tracking.tracks import RIDING_RANGE
 

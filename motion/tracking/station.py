@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 from trodden.motion.tracking.sweep import Flags, Sweep
 
 BEAMS = 1024  # every scan is resampled to this many

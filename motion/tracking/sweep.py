@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.rows import Floats, Points
+from trodden.motion.records import Floats, Points
 
 Flags: TypeAlias = NDArray[np.bool_]
 Outline: TypeAlias = tuple[tuple[float, float], ...]

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Ints, Rows
+from trodden.motion.records import Ints, Rows
 from trodden.motion.tracking.recognition import recognise
 from trodden.motion.tracking.sweep import Flags
 

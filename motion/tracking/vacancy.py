@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.rows import Floats, Ints, Rows
+from trodden.motion.records import Floats, Ints, Rows
 from trodden.motion.tracking.sweep import Flags, Sweep
 
 RADIUS = 0.35  # m about a place, which must be clear

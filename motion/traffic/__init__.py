@@ -1,1 +1,1 @@
-"""What a planner asks: traffic, occupancy and the cost of a path."""
+"""How many people pass each cell, and the walls around them."""

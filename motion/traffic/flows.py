@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trodden.motion.rows import Floats, Points
+from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.hours import HOUR
-from trodden.motion.traffic.passes import DIRECTIONS, METRES, PASSES, STANDING
+from trodden.motion.traffic.passes import AT_REST, DIRECTIONS, METRES, PASSES
 
 COMPASS: Points = np.exp(1j * math.tau * np.arange(DIRECTIONS) / DIRECTIONS)
 FIGURES = ("people_per_hour", "watched_s", "heading", "one_way", "speed", "density")
@@ -31,7 +31,7 @@ class Flows(NamedTuple):
 
     @property
     def standing(self) -> Floats:
-        return self.rates[:, STANDING]
+        return self.rates[:, AT_REST]
 
     @property
     def density(self) -> Floats:

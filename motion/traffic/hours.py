@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from trodden.motion.rows import Floats, Ints
+from trodden.motion.records import Floats, Ints
 
 HOURS = 24
 HOUR = 3600.0  # s

@@ -1,18 +1,20 @@
 """Tallies, for each 1 m cell and hour of the day, who passed and how they moved."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
-from trodden.motion.roster import Roster
-from trodden.motion.rows import SAMPLE_PERIOD, Ints, Rows
+from trodden.motion.records import SAMPLE_PERIOD, Cluster, Ints, Record, layout
+from trodden.motion.track_table import TrackTable
 from trodden.motion.traffic.hours import HOURS
 from trodden.motion.traffic.tiles import ABSENT, Tiles, tile_type
 
 # A tally starts with the seconds spent walking in each direction, anticlockwise from +x.
 DIRECTIONS = 8
-STANDING, METRES, PASSES = range(DIRECTIONS, DIRECTIONS + 3)  # seconds; walked; people
+AT_REST, METRES, PASSES = range(DIRECTIONS, DIRECTIONS + 3)  # seconds; walked; people
 TALLY = DIRECTIONS + 3
 
 TILE = tile_type(side=1, layers=HOURS * TALLY, value="<f4")
@@ -24,7 +26,13 @@ MOST_PIECES = 2 * LONGEST_STEP + 1
 SLIVER = 1e-4  # of a step; a line through a corner does not enter the cells beside it
 BATCH = 4_096  # rows
 
-WALKER = np.dtype(
+
+class Walker(Record):  # type: ignore[misc]
+    """Where one person is, and the cells that they are passing."""
+
+
+WALKER = layout(
+    Walker,
     [
         ("known", "?"),
         ("position", "<c16"),
@@ -34,29 +42,35 @@ WALKER = np.dtype(
     ],
     align=True,
 )
-# The part of one step that lies in one cell.
-PIECE = np.dtype(
+
+
+class StepPiece(Record):  # type: ignore[misc]
+    """The part of one step that lies in one cell."""
+
+
+STEP_PIECE = layout(
+    StepPiece,
     [("cell", "<c16"), ("velocity", "<c16"), ("seconds", "<f8"), ("hour", "<i8"), ("enters", "?")],
     align=True,
 )
 
 
 class Passes:
-    def __init__(self, stored: Rows | None) -> None:
+    def __init__(self, stored: NDArray[Any] | None) -> None:
         self.grid = Tiles(TILE, MAX_CELLS, stored)
-        self._walkers = Roster(WALKER)
+        self._walkers = TrackTable(WALKER)
 
     @property
-    def tallies(self) -> Rows:
+    def tallies(self) -> NDArray[Any]:
         """A view, as (cell, hour, tally)."""
         return self.grid.values.reshape(-1, HOURS, TALLY)
 
-    def learn(self, clusters: Rows, hours: Ints, ended: Ints) -> None:
+    def learn(self, clusters: NDArray[Cluster], hours: Ints, ended: Ints) -> None:
         for start in range(0, len(clusters), BATCH):
             batch = slice(start, start + BATCH)
             places = self._walkers.places(clusters["id"][batch])
-            pieces = np.empty(len(places) * MOST_PIECES, PIECE)
-            count = _cut_steps(clusters[batch], hours[batch], places, self._walkers.notes, pieces)
+            pieces = np.empty(len(places) * MOST_PIECES, STEP_PIECE)
+            count = _cut_steps(clusters[batch], hours[batch], places, self._walkers.rows, pieces)
             tiles = self.grid.claim(pieces["cell"][:count])[0]
             _tally(pieces, tiles, self.grid.tiles)
         self._walkers.end(ended)
@@ -70,7 +84,13 @@ class Passes:
 
 
 @kernel
-def _cut_steps(clusters: Rows, hours: Ints, places: Ints, walkers: Rows, pieces: Rows) -> int:
+def _cut_steps(
+    clusters: NDArray[Cluster],
+    hours: Ints,
+    places: Ints,
+    walkers: NDArray[Walker],
+    pieces: NDArray[StepPiece],
+) -> int:
     """Cut each step at the edges of cells. A stretch starts with a step of no length or time."""
     count = 0
     for i in range(len(clusters)):
@@ -101,7 +121,7 @@ def _leaves(edge: float, step: float) -> float:
 
 
 @kernel
-def _enters(walker: Rows, x: float, y: float) -> bool:
+def _enters(walker: Walker, x: float, y: float) -> bool:
     place = int(x) % 2 + int(y) % 2 * 2
     is_new = not walker["passing"][place] or walker["cell"][place] != complex(x, y)
     walker["cell"][place], walker["passing"][place] = complex(x, y), True
@@ -109,7 +129,7 @@ def _enters(walker: Rows, x: float, y: float) -> bool:
 
 
 @kernel
-def _arrive(walker: Rows, position: complex) -> None:
+def _arrive(walker: Walker, position: complex) -> None:
     walker["known"], walker["position"] = True, position
     for place in range(4):
         offset = position - walker["cell"][place] - (0.5 + 0.5j)
@@ -118,7 +138,7 @@ def _arrive(walker: Rows, position: complex) -> None:
 
 
 @kernel
-def _tally(pieces: Rows, tiles: Ints, grid: Rows) -> None:
+def _tally(pieces: NDArray[StepPiece], tiles: Ints, grid: NDArray[Any]) -> None:
     for i in range(len(tiles)):
         if tiles[i] == ABSENT:
             continue
@@ -126,7 +146,7 @@ def _tally(pieces: Rows, tiles: Ints, grid: Rows) -> None:
         velocity, seconds = pieces[i]["velocity"], pieces[i]["seconds"]
         values[first + PASSES, 0, 0] += pieces[i]["enters"]
         if abs(velocity) < WALKING:
-            values[first + STANDING, 0, 0] += seconds
+            values[first + AT_REST, 0, 0] += seconds
             continue
         values[first + METRES, 0, 0] += abs(velocity) * seconds
         direction = math.atan2(velocity.imag, velocity.real) / math.tau * DIRECTIONS

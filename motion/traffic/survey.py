@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 from trodden.motion.traffic.tiles import Bounds
 
 APART = 100.0  # m; nobody watched an empty strip this wide

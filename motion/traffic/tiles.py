@@ -3,12 +3,12 @@
 A point is a complex number, x + iy. So is a cell: its corner, counted in cells.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from trodden.motion.rows import Ints, Points, Rows
+from trodden.motion.records import Ints, Points
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x and y, greatest x and y
 
@@ -40,17 +40,17 @@ def tile_type(side: int, layers: int, value: DTypeLike) -> np.dtype[np.void]:
 class Tiles:
     """Square tiles of cells, appended in the order of their first use, up to a limit."""
 
-    def __init__(self, tile: np.dtype[np.void], limit: int, stored: Rows | None) -> None:
+    def __init__(self, tile: np.dtype[np.void], limit: int, stored: NDArray[Any] | None) -> None:
         self._type, self._limit = tile, limit
         self.side: int = tile["values"].shape[-1]
         self._hold(np.zeros(0, tile) if stored is None else stored.copy())
 
     @property
-    def tiles(self) -> Rows:
+    def tiles(self) -> NDArray[Any]:
         return self._room[: len(self._keys)]
 
     @property
-    def values(self) -> Rows:
+    def values(self) -> NDArray[Any]:
         """As (tile, layer, row, column)."""
         return self.tiles["values"]
 
@@ -78,7 +78,7 @@ class Tiles:
         self._append(places[np.argsort(first_use)][: self._limit - len(self._keys)])
         return self.find(cells)
 
-    def read(self, cells: Points) -> Rows:
+    def read(self, cells: Points) -> NDArray[Any]:
         """As (cell, layer), with zeros where nothing was written."""
         tiles, rows, columns = self.find(cells)
         values = np.zeros((len(cells), self.values.shape[1]), self.values.dtype)
@@ -106,14 +106,14 @@ class Tiles:
         kept = cells[(x + 1 <= left) | (x >= right) | (y + 1 <= bottom) | (y >= top)]
         self._refill(kept, self.read(kept))
 
-    def _refill(self, cells: Points, values: Rows) -> None:
+    def _refill(self, cells: Points, values: NDArray[Any]) -> None:
         self._hold(np.zeros(0, self._type))
         used = values.any(axis=1)
         tiles, rows, columns = self.claim(cells[used])
         held = tiles != ABSENT
         self.values[tiles[held], :, rows[held], columns[held]] = values[used][held]
 
-    def _hold(self, tiles: Rows) -> None:
+    def _hold(self, tiles: NDArray[Any]) -> None:
         if tiles.dtype != self._type or tiles.ndim != 1:
             raise ValueError("a grid has the wrong layout")
         if not (np.isfinite(tiles["place"]).all() and (tiles["values"] >= 0).all()):

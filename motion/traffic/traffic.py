@@ -6,16 +6,18 @@ in which views and clusters arrive changes nothing.
 
 import cmath
 import math
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.forecast.trail import as_points, as_xy
-from trodden.motion.rows import Floats, Ints, Points, Rows
+from trodden.motion.records import Cluster, Floats, Ints, Points
+from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import Flows
 from trodden.motion.traffic.hours import HOURS, hours_ahead, hours_of, seconds_by_hour
 from trodden.motion.traffic.passes import TALLY, Passes
-from trodden.motion.traffic.sight import Sight
 from trodden.motion.traffic.tiles import ABSENT, Bounds, Tiles, cells_holding, tile_type
 from trodden.motion.traffic.walls import Walls
 
@@ -25,15 +27,15 @@ ALL_DAY_WEIGHT = 300.0  # s of watching that the all-day figure is worth, in any
 
 
 class Traffic:
-    def __init__(self, arrays: dict[str, Rows], zone: ZoneInfo) -> None:
+    def __init__(self, arrays: dict[str, NDArray[Any]], zone: ZoneInfo) -> None:
         self.zone = zone
-        self.sight: Sight | None = None  # the latest
+        self.view: FieldOfView | None = None  # the latest
         self._watched = Tiles(WATCHED_TILE, MAX_WATCHED_TILES, arrays.get("watched"))
         self._passes = Passes(arrays.get("passes"))
         self._walls = Walls(arrays.get("walls"))
         self._span = arrays.get("span", np.array([math.inf, -math.inf])).copy()  # of all times
 
-    def arrays(self) -> dict[str, Rows]:
+    def arrays(self) -> dict[str, NDArray[Any]]:
         return {
             "watched": self._watched.tiles,
             "passes": self._passes.grid.tiles,
@@ -49,15 +51,15 @@ class Traffic:
     def is_full(self) -> bool:
         return self._watched.is_full or self._passes.grid.is_full
 
-    def learn(self, clusters: Rows, ended: Ints) -> None:
+    def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
         times = clusters["t"]
         self._cover(times.min(initial=math.inf), times.max(initial=-math.inf))
         self._passes.learn(clusters, hours_of(times, self.zone), ended)
 
-    def watch(self, sight: Sight, duration: float, walls: Floats) -> None:
-        """What is in sight has been so for `duration`. `walls` holds rows of x, y."""
-        self.sight = self._walls.observe(sight, as_points(walls))
-        self._add_watching(self.sight.watched_cells(), sight.t - duration, sight.t)
+    def watch(self, view: FieldOfView, duration: float, walls: Floats) -> None:
+        """What is in `view` has been so for `duration`. `walls` holds rows of x, y."""
+        self.view = self._walls.observe(view, as_points(walls))
+        self._add_watching(self.view.watched_cells(), view.t - duration, view.t)
 
     def survey(self, start: float, end: float, bounds: Bounds) -> None:
         """The whole of a rectangle from `surveyed_areas` was watched."""
@@ -111,7 +113,7 @@ class Traffic:
     def _cover(self, start: float, end: float) -> None:
         self._span[:] = min(self._span[0], start), max(self._span[1], end)
 
-    def _has_room(self, cells: Points) -> Rows:
+    def _has_room(self, cells: Points) -> NDArray[Any]:
         """A cell whose passers could not be counted is unknown, however long it was watched."""
         grid = self._passes.grid
         return np.asarray((grid.find(cells)[0] != ABSENT) | (not grid.is_full))

@@ -1,9 +1,12 @@
 """Where the scanner has seen things that stay put."""
 
-import numpy as np
+from typing import Any
 
-from trodden.motion.rows import Points, Rows
-from trodden.motion.traffic.sight import Sight
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.records import Points
+from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.tiles import (
     ABSENT,
     CENTRE,
@@ -24,20 +27,20 @@ SEEN_THROUGH = 0.3  # m
 
 
 class Walls:
-    def __init__(self, stored: Rows | None) -> None:
+    def __init__(self, stored: NDArray[Any] | None) -> None:
         self.grid = Tiles(TILE, MAX_TILES, stored)
 
     def points(self) -> Points:
         cells = self.grid.cells()
         return np.asarray((cells[self.grid.read(cells)[:, 0] >= SOLID] + CENTRE) * CELL)
 
-    def observe(self, sight: Sight, returns: Points) -> Sight:
+    def observe(self, view: FieldOfView, returns: Points) -> FieldOfView:
         """Learn from a view, and give it back without what the walls must have hidden."""
         self._add(floor(returns / CELL), HIT)
-        cells = self._cells_within(sight.bounds)
+        cells = self._cells_within(view.bounds)
         centres = (cells + CENTRE) * CELL
-        self._add(cells[_is_seen_through(centres, sight)], -1)
-        return sight.stopped_by(centres, CELL)
+        self._add(cells[_is_seen_through(centres, view)], -1)
+        return view.stopped_by(centres, CELL)
 
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
@@ -58,9 +61,9 @@ class Walls:
         self.grid.values[where] = np.minimum(total, CERTAIN)
 
 
-def _is_seen_through(centres: Points, sight: Sight) -> Rows:
+def _is_seen_through(centres: Points, view: FieldOfView) -> NDArray[Any]:
     """Both flanks must be clear too, or beams that graze a wall would wear it away."""
-    rays = centres - sight.scanner
-    flank = 1j * rays * (CELL / np.maximum(abs(rays), CELL) + sight.angle_step / 2)
-    depths = sight.depth(np.array([centres - flank, centres, centres + flank]))
+    rays = centres - view.scanner
+    flank = 1j * rays * (CELL / np.maximum(abs(rays), CELL) + view.angle_step / 2)
+    depths = view.depth(np.array([centres - flank, centres, centres + flank]))
     return np.asarray(depths.min(axis=0) > SEEN_THROUGH)

@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from trodden.runtime.bus import PARTS
-from trodden.runtime.messages import Heartbeat
+from trodden.runtime.protocol.messages import Heartbeat
+from trodden.runtime.transport.bus import PARTS
 
 SILENT_AFTER = 3.5  # s without a heartbeat
 STALE_AFTER = 2.0  # s without tracks; the slowest scanner takes 0.84 s over a scan

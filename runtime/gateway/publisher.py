@@ -6,16 +6,17 @@ from typing import Any
 
 import msgspec
 import zmq
+from numpy.typing import NDArray
 
-from trodden.motion.rows import Rows
-from trodden.runtime import codec
+from trodden.motion.records import Estimate
 from trodden.runtime.clock import Clock
 from trodden.runtime.gateway.health import Health
-from trodden.runtime.handler import Handler
-from trodden.runtime.host import HEARTBEAT_PERIOD
-from trodden.runtime.messages import Heartbeat, Message, ModelUpdate, Pose, Scan, Tracks
-from trodden.runtime.queries import PROTOCOL_VERSION
-from trodden.runtime.sockets import Sockets
+from trodden.runtime.protocol import codec
+from trodden.runtime.protocol.messages import Heartbeat, Message, ModelUpdate, Pose, Scan, Tracks
+from trodden.runtime.protocol.queries import PROTOCOL_VERSION
+from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.supervision.host import HEARTBEAT_PERIOD
+from trodden.runtime.transport.sockets import Sockets
 
 QUEUE_LENGTH = 1_000  # messages for each subscriber; one that stalls misses the later ones
 MAX_SUBSCRIPTION_BYTES = 1_024
@@ -58,7 +59,7 @@ class Publisher(Handler):
         self._socket.send(payload)
 
 
-def describe_tracks(rows: Rows) -> list[dict[str, Any]]:
+def describe_tracks(rows: NDArray[Estimate]) -> list[dict[str, Any]]:
     names = ("id", "seen", "mean", "covariance", "predicted_mean", "predicted_covariance")
     return [
         {

@@ -5,7 +5,7 @@ import pytest
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
 from trodden.runtime.config import LocalisationConfig, ScannerConfig
-from trodden.runtime.messages import Pose, Rejected, Scan, Tick
+from trodden.runtime.protocol.messages import Pose, Rejected, Scan, Tick
 
 
 def hear(handler, *messages):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from trodden.actors.sampler import Sampler
-from trodden.motion.rows import ESTIMATE, SAMPLE_PERIOD
-from trodden.runtime.messages import Lost, Steps
+from trodden.motion.records import ESTIMATE, SAMPLE_PERIOD
+from trodden.runtime.protocol.messages import Lost, Steps
 
 NOBODY = np.zeros(0, np.int64)
 EPOCH = 1.7e9
@@ -101,11 +101,11 @@ def test_absurd_times_start_a_new_stretch():
 
 
 @pytest.mark.parametrize("upset", [Lost("steps"), Steps(2, np.zeros(0, ESTIMATE), NOBODY)])
-def test_a_loss_or_a_new_stint_ends_everyone_who_is_open(upset):
+def test_a_loss_or_a_new_timebase_ends_everyone_who_is_open(upset):
     sampler = Sampler()
     rows = np.concatenate([estimates([0], person) for person in (7, 8, 9)])
     (first,) = sampler.handle(Steps(1, rows, np.array([8])))
     (ending,) = sampler.handle(upset)
     (later,) = sampler.handle(Steps(2, estimates([0.4], 7), NOBODY))
-    assert (first.ended.tolist(), ending.ended.tolist(), ending.stint) == ([8], [7, 9], 1)
+    assert (first.ended.tolist(), ending.ended.tolist(), ending.timebase) == ([8], [7, 9], 1)
     assert not later.rows["linked"].any()

@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.actors.tracking import ROOM, Heard, errors, speeds
-from trodden.drivers.lms2xx.playback import Replay, resample
-from trodden.drivers.lms2xx.sweeps import VARIANTS
+from trodden.drivers.lms2xx.scan_data import VARIANTS
 from trodden.drivers.recordings import open_recording
-from trodden.drivers.scene import Beams, Post, Scene, Walker, box
+from trodden.drivers.simulation.playback import RecordedWorld, resample
+from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, box
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.messages import Lost, Pose, Scan, Steps, Tick, Tracks
+from trodden.runtime.protocol.messages import Lost, Pose, Scan, Steps, Tick, Tracks
 
 WALKER = Walker.along([(4, -5), (4, 5)], start=2.0)
 SCENE = Scene(ROOM, walkers=[WALKER])
@@ -156,7 +156,7 @@ def test_three_real_people_who_weave_for_two_minutes_get_few_ids(shared):
 
 @pytest.mark.parametrize(("step", "baud"), [(0.5, 38400), (0.5, 500000), (1.0, 500000)])
 def test_a_real_scanner_that_wobbles_sees_only_the_passer_by_at_any_rate(shared, step, baud):
-    recorded = Replay(open_recording(shared / "data/scans/lms200_passer_by.log.gz").messages)
+    recorded = RecordedWorld(open_recording(shared / "data/scans/lms200_passer_by.log.gz").messages)
     variant = VARIANTS[180, step]
     scans = [
         Scan(t, variant.angle_min, variant.angle_step, ranges.round(2).astype("<f4").tobytes())

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from tests.actors.tracking import ROOM, Heard, between, errors, speeds
 from trodden.drivers.recordings import open_recording
-from trodden.drivers.scene import Beams, Post, Scene, Walker, Wall, box
+from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, Wall, box
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.messages import Pose, Scan, Steps, Tick
+from trodden.runtime.protocol.messages import Pose, Scan, Steps, Tick
 
 WALKER = Walker.along([(6, -5), (6, 5), (8, 5), (8, -5)], start=2.0)
 FURNITURE = [Post((9, 2), 0.2), Post((3, -5.4), 0.03), Post((9.3, -3), 0.06)]
@@ -321,12 +321,12 @@ def test_poses_that_stop_lag_or_keep_another_time_teach_nothing(change, code, wo
 
 
 @pytest.mark.parametrize("hours", [-5, 5])
-def test_a_step_of_the_clock_starts_a_new_stint(hours):
+def test_a_step_of_the_clock_starts_a_new_timebase(hours):
     stepped = edit(play(driving), (Pose, Scan), lambda m: replace(m, t=m.t + 3600 * hours), 6)
     heard = Heard(stepped, first_id=40)
     assert (heard.ids, len(heard.times)) == ([40, 41], 120)
     for steps in heard.of(Steps):
-        assert {*steps.rows["id"], *steps.ended} == {steps.stint}
+        assert {*steps.rows["id"], *steps.ended} == {steps.timebase}
     assert speeds(heard.tracks).max() < 2
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.actors.tracking import ROOM, Heard, between
-from trodden.drivers.scene import Post, Scene, Walker, Wall
-from trodden.runtime.messages import Pose, Scan
+from trodden.drivers.simulation.scene import Post, Scene, Walker, Wall
+from trodden.runtime.protocol.messages import Pose, Scan
 
 PILLARS = [Post((x, y + 0.1 * x), 0.15) for x in range(-2, 16, 3) for y in np.arange(-7.5, 8, 3)]
 CORRIDOR = [Wall((-99, y), (99, y)) for y in (-1.2, 1.5)]

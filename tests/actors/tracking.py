@@ -3,10 +3,10 @@
 import numpy as np
 
 from trodden.actors.tracker import Tracker
-from trodden.drivers.scene import box
-from trodden.motion.rows import ESTIMATE
+from trodden.drivers.simulation.scene import box
+from trodden.motion.records import ESTIMATE
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.messages import Steps, Tracks, View
+from trodden.runtime.protocol.messages import Steps, Tracks, View
 
 ROOM = box(-4, -6, 10, 6)
 

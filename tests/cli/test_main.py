@@ -6,7 +6,7 @@ import pytest
 from tests.live.rig import Rig
 from trodden.cli.main import COMMANDS, main
 from trodden.motion.model import Model
-from trodden.runtime.model_file import ModelFile
+from trodden.runtime.storage.model_file import ModelFile
 
 
 @pytest.mark.parametrize("command", COMMANDS)

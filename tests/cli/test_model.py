@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from trodden.cli.main import main
-from trodden.runtime.keeper import load_model
-from trodden.runtime.store import read_model
+from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.persistence import load_model
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import pytest
 from tests.drivers.recordings.builders import T0, BagBuilder, write_log
 from trodden.cli import progress, replay
 from trodden.cli.main import main
-from trodden.drivers.scene import Scene, Walker, box
-from trodden.runtime.model_file import ModelFile
-from trodden.runtime.store import read_model
+from trodden.drivers.simulation.scene import Scene, Walker, box
+from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.model_file import ModelFile
 
 WALKER = Walker.along([(3, -3), (3, 3)], start=1.5)
 ROOM = Scene(walls=box(-1, -4, 7, 4), walkers=[WALKER])

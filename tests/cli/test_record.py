@@ -7,8 +7,8 @@ import numpy as np
 from tests.drivers.recordings.builders import T0
 from tests.live.rig import PATIENCE, Rig, eventually
 from trodden.cli.main import main
-from trodden.drivers.scene import Scene, Walker, box
-from trodden.runtime.messages import Pose
+from trodden.drivers.simulation.scene import Scene, Walker, box
+from trodden.runtime.protocol.messages import Pose
 
 MOUNT = 0.3  # m ahead of the robot's centre
 

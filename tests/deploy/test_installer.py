@@ -15,7 +15,7 @@ import pytest
 from tests.deploy.manager import UNITS, Manager, read_unit
 from tests.deploy.tools import CHECKOUT, copy_checkout, need
 from tests.live.rig import PATIENCE, eventually
-from trodden.runtime.store import read_model
+from trodden.runtime.storage.file_format import read_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.deploy.manager import UNITS, read_unit
 from tests.deploy.tools import CHECKOUT, need_program
-from trodden.runtime.bus import PARTS
 from trodden.runtime.config import load_config
+from trodden.runtime.transport.bus import PARTS
 
 WHOLE, TEMPLATE, TARGET = (
     read_unit(UNITS / name) for name in ("trodden.service", "trodden@.service", "trodden.target")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from trodden.drivers.scene import Scene, Walker, box
+from trodden.drivers.simulation.scene import Scene, Walker, box
 
 RATE = 10.0  # scans in a second of the scene
 INTERVAL = 5.0  # s between walkers

@@ -11,8 +11,8 @@ import pytest
 
 from tests.live.crowd import Crowd
 from tests.live.rig import Rig, codes, eventually
-from trodden.runtime.bus import PARTS
-from trodden.runtime.keeper import load_model
+from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.transport.bus import PARTS
 
 
 def model_of(client):

@@ -14,7 +14,7 @@ from trodden.cli.main import main
 from trodden.client import Client
 from trodden.runtime.config import SecurityConfig, load_config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.sockets import Sockets
+from trodden.runtime.transport.sockets import Sockets
 
 
 def free_endpoints(count):

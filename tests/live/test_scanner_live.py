@@ -8,7 +8,7 @@ import numpy as np
 import zmq
 
 from tests.live.rig import PATIENCE, codes, eventually
-from trodden.drivers.scene import Scene, box
+from trodden.drivers.simulation.scene import Scene, box
 
 TURN_RATE = 0.5  # rad/s
 HALF_ROOM = 10.0  # m

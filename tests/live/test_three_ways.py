@@ -12,11 +12,11 @@ from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.motion.model import Model
-from trodden.runtime.bus import PARTS
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.handler import run_inline
-from trodden.runtime.messages import Pose
-from trodden.runtime.store import read_model
+from trodden.runtime.protocol.messages import Pose
+from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.supervision.handler import run_inline
+from trodden.runtime.transport.bus import PARTS
 
 SCANS = [room(walks=3).scan(number / RATE) for number in range(int(30 * RATE))]
 

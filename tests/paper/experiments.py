@@ -10,11 +10,11 @@ from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.demo import office
-from trodden.drivers.scene import Post, Scene, Walker, box, polyline
+from trodden.drivers.simulation.scene import Post, Scene, Walker, box, polyline
 from trodden.motion.model import Model
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.handler import run_inline
-from trodden.runtime.messages import Clusters
+from trodden.runtime.protocol.messages import Clusters
+from trodden.runtime.supervision.handler import run_inline
 
 INTERVAL = 3.0  # s between people
 PAUSE = 18.0  # s between two groups of them, in which the place is empty

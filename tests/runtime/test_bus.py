@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from trodden.motion.rows import ESTIMATE
-from trodden.runtime import bus as bus_module
-from trodden.runtime.bus import QUEUE_LENGTH, Bus, Inbox, Outbox, private_folder
+from trodden.motion.records import ESTIMATE
 from trodden.runtime.config import SecurityConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Lost, Pose, Scan, Tracks
-from trodden.runtime.sockets import Sockets
+from trodden.runtime.protocol.messages import Lost, Pose, Scan, Tracks
+from trodden.runtime.transport import bus as bus_module
+from trodden.runtime.transport.bus import QUEUE_LENGTH, Bus, Inbox, Outbox, private_folder
+from trodden.runtime.transport.sockets import Sockets
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from trodden.runtime.inlet import decode_sent
-from trodden.runtime.messages import Pose, Rejected, Scan
-from trodden.runtime.queries import Query, QueryError, decode_query, forecast_times
+from trodden.runtime.protocol.messages import Pose, Rejected, Scan
+from trodden.runtime.protocol.queries import Query, QueryError, decode_query, forecast_times
+from trodden.runtime.transport.inlet import decode_sent
 
 POSE = {"t": 1, "x": 2.0, "y": 3, "heading": 0.5}
 SCAN = {"t": 1, "angle_min": -1.5, "angle_step": 0.01, "ranges": bytes(40)}

@@ -2,15 +2,15 @@ import asyncio
 
 import pytest
 
-from trodden.runtime import bus as bus_module
-from trodden.runtime import host as host_module
-from trodden.runtime.bus import Bus, Outbox
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import SecurityConfig
-from trodden.runtime.handler import Handler
-from trodden.runtime.host import OVERLOADED, Host
-from trodden.runtime.messages import Scan
-from trodden.runtime.sockets import Sockets
+from trodden.runtime.protocol.messages import Scan
+from trodden.runtime.supervision import host as host_module
+from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.supervision.host import OVERLOADED, Host
+from trodden.runtime.transport import bus as bus_module
+from trodden.runtime.transport.bus import Bus, Outbox
+from trodden.runtime.transport.sockets import Sockets
 
 
 class Listener(Handler):

@@ -12,10 +12,10 @@ from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
 from trodden.client.questions import Questions, as_array
 from trodden.motion.model import Model
-from trodden.motion.rows import ESTIMATE
-from trodden.runtime import codec
-from trodden.runtime.messages import Clusters, Survey, Tracks, View
-from trodden.runtime.queries import QueryError, decode_query
+from trodden.motion.records import ESTIMATE
+from trodden.runtime.protocol import codec
+from trodden.runtime.protocol.messages import Clusters, Survey, Tracks, View
+from trodden.runtime.protocol.queries import QueryError, decode_query
 
 NOW = 1000.0
 SPEED = 1.25

@@ -9,8 +9,9 @@ import pytest
 
 from tests.live.crowd import Crowd
 from tests.live.rig import Rig, eventually
-from trodden.runtime import answers, inlet, planning, queries
-from trodden.runtime.gateway import desk
+from trodden.runtime.gateway import broker
+from trodden.runtime.protocol import forecast_replies, planning_replies, queries
+from trodden.runtime.transport import inlet
 
 ROOT = Path(__file__).parents[2]
 DOC = (ROOT / "docs/protocol.md").read_text()
@@ -98,17 +99,17 @@ def test_limits_are_those_documented():
         "rows in a history or a path": queries.MAX_ROWS,
         "horizon, in seconds": queries.MAX_HORIZON,
         f"steps in a forecast, each of {queries.MIN_STEP} s or more": queries.MAX_STEPS,
-        "people times steps, for all tracks": answers.MAX_POINTS,
-        "cells in a traffic grid": planning.MAX_TRAFFIC_CELLS,
+        "people times steps, for all tracks": forecast_replies.MAX_POINTS,
+        "cells in a traffic grid": planning_replies.MAX_TRAFFIC_CELLS,
         "horizon of an occupancy forecast, in seconds": queries.MAX_OCCUPANCY_HORIZON,
         "its steps": queries.MAX_OCCUPANCY_STEPS,
-        "its cells times steps": planning.MAX_OCCUPANCY_VALUES,
-        "its people times steps times (rows + columns)": planning.MAX_OCCUPANCY_WORK,
-        "metres in a path": planning.MAX_PATH_LENGTH,
-        "seconds in a path": planning.MAX_PATH_DURATION,
-        "people who could reach its bounds, or a path": planning.MAX_PEOPLE_IN_REACH,
-        "queries waiting, for one client": desk.MAX_WAITING_PER_CLIENT,
-        "queries waiting, in all": desk.MAX_WAITING,
+        "its cells times steps": planning_replies.MAX_OCCUPANCY_VALUES,
+        "its people times steps times (rows + columns)": planning_replies.MAX_OCCUPANCY_WORK,
+        "metres in a path": planning_replies.MAX_PATH_LENGTH,
+        "seconds in a path": planning_replies.MAX_PATH_DURATION,
+        "people who could reach its bounds, or a path": planning_replies.MAX_PEOPLE_IN_REACH,
+        "queries waiting, for one client": broker.MAX_WAITING_PER_CLIENT,
+        "queries waiting, in all": broker.MAX_WAITING,
         "bytes in a pose or a scan": inlet.MAX_MESSAGE_BYTES,
         "beams in a scan": inlet.MAX_BEAMS,
         "poses or scans in a second": inlet.MAX_RATE,

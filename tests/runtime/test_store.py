@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trodden.motion.rows import ESTIMATE
+from trodden.motion.records import ESTIMATE
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.model_file import SLACK_BYTES, ModelFile, journal_of
-from trodden.runtime.store import read_model
+from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.model_file import SLACK_BYTES, ModelFile, journal_of
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_the_file_stays_bounded(path):
 WRITER = """
 import itertools, sys, numpy as np
 from pathlib import Path
-from trodden.runtime.model_file import ModelFile
+from trodden.runtime.storage.model_file import ModelFile
 with ModelFile(Path(sys.argv[1])) as file:
     file.read()
     for n in itertools.count():

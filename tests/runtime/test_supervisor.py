@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 from structlog.testing import capture_logs
 
-from trodden.runtime import supervisor
-from trodden.runtime.host import ProblemLog
-from trodden.runtime.messages import Problem
-from trodden.runtime.supervisor import Supervisor, in_own_thread
+from trodden.runtime.protocol.messages import Problem
+from trodden.runtime.supervision import supervisor
+from trodden.runtime.supervision.host import ProblemLog
+from trodden.runtime.supervision.supervisor import Supervisor, in_own_thread
 
 
 def test_a_failing_part_is_restarted_ever_more_slowly(monkeypatch):

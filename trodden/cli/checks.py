@@ -17,18 +17,18 @@ import zmq
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
 from trodden.drivers.lms2xx.driver import read_scanner
-from trodden.drivers.lms2xx.link import probe
 from trodden.drivers.lms2xx.problems import Fault
-from trodden.motion.rows import Floats
+from trodden.drivers.lms2xx.serial_port import probe
+from trodden.motion.records import Floats
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.handler import Handler
-from trodden.runtime.inlet import Inlet
-from trodden.runtime.keeper import check_frame, restore
-from trodden.runtime.messages import Message, Pose, Scan
-from trodden.runtime.model_file import ModelFile
-from trodden.runtime.sockets import Sockets
+from trodden.runtime.protocol.messages import Message, Pose, Scan
+from trodden.runtime.storage.model_file import ModelFile
+from trodden.runtime.storage.persistence import check_frame, restore
+from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.transport.inlet import Inlet
+from trodden.runtime.transport.sockets import Sockets
 
 Source: TypeAlias = Callable[[Callable[[Message], None]], Coroutine[Any, Any, None]]
 

@@ -7,7 +7,7 @@ import argparse
 
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
-from trodden.motion.rehearsal import rehearse
+from trodden.motion.warm_up import warm_up_model
 from trodden.runtime.config import TrackerConfig
 
 
@@ -18,5 +18,5 @@ def add_arguments(_: argparse.ArgumentParser) -> None:
 def run(_: argparse.Namespace) -> int:
     Tracker(TrackerConfig()).warm_up()
     Sampler().warm_up()
-    rehearse()
+    warm_up_model()
     return 0

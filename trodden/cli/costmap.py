@@ -16,12 +16,12 @@ from trodden.cli.progress import tell
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.ros_map import MAX_PIXELS, OCCUPIED, UNKNOWN, RosMap, Values, read_map
-from trodden.motion.rows import Points
+from trodden.motion.planning.occupancy import Grid
+from trodden.motion.records import Points
 from trodden.motion.traffic.flows import busy_rate
-from trodden.motion.traffic.occupancy import Grid
 from trodden.motion.traffic.tiles import CENTRE, Bounds, bounds_of, floor
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.keeper import load_model
+from trodden.runtime.storage.persistence import load_model
 
 DEFAULT_COST = 70
 

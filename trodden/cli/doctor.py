@@ -13,8 +13,8 @@ from trodden.client import Client, ServiceError
 from trodden.client.connection import Body
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.sockets import Sockets
-from trodden.runtime.store import read_model
+from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.transport.sockets import Sockets
 
 SERVICE_WAIT = 2.0  # s
 

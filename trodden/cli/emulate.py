@@ -15,15 +15,15 @@ import zmq
 from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.progress import tell, warn
 from trodden.demo.office import duration, office
-from trodden.drivers.lms2xx.device import MODELS, Device
-from trodden.drivers.lms2xx.emulator import Emulator
-from trodden.drivers.lms2xx.playback import Looped, Replay, World
 from trodden.drivers.lms2xx.telegrams import BAUD_MODES
 from trodden.drivers.recordings import open_recording
-from trodden.runtime import codec
+from trodden.drivers.simulation.device import MODELS, Device
+from trodden.drivers.simulation.emulator import Emulator
+from trodden.drivers.simulation.playback import Looped, RecordedWorld, World
 from trodden.runtime.clock import Clock
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Pose
+from trodden.runtime.protocol import codec
+from trodden.runtime.protocol.messages import Pose
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +61,7 @@ def _world(arguments: argparse.Namespace) -> World:
         scene = office()
         return Looped(scene, duration(scene))
     recording = open_recording(arguments.recording, bag_options(arguments))
-    replay = Replay(recording.messages)
+    replay = RecordedWorld(recording.messages)
     warn(arguments.recording, recording.notes)
     return replay
 

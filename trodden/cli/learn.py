@@ -16,12 +16,12 @@ from trodden.cli.replay import Replay
 from trodden.drivers.recordings import BagOptions, Recording, is_bag, open_recording
 from trodden.drivers.recordings.formats import METADATA
 from trodden.drivers.recordings.track_file import TrackFile, is_track_file
-from trodden.runtime import keeper
 from trodden.runtime.config import ModelConfig, load_config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.handler import run_inline
-from trodden.runtime.model_file import ModelFile
-from trodden.runtime.store import Stored
+from trodden.runtime.storage import persistence
+from trodden.runtime.storage.file_format import Stored
+from trodden.runtime.storage.model_file import ModelFile
+from trodden.runtime.supervision.handler import run_inline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,12 +49,12 @@ def run(arguments: argparse.Namespace) -> int:
     settings = config.model if config else None
     with ModelFile(path) as file:
         stored = file.read()
-        model = keeper.restore(path, stored.arrays if stored else {}, settings)
+        model = persistence.restore(path, stored.arrays if stored else {}, settings)
         zone, options = ZoneInfo(model.time_zone), bag_options(arguments)
         sources = [_open(name, options, zone) for name in _each_bag_once(arguments.inputs)]
         frame = arguments.frame or _common_frame(sources, stored, settings)
         if stored:
-            keeper.check_frame(path, stored, frame)
+            persistence.check_frame(path, stored, frame)
 
         handlers = Sampler(), Learner(model, frame)
         for index, source in enumerate(sources):

@@ -10,10 +10,10 @@ from rich.console import Console
 from trodden.cli.region import add_region, number, region_bounds
 from trodden.cli.status import show_record
 from trodden.motion.model import Model
-from trodden.runtime import keeper
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.model_file import ModelFile, journal_of, unused_name
-from trodden.runtime.store import FORMAT_VERSION, Stored, read_model
+from trodden.runtime.storage import persistence
+from trodden.runtime.storage.file_format import FORMAT_VERSION, Stored, read_model
+from trodden.runtime.storage.model_file import ModelFile, journal_of, unused_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -113,13 +113,13 @@ def forget(arguments: argparse.Namespace) -> None:
 
 def _read(path: Path) -> tuple[Stored, Model]:
     stored = read_model(path)
-    return stored, keeper.restore(path, stored.arrays)
+    return stored, persistence.restore(path, stored.arrays)
 
 
 def _edit(path: Path, change: Callable[[Model], None], frame: str | None = None) -> None:
     with ModelFile(path) as file:
         stored = file.read() or read_model(path)  # which says that there is none
-        model = keeper.restore(path, stored.arrays)
+        model = persistence.restore(path, stored.arrays)
         _back_up(stored, unused_name(path, "backup"))
         before = model.hmm.state_count
         change(model)

@@ -17,7 +17,7 @@ from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
 from trodden.motion.model import Model
-from trodden.motion.rows import SAMPLE_PERIOD
+from trodden.motion.records import SAMPLE_PERIOD
 from trodden.motion.traffic.flows import busy_rate
 from trodden.plot.canvas import new_axes, save
 from trodden.plot.forecast import draw_forecast
@@ -25,10 +25,10 @@ from trodden.plot.model import draw_model, draw_samples
 from trodden.plot.ros_map import draw_map
 from trodden.plot.traffic import draw_flow, draw_traffic
 from trodden.plot.walls import draw_walls
-from trodden.runtime.answers import describe
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.keeper import load_model
-from trodden.runtime.queries import MAX_ROWS, forecast_times
+from trodden.runtime.protocol.forecast_replies import describe
+from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
+from trodden.runtime.storage.persistence import load_model
 
 MOST_FORECASTS = 5  # drawn when no id is named
 

@@ -15,9 +15,9 @@ from trodden.cli.output import text_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.model import Method
-from trodden.runtime import keeper
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.queries import MAX_ROWS, forecast_times
+from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
+from trodden.runtime.storage import persistence
 
 FORMULA = re.compile(r"'*[=+\-@]")  # how text that a spreadsheet would run begins
 NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         times = forecast_times(arguments.horizon, arguments.step)
     except ValueError as error:
         raise TroddenError(f"{error}; change --horizon or --step") from None
-    model = keeper.load_model(arguments.model)
+    model = persistence.load_model(arguments.model)
     tracks = TrackFile(arguments.tracks, ZoneInfo(model.time_zone))
     unknown = 0
     with (

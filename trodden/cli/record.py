@@ -20,7 +20,7 @@ from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.client import Client, ServiceError
 from trodden.drivers.recordings.mcap_writer import Recorder
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Pose, Scan
+from trodden.runtime.protocol.messages import Pose, Scan
 
 SILENCE = 4.0  # s; a running service publishes `health` every second
 

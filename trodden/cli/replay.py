@@ -12,8 +12,8 @@ from trodden.drivers.recordings import Recording
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.handler import run_inline
-from trodden.runtime.messages import Message, Scan, Tracks
+from trodden.runtime.protocol.messages import Message, Scan, Tracks
+from trodden.runtime.supervision.handler import run_inline
 
 IDS_PER_INPUT = 2**32
 

@@ -8,10 +8,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from trodden.runtime.bus import PARTS
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.logs import configure_logs
+from trodden.runtime.transport.bus import PARTS
 from trodden.service import serve
 
 # A scan gives up the GIL dozens of times, and a busy learner keeps it this long each time.

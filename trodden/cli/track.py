@@ -9,7 +9,7 @@ from trodden.cli.progress import tell
 from trodden.cli.replay import Replay
 from trodden.drivers.recordings import open_recording
 from trodden.runtime.config import load_config
-from trodden.runtime.messages import Tracks
+from trodden.runtime.protocol.messages import Tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from trodden.cli.progress import counted, tell, warn
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.motion.traffic.flows import FIGURES
 from trodden.motion.traffic.tiles import CENTRE
-from trodden.runtime.keeper import load_model
+from trodden.runtime.storage.persistence import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

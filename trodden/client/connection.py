@@ -9,7 +9,7 @@ import zmq
 
 from trodden.runtime.config import ClientsConfig, Config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.keys import read_key_pair, read_public_key
+from trodden.runtime.transport.keys import read_key_pair, read_public_key
 
 Body: TypeAlias = dict[str, Any]
 

@@ -6,8 +6,8 @@ passes a planter on its east side (most do) or its west, and leaves by the door 
 
 import numpy as np
 
-from trodden.drivers.scene import Point, Post, Scene, Walker, box, polyline
-from trodden.motion.rows import Floats
+from trodden.drivers.simulation.scene import Point, Post, Scene, Walker, box, polyline
+from trodden.motion.records import Floats
 
 WALKS = 25
 FIRST_WALK = 3.0  # s in which the scanner sees the office empty

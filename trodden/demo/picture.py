@@ -7,7 +7,7 @@ from matplotlib.patches import Circle
 
 from trodden.demo import office
 from trodden.demo.show import Outcome
-from trodden.drivers.scene import Scene
+from trodden.drivers.simulation.scene import Scene
 from trodden.plot import canvas
 from trodden.plot.forecast import draw_forecast
 from trodden.plot.model import draw_model

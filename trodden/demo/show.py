@@ -17,10 +17,10 @@ import numpy as np
 from trodden.client import AsyncClient
 from trodden.client.connection import Body
 from trodden.demo import office
-from trodden.drivers.lms2xx.device import Device
-from trodden.drivers.lms2xx.emulator import Emulator
-from trodden.drivers.scene import Scene, Walker
-from trodden.motion.rows import Floats
+from trodden.drivers.simulation.device import Device
+from trodden.drivers.simulation.emulator import Emulator
+from trodden.drivers.simulation.scene import Scene, Walker
+from trodden.motion.records import Floats
 from trodden.runtime.clock import FastClock
 from trodden.runtime.config import (
     ClientsConfig,
@@ -30,8 +30,8 @@ from trodden.runtime.config import (
     ScannerConfig,
 )
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.host import Chore
-from trodden.runtime.keeper import load_model
+from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.supervision.host import Job
 from trodden.service import serve
 
 SPEED = 12.0  # times real time
@@ -108,10 +108,10 @@ class Show:
             await asyncio.sleep(POLL)
 
 
-async def _beside(work: Coroutine[Any, Any, Outcome], *chores: Chore) -> Outcome:
-    """Run endless `chores` until `work` is done or any fails, then stop them one by one."""
+async def _beside(work: Coroutine[Any, Any, Outcome], *jobs: Job) -> Outcome:
+    """Run endless `jobs` until `work` is done or any fails, then stop them one by one."""
     main = asyncio.create_task(work)
-    tasks = [main, *(asyncio.create_task(chore()) for chore in chores)]
+    tasks = [main, *(asyncio.create_task(chore()) for chore in jobs)]
     try:
         await next(asyncio.as_completed(tasks))
     finally:

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.text import OffsetFrom
 
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 
 INK = "#1f2933"
 MUTED = "#7b8794"

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 from trodden.plot.canvas import INK
 
 FORECAST = "#0b57d0"

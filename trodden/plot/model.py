@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, PolyCollection
 from matplotlib.colors import to_rgba
 
-from trodden.motion.rows import Floats, Ints
+from trodden.motion.records import Floats, Ints
 from trodden.plot.canvas import INK, MUTED, draw_compass, heading_colours
 
 Items = Iterable[Mapping[str, Any]]

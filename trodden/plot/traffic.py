@@ -7,7 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.transforms import ScaledTranslation
 
 from trodden.motion.forecast.trail import as_xy
-from trodden.motion.rows import Points
+from trodden.motion.records import Points
 from trodden.motion.traffic.flows import Flows
 from trodden.motion.traffic.tiles import CENTRE
 from trodden.plot.canvas import INK, MUTED

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from trodden.motion.rows import Floats
+from trodden.motion.records import Floats
 
 WALL = "#616e7c"
 

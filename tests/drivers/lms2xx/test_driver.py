@@ -12,16 +12,16 @@ import pytest
 import serial
 
 from trodden.drivers.lms2xx import handshake
-from trodden.drivers.lms2xx.device import Device
 from trodden.drivers.lms2xx.driver import check_port, read_scanner
-from trodden.drivers.lms2xx.emulator import Emulator
-from trodden.drivers.lms2xx.link import open_link
+from trodden.drivers.lms2xx.serial_port import open_link
 from trodden.drivers.lms2xx.telegrams import Command, Mode, Telegram
-from trodden.drivers.scene import Beams, Scene, box
+from trodden.drivers.simulation.device import Device
+from trodden.drivers.simulation.emulator import Emulator
+from trodden.drivers.simulation.scene import Beams, Scene, box
 from trodden.runtime.clock import Clock, FastClock
 from trodden.runtime.config import ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.messages import Scan
+from trodden.runtime.protocol.messages import Scan
 
 ROOM = Scene(box(-1, -3, 12, 2), beams=Beams(721, angle_step=math.radians(0.25), noise=0))
 CLOCK = FastClock(10)
@@ -145,7 +145,7 @@ async def test_the_baud_is_set_even_if_the_scanner_seems_to_have_it(port):
 
 @in_a_loop
 async def test_the_first_search_waits_for_a_stop_that_was_acknowledged(port, monkeypatch):
-    monkeypatch.setattr("trodden.drivers.lms2xx.device.MODE_DELAY", 0.6 * CLOCK.speed)
+    monkeypatch.setattr("trodden.drivers.simulation.device.MODE_DELAY", 0.6 * CLOCK.speed)
     device = Device(ROOM, stored_baud=38400)
     async with plugged_in(device, port), open_link(str(port), CLOCK) as link:
         await handshake.Handshake(ScannerConfig(), CLOCK).start(link)
@@ -230,7 +230,7 @@ async def test_missed_requests_are_repeated(port):
 
 @in_a_loop
 async def test_a_scanner_that_is_slow_to_change_mode(port, monkeypatch):
-    monkeypatch.setattr("trodden.drivers.lms2xx.device.MODE_DELAY", 0.7 * CLOCK.speed)
+    monkeypatch.setattr("trodden.drivers.simulation.device.MODE_DELAY", 0.7 * CLOCK.speed)
     async with plugged_in(Device(ROOM), port), driving(port) as driver:
         assert_shows_the_room(await driver.scan())
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from trodden.drivers.lms2xx.scan_data import VARIANTS, ScanData, wire_time
 from trodden.drivers.lms2xx.stamps import Stamper
-from trodden.drivers.lms2xx.sweeps import VARIANTS, Sweep, wire_time
 from trodden.drivers.lms2xx.telegrams import Parser
 from trodden.runtime.clock import Clock
 
@@ -30,7 +30,7 @@ def play(variant, baud, delay, *, lost=(), pace=1.0, indices=False, step=0.0):
     truth = 1 + numbers * variant.period(baud) * pace
     words = np.full(variant.beams, 500, np.uint16)
     frames = [
-        Sweep(words, "cm", 0, bytes([0, n][: 2 * indices])).telegram().frame() for n in numbers
+        ScanData(words, "cm", 0, bytes([0, n][: 2 * indices])).telegram().frame() for n in numbers
     ]
     size, data = len(frames[0]), b"".join(frames)
     sent = truth[:, None] + variant.delay + [wire_time(n + 1, baud) for n in range(size)]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trodden.drivers.lms2xx.sweeps import S14_VARIANT, VARIANTS, Sweep, to_words
+from trodden.drivers.lms2xx.scan_data import S14_VARIANT, VARIANTS, ScanData, to_words
 from trodden.drivers.lms2xx.telegrams import FROM_HOST, Parser, Telegram, crc
 
 ACCEPTED = bytes.fromhex("02 80 03 00 A0 00 10 16 0A")
@@ -79,7 +79,7 @@ def test_the_parser_never_holds_more_than_a_frame(junk):
 
 
 def test_a_reply_inside_a_cut_scan_comes_with_its_own_last_byte():
-    scan = Sweep(np.full(361, 500, np.uint16), "cm", 0x10).telegram().frame()
+    scan = ScanData(np.full(361, 500, np.uint16), "cm", 0x10).telegram().frame()
     parser = Parser()
     assert parser.feed(scan[:101] + b"\x06" + ACCEPTED[:-1]) == []
     assert [telegram.code for telegram in parser.feed(ACCEPTED[-1:])] == [0xA0]
@@ -88,7 +88,7 @@ def test_a_reply_inside_a_cut_scan_comes_with_its_own_last_byte():
 
 def test_a_scan_whose_ranges_spell_a_reply_is_not_lost():
     words = np.frombuffer(ACCEPTED.ljust(362, b"\x01"), "<u2")
-    scan = Sweep(words, "cm", 0x10).telegram()
+    scan = ScanData(words, "cm", 0x10).telegram()
     assert parse(scan.frame(), 1)[-1] == scan
 
 
@@ -107,7 +107,7 @@ def test_a_scan_whose_ranges_spell_a_reply_is_not_lost():
 )
 def test_bytes_from_a_real_scanner(shared, name, frames, scans, first, total, size):
     telegrams = parse((shared / f"data/lms/{name}.bin").read_bytes(), size)
-    sweeps = list(filter(None, map(Sweep.read, telegrams)))
+    sweeps = list(filter(None, map(ScanData.read, telegrams)))
     millimetres = np.rint([sweep.metres(14).astype(float) * 1000 for sweep in sweeps])
     assert (len(telegrams), len(sweeps)) == (frames, scans)
     assert millimetres.ravel()[:3].tolist() == first
@@ -119,18 +119,18 @@ def test_codes_and_flags_never_become_distances(bits):
     top, flags = (1 << bits) - 1, 0xFFFF << bits & 0xFFFF
     words = np.array([250, *range(top - 9, top + 1)], np.uint16) | flags
     expected = [2.5, (top - 9) / 100, np.inf, *[np.nan] * 7, np.inf]
-    np.testing.assert_allclose(Sweep(words, "cm", 0).metres(bits), expected, rtol=1e-6)
+    np.testing.assert_allclose(ScanData(words, "cm", 0).metres(bits), expected, rtol=1e-6)
 
 
 def test_a_distance_too_great_to_send_is_no_echo():
     words = to_words(np.array([8.182, 8.19, 9.0, np.inf, np.nan]), "mm", 13)
     expected = [8.182, np.inf, np.inf, np.inf, np.nan]
-    np.testing.assert_allclose(Sweep(words, "mm", 0).metres(13), expected, rtol=1e-6)
+    np.testing.assert_allclose(ScanData(words, "mm", 0).metres(13), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("count", [3 | 0x2000, 3 | 0x8000, 4, 1])
 def test_partial_scans_unknown_units_and_false_counts_are_refused(count):
-    assert Sweep.read(Telegram(0xB0, struct.pack("<4HB", count, 1, 2, 3, 0x10))) is None
+    assert ScanData.read(Telegram(0xB0, struct.pack("<4HB", count, 1, 2, 3, 0x10))) is None
 
 
 @pytest.mark.parametrize(

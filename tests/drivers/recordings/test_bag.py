@@ -179,5 +179,5 @@ def test_every_real_recording_is_read_or_refused_with_the_cause(shared):
         else:
             assert len(poses) > 50
             assert all(pose.valid for pose in poses)
-    assert set(refused) == {"csail_no_clock.log.gz", "legs_LICENSE", "olin_map"}
+    assert set(refused) == {"csail_no_clock.log.gz", "legs_LICENSE", "olin_map", "robots"}
     assert "time stands still" in refused["csail_no_clock.log.gz"]

@@ -5,7 +5,7 @@ import pytest
 
 from tests.motion.forecast.walkers import MAX_SAMPLES, arriving, history_of, taught, until
 from trodden.motion.forecast.forecaster import Forecaster
-from trodden.motion.rows import SAMPLE_PERIOD
+from trodden.motion.records import SAMPLE_PERIOD
 
 SWAYING = history_of(np.array([0, 0.02, 0.1, 0.12, 0.1, 0.15, 0.24, 0.27, 0.33]) + 0j)
 STILL = arriving(0, velocity=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trodden.motion.forecast.forecaster import Forecaster
-from trodden.motion.rows import CLUSTER, SAMPLE_PERIOD
+from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 MAX_SAMPLES = 400_000
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trodden.motion.hmm.model import Hmm
-from trodden.motion.rows import CLUSTER, SAMPLE_PERIOD
+from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 NOBODY = np.zeros(0, np.int64)
 

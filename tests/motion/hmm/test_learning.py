@@ -108,4 +108,4 @@ def test_ended_people_leave_nothing_behind():
     hmm = Hmm({}, 100)
     hmm.learn(np.concatenate([walk(CORRIDOR, person=i) for i in (5, 6)]), NOBODY, 0.0)
     hmm.learn(walk(CORRIDOR)[:0], np.array([6, 5, 4]), 0.0)
-    assert len(hmm._trails.notes) == len(hmm._trails.ids) == 0
+    assert len(hmm._last_states.rows) == len(hmm._last_states.ids) == 0

@@ -4,7 +4,7 @@ import pytest
 from tests.motion.hmm.crowd import clusters_at, history, listing, passers, taught, teach, walk
 from trodden.motion.hmm.matching import forward, observe
 from trodden.motion.hmm.model import Hmm
-from trodden.motion.rows import SAMPLE_PERIOD
+from trodden.motion.records import SAMPLE_PERIOD
 
 STRAIGHT = [(0, 0), (24, 0)]
 DETOUR = [(0, 0), (8, 0), (11, 3), (14, 3), (17, 0), (24, 0)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.filterpy_imm import FilterPyImm
-from trodden.motion.rows import ESTIMATE
+from trodden.motion.records import ESTIMATE
 from trodden.motion.tracking import imm
 
 SIGMA = 0.05

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from trodden.motion.rows import POSITION
+from trodden.motion.records import POSITION
 from trodden.motion.tracking.known import KnownTracks
 
 

@@ -10,10 +10,10 @@ from tests.motion.traffic.walking import at
 from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
-from trodden.drivers.scene import Scene, Walker, box, polyline
+from trodden.drivers.simulation.scene import Scene, Walker, box, polyline
 from trodden.motion.model import Model
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.handler import run_inline
+from trodden.runtime.supervision.handler import run_inline
 
 HEADWAY = 4.0  # s between people, on average
 DURATION = 480  # s

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from trodden.drivers.scene import Walker
-from trodden.motion.rows import CLUSTER, SAMPLE_PERIOD
-from trodden.motion.traffic.sight import Sight
+from trodden.drivers.simulation.scene import Walker
+from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
+from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.traffic import Traffic
 
 UTC = ZoneInfo("UTC")
@@ -39,7 +39,7 @@ def surveyed(bounds=(-10.0, -10.0, 10.0, 10.0), seconds=3600.0):
 
 
 def facing_east(t, reach, scanner=0j):
-    return Sight(t, scanner, -math.pi / 2, math.pi / 360, np.full(361, float(reach)))
+    return FieldOfView(t, scanner, -math.pi / 2, math.pi / 360, np.full(361, float(reach)))
 
 
 def at(traffic, *cells, hour=None):

@@ -1,0 +1,184 @@
+"""The serial port: opening it, and exchanging telegrams over it.
+
+Waits here are in real time whatever the clock, since they allow for this computer's delays too.
+"""
+
+import asyncio
+import contextlib
+import errno
+import fcntl
+import os
+import termios
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import serial
+from serial_asyncio import connection_for_serial
+
+from trodden.drivers.lms2xx import problems
+from trodden.drivers.lms2xx.problems import Fault
+from trodden.drivers.lms2xx.telegrams import ACK, REPLY, Notice, Parser, Telegram
+from trodden.runtime.clock import Clock
+
+FIRST_BYTE = 0.25  # s; the scanner acknowledges within 60 ms, and most replies take under 130
+MODE_CHANGE = 3.5  # s; any command but a write takes the scanner at most 3
+PACED_BAUD = 500000  # bytes sent back to back at this rate are too close for the scanner
+BYTE_GAP = 60e-6  # s
+BIG_READ = 1024  # bytes; the most that pyserial-asyncio takes at once
+MAX_BACKLOG = 128  # reads of that size
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    telegram: Telegram
+    time: float  # steady
+    telegrams_behind: int  # that were read together with it
+    bytes_behind: int  # of a further telegram
+
+
+class SerialPort(asyncio.Protocol):
+    """An open port. Every method raises `Fault` once it has failed."""
+
+    def __init__(self, port: serial.Serial, clock: Clock) -> None:
+        self._port, self._clock = port, clock
+        self.name = str(port.port)
+        self.parser = Parser()
+        self.closed = asyncio.Event()
+        self._arrivals: deque[Arrival] = deque()
+        self._news = asyncio.Event()
+        self._last_byte = b""  # since the last request
+
+    @property
+    def baud(self) -> int:
+        return self._port.baudrate
+
+    @property
+    def is_acknowledged(self) -> bool:
+        return self._last_byte == ACK
+
+    def tune(self, baud: int) -> bool:
+        """Change this end's baud, and say whether the adapter could."""
+        try:
+            self._port.baudrate = baud
+        except (OSError, ValueError, termios.error):
+            return False
+        return True
+
+    def check_still_there(self) -> None:
+        """A replugged adapter can take the name over while the old one merely falls silent."""
+        with _port_faults(self.name):
+            if not os.path.samestat(Path(self.name).stat(), os.fstat(self._port.fileno())):
+                raise FileNotFoundError
+
+    async def ask(
+        self, request: Telegram, patience: float = MODE_CHANGE, first_byte: float = FIRST_BYTE
+    ) -> Telegram | None:
+        """Send once, and return the reply or a rejection. A silent line is given up early."""
+        self._send(request.frame())
+        reply = await self.reply_to(request, first_byte)
+        if reply is None and self._last_byte:
+            return await self.reply_to(request, patience - first_byte)
+        return reply
+
+    async def reply_to(self, request: Telegram, patience: float = MODE_CHANGE) -> Telegram | None:
+        deadline = time.monotonic() + patience
+        while (left := deadline - time.monotonic()) > 0 or self._arrivals:
+            arrival = await self.receive(left)
+            if arrival and arrival.telegram.code in (request.code + REPLY, Notice.REJECTED):
+                return arrival.telegram
+        return None
+
+    async def receive(self, patience: float) -> Arrival | None:
+        if not self._arrivals and not self.closed.is_set():
+            self._news.clear()
+            alarm = asyncio.get_running_loop().call_later(patience, self._news.set)
+            try:
+                await self._news.wait()
+            finally:
+                alarm.cancel()
+        if self._arrivals:
+            return self._arrivals.popleft()
+        if self.closed.is_set():
+            raise Fault(problems.of_port(self.name, errno.EIO))
+        return None
+
+    def data_received(self, data: bytes) -> None:
+        if len(data) >= BIG_READ:
+            data += self._backlog()
+        now, self._last_byte = self._clock.steady(), data[-1:]
+        telegrams = self.parser.feed(data)
+        for number, telegram in enumerate(telegrams, start=1):
+            behind = len(telegrams) - number
+            self._arrivals.append(Arrival(telegram, now, behind, self.parser.unfinished))
+            self._news.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+        self._news.set()
+
+    def _backlog(self) -> bytes:
+        """After a stall, only the whole queue shows how long its first scan has waited."""
+        chunks: list[bytes] = []
+        with contextlib.suppress(OSError):  # the transport will meet the same error, and close
+            while len(chunks) < MAX_BACKLOG and (chunk := self._port.read(BIG_READ)):
+                chunks.append(chunk)
+        return b"".join(chunks)
+
+    def _send(self, frame: bytes) -> None:
+        """Write past the transport, whose queue would hold stale commands and lose the pacing."""
+        self._arrivals.clear()
+        self.parser, self._last_byte = Parser(), b""
+        with _port_faults(self.name), contextlib.suppress(BlockingIOError):
+            self._port.reset_output_buffer()
+            self._port.reset_input_buffer()
+            if self.baud < PACED_BAUD:
+                os.write(self._port.fileno(), frame)
+                return
+            for byte in frame:
+                os.write(self._port.fileno(), bytes([byte]))
+                time.sleep(BYTE_GAP)  # the event loop could not keep gaps under the 6 ms allowed
+
+
+@contextlib.asynccontextmanager
+async def open_link(name: str, clock: Clock) -> AsyncIterator[SerialPort]:
+    port = await asyncio.to_thread(_open, name)
+    loop = asyncio.get_running_loop()
+    transport, link = await connection_for_serial(loop, lambda: SerialPort(port, clock), port)
+    try:
+        yield link
+    finally:
+        if not transport.is_closing():
+            with contextlib.suppress(OSError, termios.error):
+                port.reset_output_buffer()  # or closing would wait for a deaf scanner
+            transport.abort()
+        await link.closed.wait()
+
+
+def probe(name: str) -> None:
+    """Raise `Fault` unless the port is there, permitted and free. Its settings are not touched."""
+    with _port_faults(name):
+        descriptor = os.open(name, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            termios.tcgetattr(descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        finally:
+            os.close(descriptor)
+
+
+def _open(name: str) -> serial.Serial:
+    probe(name)  # pyserial's own errors do not always keep their cause
+    with _port_faults(name):
+        return serial.Serial(name, timeout=0, exclusive=True)
+
+
+@contextlib.contextmanager
+def _port_faults(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Fault(problems.of_port(name, error.errno)) from error
+    except termios.error as error:
+        raise Fault(problems.of_port(name, error.args[0])) from error

@@ -1,0 +1,43 @@
+"""The recent past of everyone who is being tracked."""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.records import ESTIMATE, SAMPLE_PERIOD, Estimate, Floats
+
+MEMORY = 8.0  # s
+SPACING = 0.1  # s; faster scans add nothing to a history
+
+
+class LivePeople:
+    def __init__(self) -> None:
+        self.t: float | None = None  # of the latest scan
+        self._now: NDArray[Estimate] = np.zeros(0, ESTIMATE)
+        self._past: deque[tuple[float, dict[int, list[float]]]] = deque()
+
+    def update(self, t: float, estimates: NDArray[Estimate]) -> None:
+        self.t, self._now = t, estimates
+        if self._past and t < self._past[-1][0] - 1:  # the clock has stepped back
+            self._past.clear()
+        if not self._past or t >= self._past[-1][0] + SPACING:
+            seen = estimates[estimates["seen"]]
+            places = zip(seen["id"].tolist(), seen["position"].tolist(), strict=True)
+            self._past.append((t, dict(places)))
+        while self._past[0][0] < t - MEMORY:
+            self._past.popleft()
+
+    @property
+    def ids(self) -> list[int]:
+        return list(self._now["id"].tolist())
+
+    def history(self, person: int) -> Floats:
+        """Rows of t, x, y, up to when the person was last seen."""
+        (now,) = self._now[self._now["id"] == person]
+        rows = [[t, *places[person]] for t, places in self._past if person in places]
+        if now["seen"] or not rows:
+            rows = [row for row in rows if row[0] < now["t"]] + [[now["t"], *now["position"]]]
+        if rows[-1][0] - rows[0][0] < SAMPLE_PERIOD:  # a new track: its filter knows the velocity
+            rows.insert(0, np.array(rows[0]) - SAMPLE_PERIOD * np.array([1, *now["mean"][2:]]))
+        return np.array(rows)

@@ -1,0 +1,83 @@
+"""Takes states out of the graph, handing on what they knew where it can."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.hmm.gaussian import absorb
+from trodden.motion.hmm.graph import Graph, State, StateCache, Transition
+from trodden.motion.hmm.learning import REACH, likest
+from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby
+from trodden.motion.hmm.transitions import link
+from trodden.motion.jit import kernel
+from trodden.motion.records import Floats, Ints
+
+
+def choose_survivors(graph: Graph, count: int) -> Ints:
+    """Survivors that merge up to `count` states into their twins, those that add least first."""
+    states = graph.states
+    twins, worth = np.full(len(states), -1), np.full(len(states), np.inf)
+    _find_twins(states, graph.cache, graph.buckets, twins, worth)
+    live = np.flatnonzero(states["count"])
+    survivors = np.arange(len(states))
+    involved: set[int] = set()
+    for slot in live[np.lexsort((states["count"][live], worth[live]))][:count].tolist():
+        pair = {slot, int(twins[slot])} - {-1}
+        if not pair & involved:
+            survivors[slot] = twins[slot]
+            involved |= pair
+    return survivors
+
+
+@kernel
+def _find_twins(
+    states: NDArray[State], cache: NDArray[StateCache], buckets: Ints, twins: Ints, worth: Floats
+) -> None:
+    """For each state, the one most like it, and what would be lost by merging the two.
+
+    Less is lost where many states crowd together. A state with no twin in reach is left at -1.
+    """
+    nearby = np.empty(MOST_NEARBY, np.int64)
+    for slot in range(len(states)):
+        state, precision = states[slot], cache[slot]["precision"]
+        if state["count"]:
+            mean = state["mean"]
+            crowd = find_nearby(states, cache, buckets, mean[0], mean[1], REACH, nearby)
+            for k in range(crowd):
+                if nearby[k] == slot:
+                    nearby[k] = nearby[crowd - 1]
+            twins[slot], unlike = likest(
+                states, cache, nearby[: crowd - 1], mean, state["covariance"], precision, math.inf
+            )
+            worth[slot] = unlike / crowd
+
+
+@kernel
+def merge_states(
+    states: NDArray[State],
+    transitions: NDArray[Transition],
+    changed: NDArray[np.bool_],
+    survivors: Ints,
+) -> None:
+    """Merge each state and its transitions into its survivor. A survivor of -1 drops them."""
+    for slot in range(len(states)):
+        survivor, state = survivors[slot], states[slot]
+        if survivor != slot and survivor >= 0:
+            states[survivor]["count"] += state["count"]
+            share = state["count"] / states[survivor]["count"]
+            absorb(states[survivor], state["mean"], state["covariance"], share)
+        for old in transitions[slot]:
+            count, weight, target = (
+                old["count"],
+                np.float64(old["weight"]),
+                survivors[old["target"]],
+            )
+            if count and (survivor != slot or target != old["target"]):
+                old["count"], old["weight"] = 0, 0.0
+                changed[slot] = True
+                if survivor >= 0 and target >= 0:
+                    link(transitions[survivor], target, count, weight, old["first"], old["last"])
+        if survivor != slot:
+            state["id"] = state["count"] = state["doubts"] = 0
+            changed[slot] = changed[survivor if survivor >= 0 else slot] = True

@@ -1,0 +1,1 @@
+"""What a planner asks: occupancy, and the cost of a path."""

@@ -1,0 +1,66 @@
+"""What the people who are tracked now mean for a planner."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trodden.motion.forecast.forecaster import Forecast
+from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.forecast.trail import as_points
+from trodden.motion.model import Model
+from trodden.motion.planning.encounters import LIVE_HORIZON
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
+from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.traffic.tiles import Bounds, bounds_of
+
+FASTEST_PERSON = 2.5  # m/s
+REACH_AT_ONCE = 2.0  # m; allows for the uncertainty in a forecast
+OLDEST_VIEW = 2.5  # s
+SOONEST = 0.01  # s; how far ahead a time that has passed is forecast
+NOWHERE = (0.0, 0.0, 0.0, 0.0)  # bounds that give a grid of one cell
+
+
+def in_reach(
+    people: LivePeople, times: Floats, distance: Callable[[complex], ArrayLike]
+) -> list[Floats]:
+    """The histories of those who could cover the `distance` from their place by one of `times`."""
+    near = []
+    for history in map(people.history, people.ids):
+        t, x, y = history[-1]
+        if np.less(distance(complex(x, y)), REACH_AT_ONCE + FASTEST_PERSON * (times - t)).any():
+            near.append(history)
+    return near
+
+
+def distance_to(bounds: Bounds | None, place: complex) -> float:
+    if bounds is None:
+        return 0.0
+    x, y = np.clip((place.real, place.imag), bounds[:2], bounds[2:])
+    return abs(place - complex(x, y))
+
+
+def forecast_at(model: Model, history: Floats, times: Floats) -> Forecast:
+    """For times on the history's own clock."""
+    return model.forecast(history, np.maximum(times - history[-1, 0], SOONEST))
+
+
+def robot_ahead(path: Floats, now: float) -> tuple[Floats, Points]:
+    """The times of a path for which people are forecast, if any, and the robot's place at each."""
+    first, last = max(path[0, 0], now), min(path[-1, 0], now + LIVE_HORIZON)
+    count = math.ceil((last - first) / SAMPLE_PERIOD) + 1 if first < last else 0
+    times = np.linspace(first, last, count)
+    return times, np.interp(times, path[:, 0], as_points(path[:, 1:]))
+
+
+def current_view(model: Model, now: float | None) -> FieldOfView | None:
+    view = model.traffic.view
+    return view if view and now is not None and abs(now - view.t) < OLDEST_VIEW else None
+
+
+def live_bounds(forecasts: list[Forecast], view: FieldOfView | None) -> Bounds:
+    """Around all that is in view, and everywhere that people are likely to be."""
+    parts = [bounds_of(as_points(each.positions), each.r90.max()) for each in forecasts]
+    parts += [view.bounds] if view else []
+    return bounds_of(as_points(np.reshape(parts or [NOWHERE], (-1, 2))))

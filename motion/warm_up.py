@@ -1,0 +1,38 @@
+"""Runs a scratch model through everything that a real one does, so that its kernels compile."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.model import Model
+from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
+
+SMALLEST_MODEL = 1_000  # samples; the walkers below overfill it, so that thinning runs too
+WALKERS = 40
+STEPS = 40
+
+
+def warm_up_model() -> None:
+    model = Model({}, SMALLEST_MODEL)
+    for walker in range(WALKERS):
+        clusters = _straight_walk(walker)
+        model.learn(0, clusters, np.array([walker]))
+        model.hmm.take_changes()
+    history = np.column_stack([clusters["t"], clusters["position"]])[: STEPS // 4]
+    times = SAMPLE_PERIOD * np.arange(1.0, STEPS)
+    model = Model(model.arrays())
+    model.check()
+    model.hmm.warm_up()
+    for rows in (history, history[:1].copy(), history + 1e3):
+        model.forecast(rows, times, "routes")
+        model.forecast(rows, times, "transitions")
+        model.hmm.match(rows)
+
+
+def _straight_walk(walker: int) -> NDArray[Cluster]:
+    clusters = np.zeros(STEPS, CLUSTER)
+    walked = SAMPLE_PERIOD * np.arange(STEPS)
+    clusters["t"], clusters["id"], clusters["linked"] = 60.0 * walker + walked, walker, walked > 0
+    clusters["position"] = np.column_stack([walked, np.full(STEPS, 3.0 * (walker // 4))])
+    clusters["mean"][:, :2], clusters["mean"][:, 3] = clusters["position"], 1.0
+    clusters["covariance"] = 0.01 * np.eye(4)
+    return clusters

@@ -1,0 +1,1 @@
+"""What is said: messages, queries, their replies, and how they are encoded."""

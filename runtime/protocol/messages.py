@@ -1,0 +1,164 @@
+"""Everything that actors say to each other. docs/protocol.md has what clients see."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from trodden.motion.records import Cluster, Estimate, Ints, Position
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    topic: ClassVar[str]
+
+
+class Scan(Message, frozen=True):
+    """One sweep, stamped at its middle. The step is negative if the scanner is upside down."""
+
+    topic = "scan"
+    t: float
+    angle_min: float
+    angle_step: float
+    ranges: bytes  # little-endian float32; +inf for no echo, NaN for a fault
+
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return np.frombuffer(self.ranges, "<f4").astype(np.float64)
+
+
+class Pose(Message, frozen=True):
+    """Where the robot is. A recording gives the scanner's own pose, so its mount is zero."""
+
+    topic = "pose"
+    t: float
+    x: float
+    y: float
+    heading: float
+    frame: str | None = None
+    sigma: float = 0.0  # m; the localiser's own uncertainty
+    valid: bool = True  # false: no scan may be placed until a valid pose follows
+    fixed: bool = False  # assumed, not measured: it holds at all times
+
+
+class Positions(Message, frozen=True):
+    """A batch of POSITION rows from a track file, in time order."""
+
+    topic = "positions"
+    rows: NDArray[Position]
+
+
+class Tracks(Message, frozen=True):
+    """An ESTIMATE row for everyone tracked in one scan. An unplaced scan gives no message."""
+
+    topic = "tracks"
+    t: float
+    rows: NDArray[Estimate]
+
+
+class Steps(Message, frozen=True):
+    """The ESTIMATE rows that may teach the model, with a newly confirmed track's earlier ones.
+
+    `timebase` changes whenever time does not run on from the last message: at a start, a new file
+    or a step of the clock. Ids in `ended` have no rows after this message.
+    """
+
+    topic = "steps"
+    timebase: int
+    rows: NDArray[Estimate]
+    ended: Ints
+
+
+class Clusters(Message, frozen=True):
+    """CLUSTER rows to learn from. `timebase` and `ended` are as in `Steps`."""
+
+    topic = "clusters"
+    timebase: int
+    rows: NDArray[Cluster]
+    ended: Ints
+
+
+class View(Message, frozen=True):
+    """The floor on which people could be learnt from, for the `duration` that ends at `t`."""
+
+    topic = "view"
+    t: float
+    duration: float
+    x: float  # of the scanner
+    y: float
+    angle_min: float  # in the map frame
+    angle_step: float
+    clear: NDArray[np.float64]  # how far along each beam a person would have been seen
+    walls: NDArray[np.float64]  # x, y of the returns from things that stay put
+
+
+class Survey(Message, frozen=True):
+    """A track file's claim to have watched its whole area for its whole time span."""
+
+    topic = "survey"
+    start: float
+    end: float
+    bounds: tuple[float, float, float, float]  # least x and y, greatest x and y
+
+
+class ModelUpdate(Message, frozen=True, omit_defaults=False):
+    topic = "model"
+    epoch: int
+    seq: int
+    states: list[dict[str, Any]]
+    transitions: list[dict[str, Any]]
+    removed: dict[str, list[Any]]
+
+
+class Problem(Struct, frozen=True):
+    code: str
+    message: str  # the cause and the remedy
+
+
+class Report(Struct, frozen=True):
+    """How a handler says it is doing."""
+
+    problems: list[Problem] = []
+    figures: dict[str, Any] = {}
+
+
+class Heartbeat(Message, frozen=True):
+    """One actor's share of `health`."""
+
+    topic = "heartbeat"
+    actor: str
+    report: Report
+    rates: dict[str, float]  # messages sent per second, by topic
+    dropped: dict[str, int]  # messages that never arrived or were skipped, by topic
+    restarts: int
+
+
+# The rest never cross a socket: an actor's host or its driver hands them over.
+
+
+class Tick(Message, frozen=True):
+    """Time has passed."""
+
+    topic = "tick"
+    t: float
+
+
+class Lost(Message, frozen=True):
+    """Messages on `missed` were lost, or their sender has restarted."""
+
+    topic = "lost"
+    missed: str
+
+
+class Rejected(Message, frozen=True):
+    """Another program sent something that is not a valid message."""
+
+    topic = "rejected"
+    reason: str
+
+
+class ScannerStatus(Message, frozen=True):
+    """What the serial driver knows about the device, sent whenever that changes."""
+
+    topic = "scanner"
+    report: Report

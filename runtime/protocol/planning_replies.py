@@ -1,0 +1,145 @@
+"""The replies to a planner's queries: traffic, occupancy and the cost of a path."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.model import Model
+from trodden.motion.planning import encounters
+from trodden.motion.planning import occupancy as occupancies
+from trodden.motion.planning.occupancy import Grid
+from trodden.motion.planning.people import (
+    NOWHERE,
+    current_view,
+    distance_to,
+    forecast_at,
+    in_reach,
+    live_bounds,
+    robot_ahead,
+)
+from trodden.motion.records import Floats, Ints
+from trodden.motion.traffic.flows import FIGURES
+from trodden.motion.traffic.hours import hours_of
+from trodden.motion.traffic.tiles import CENTRE, Bounds, bounds_of
+from trodden.runtime.protocol.forecast_replies import Reply
+from trodden.runtime.protocol.queries import (
+    Cost,
+    Occupancy,
+    QueryError,
+    Traffic,
+    forecast_times,
+)
+
+MAX_TRAFFIC_CELLS = 40_000
+MAX_OCCUPANCY_VALUES = 250_000  # cells times steps
+MAX_OCCUPANCY_WORK = 150_000  # people times steps times (rows + columns)
+MAX_PATH_LENGTH = 1_000.0  # m
+MAX_PATH_DURATION = 3_600.0  # s
+MAX_PEOPLE_IN_REACH = 50
+
+
+def traffic(query: Traffic, model: Model) -> Reply:
+    grid = Grid.over(query.bounds or _watched_bounds(model), 1.0)
+    if math.prod(grid.shape) > MAX_TRAFFIC_CELLS:
+        raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")
+    flows = model.traffic.flows(grid.cells.ravel(), query.hour)
+    figures = {name: _pack(getattr(flows, name).reshape(grid.shape), "<f4") for name in FIGURES}
+    return _describe(grid) | figures | {"time_zone": model.time_zone}
+
+
+def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:
+    assert people.t is not None
+    view = current_view(model, people.t)
+    times = people.t + forecast_times(query.horizon, query.step)
+    near = _limited(in_reach(people, times, lambda place: distance_to(query.bounds, place)))
+    forecasts = [forecast_at(model, history, times) for history in near]
+    grid = Grid.over(query.bounds or live_bounds(forecasts, view), query.resolution)
+    remedy = "give smaller `bounds`, or a larger `resolution` or `step`"
+    if math.prod(grid.shape) * len(times) > MAX_OCCUPANCY_VALUES:
+        raise _too_large(grid, f"cells times steps may be at most {MAX_OCCUPANCY_VALUES}; {remedy}")
+    if len(near) * len(times) * sum(grid.shape) > MAX_OCCUPANCY_WORK:
+        work = "people times steps times (rows + columns)"
+        raise _too_large(grid, f"{work} may be at most {MAX_OCCUPANCY_WORK}; {remedy}")
+    unseen = view.depth(grid.centres) <= 0 if view else np.ones(grid.shape)
+    return _describe(grid) | {
+        "times": times.tolist(),
+        "probability": _pack(occupancies.occupancy(forecasts, grid, len(times)), "<f4"),
+        "unseen": _pack(unseen, "u1"),
+    }
+
+
+def cost(query: Cost, model: Model, people: LivePeople) -> Reply:
+    path = np.array(query.path)
+    length = float(np.hypot(*np.diff(path[:, 1:], axis=0).T).sum())
+    if length > MAX_PATH_LENGTH or np.ptp(path[:, 0]) > MAX_PATH_DURATION:
+        limits = f"{MAX_PATH_LENGTH:g} m and {MAX_PATH_DURATION:g} s"
+        raise QueryError("too_large", f"a path may span at most {limits}")
+    legs = encounters.Legs.of(path)
+    view = current_view(model, people.t) if query.live else None
+    usual = encounters.usual_cost(
+        model.traffic, legs, query.radius, _hours(query, legs.t, model), view
+    )
+    live = _live_encounters(path, query.radius, model, people) if query.live else 0.0
+    return {
+        "encounters": live + usual.unseen,
+        "live": live if query.live else None,
+        "usual": usual.usual,
+        "against_flow": usual.against_flow,
+        "unknown": usual.unknown,
+        "length": length,
+    }
+
+
+def _live_encounters(path: Floats, radius: float, model: Model, people: LivePeople) -> float:
+    now = people.t
+    assert now is not None
+    if path[-1, 0] <= now:
+        raise QueryError(
+            "bad_request",
+            f"the path is over by the last scan, at {now:.1f}; give its times in Unix seconds, "
+            "or set `live` to false",
+        )
+    times, robot = robot_ahead(path, now)
+    near = _limited(in_reach(people, times, lambda place: abs(robot - place) - radius))
+    forecasts = (forecast_at(model, history, times) for history in near)
+    return math.fsum(encounters.chance_of_meeting(each, robot, radius) for each in forecasts)
+
+
+def _limited(near: list[Floats]) -> list[Floats]:
+    if len(near) > MAX_PEOPLE_IN_REACH:
+        raise QueryError(
+            "too_large",
+            f"{len(near)} people are within reach, and at most {MAX_PEOPLE_IN_REACH} may be; "
+            "ask about less ground or a shorter time",
+        )
+    return near
+
+
+def _hours(query: Cost, times: Floats, model: Model) -> Ints | None:
+    if query.hour is None:
+        return hours_of(times, model.traffic.zone)
+    return None if query.hour == "all" else np.full(len(times), query.hour)
+
+
+def _watched_bounds(model: Model) -> Bounds:
+    cells = model.traffic.cells()
+    return bounds_of(cells + CENTRE) if len(cells) else NOWHERE
+
+
+def _describe(grid: Grid) -> Reply:
+    first = (grid.corner + CENTRE) * grid.resolution
+    return {"x": first.real, "y": first.imag, "resolution": grid.resolution}
+
+
+def _pack(values: NDArray[Any], dtype: str) -> Reply:
+    packed = values.astype(dtype)
+    return {"dtype": packed.dtype.name, "shape": list(packed.shape), "data": packed.tobytes()}
+
+
+def _too_large(grid: Grid, limit: str) -> QueryError:
+    (rows, columns), corner = grid.shape, grid.corner * grid.resolution
+    size = f"{columns} by {rows} cells from ({corner.real:.1f}, {corner.imag:.1f})"
+    return QueryError("too_large", f"the grid would be {size}: {limit}")

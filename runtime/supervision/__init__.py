@@ -1,0 +1,1 @@
+"""Runs handlers, watches them, and restarts those that fail."""

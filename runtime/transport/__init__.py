@@ -1,0 +1,1 @@
+"""How it travels: ZeroMQ sockets, their keys, and the links between parts."""

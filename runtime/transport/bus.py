@@ -1,0 +1,142 @@
+"""The bounded, numbered links between actors.
+
+Each part binds one PUB socket. A message is one frame: a header, then msgpack.
+"""
+
+import hashlib
+import os
+import secrets
+import struct
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import zmq
+
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol import codec
+from trodden.runtime.protocol.messages import (
+    Clusters,
+    Heartbeat,
+    Lost,
+    Message,
+    ModelUpdate,
+    Pose,
+    Scan,
+    Steps,
+    Tracks,
+    View,
+)
+from trodden.runtime.transport.sockets import Sockets
+
+ACTORS = ("lms", "localisation", "tracker", "sampler", "learner")
+PARTS = (*ACTORS, "gateway")
+SENDERS: dict[type[Message], tuple[str, ...]] = {
+    Scan: ("lms",),
+    Pose: ("localisation",),
+    Tracks: ("tracker",),
+    Steps: ("tracker",),
+    View: ("tracker",),
+    Clusters: ("sampler",),
+    ModelUpdate: ("learner",),
+    Heartbeat: PARTS,
+}
+
+QUEUE_LENGTH = 1_000  # messages, at each end of a link
+MAX_SCAN_WAIT = 0.5  # s; whoever is further behind than this skips to newer scans
+HEADER = struct.Struct("<12sQQd")
+
+
+class Header(NamedTuple):
+    topic: bytes
+    run: int  # changes when the sender restarts
+    number: int  # counts one topic's messages within a run
+    sent: float  # on the monotonic clock, which every process shares
+
+
+class Bus:
+    """Where the parts find each other: in one process, or in a private `folder`."""
+
+    def __init__(self, sockets: Sockets, folder: Path | None) -> None:
+        self.sockets, self._folder = sockets, folder
+
+    def endpoint(self, name: str) -> str:
+        return f"ipc://{self._folder / name}" if self._folder else f"inproc://{name}"
+
+
+def private_folder(model: Path) -> Path:
+    """The same folder for every process that serves `model`, and closed to other users."""
+    base = os.environ.get("RUNTIME_DIRECTORY") or tempfile.gettempdir()
+    digest = hashlib.sha256(bytes(model.resolve())).hexdigest()[:12]
+    folder = Path(base) / f"trodden-{os.getuid()}-{digest}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise TroddenError(f"{folder} is open to other users; remove it")
+    return folder
+
+
+class Outbox:
+    def __init__(self, bus: Bus, part: str) -> None:
+        self._socket = bus.sockets.bind(zmq.PUB, bus.endpoint(part), part, sndhwm=QUEUE_LENGTH)
+        self.begin_run()
+
+    def begin_run(self) -> None:
+        self._run = secrets.randbits(64)
+        self.sent: Counter[str] = Counter()
+
+    def send(self, message: Message) -> None:
+        topic = message.topic
+        self.sent[topic] += 1
+        header = HEADER.pack(topic.encode(), self._run, self.sent[topic], time.monotonic())
+        self._socket.send(header + codec.encode(message))
+
+
+class Inbox:
+    """Gives messages in the order sent, with a `Lost` wherever some are missing."""
+
+    def __init__(self, bus: Bus, part: str, kinds: Iterable[type[Message]]) -> None:
+        heard = [kind for kind in kinds if SENDERS.get(kind, (part,)) != (part,)]
+        self._kinds = {kind.topic.encode().ljust(12, b"\0"): kind for kind in heard}
+        self._latest: dict[bytes, Header] = {}
+        self.dropped: Counter[str] = Counter()
+        self._socket: zmq.Socket[bytes] = bus.sockets.context.socket(zmq.SUB)
+        self._socket.rcvhwm = QUEUE_LENGTH
+        for topic in self._kinds:
+            self._socket.subscribe(topic)
+        for sender in {sender for kind in heard for sender in SENDERS[kind]}:
+            self._socket.connect(bus.endpoint(sender))
+
+    def fileno(self) -> int:
+        """Readable when messages arrive, but only if `drain` has taken all the earlier ones."""
+        return self._socket.fileno()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def drain(self) -> Iterator[Message]:
+        frames = []
+        while self._socket.getsockopt(zmq.EVENTS):
+            frame = self._socket.recv()
+            frames.append((Header(*HEADER.unpack_from(frame)), memoryview(frame)[HEADER.size :]))
+        for header, payload in sorted(frames, key=lambda frame: frame[0].sent):
+            kind = self._kinds[header.topic]
+            if kind is Scan and time.monotonic() - header.sent > MAX_SCAN_WAIT:
+                continue
+            if kind is not Heartbeat and not self._follows(header, kind.topic):
+                yield Lost(kind.topic)
+            yield codec.decode(kind, payload)
+
+    def _follows(self, header: Header, topic: str) -> bool:
+        latest = self._latest.get(header.topic)
+        self._latest[header.topic] = header
+        if latest is None:
+            return True
+        same_run = latest.run == header.run
+        missed = header.number - 1 - (latest.number if same_run else 0)
+        if missed:
+            self.dropped[topic] += missed
+        return same_run and not missed

@@ -1,0 +1,83 @@
+"""The sockets on which other programs send poses and scans. Nothing on them is trusted."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+import msgspec
+import zmq
+from msgspec import Meta, Struct
+
+from trodden.runtime.protocol.messages import Message, Pose, Rejected, Scan
+from trodden.runtime.protocol.queries import Coordinate, Time
+from trodden.runtime.transport.sockets import Sockets, awaitable
+
+MAX_MESSAGE_BYTES = 128 * 1024
+MAX_FRAME_BYTES = 4 << 20  # beyond this ZeroMQ hangs up on the sender, unread
+MAX_BEAMS = 16_384
+MAX_RATE = 2_000  # messages per second
+QUEUE_LENGTH = 50
+
+Angle = Annotated[float, Meta(ge=-1e6, le=1e6)]
+
+
+class SentPose(Struct):
+    t: Time
+    x: Coordinate
+    y: Coordinate
+    heading: Angle
+    frame: Annotated[str, Meta(max_length=200)] | None = None
+    sigma: Annotated[float, Meta(ge=0)] | None = None
+    valid: bool = True
+
+
+class SentScan(Struct):
+    t: Time
+    angle_min: Angle
+    angle_step: Angle
+    ranges: Annotated[bytes, Meta(min_length=8, max_length=4 * MAX_BEAMS)]
+
+    def __post_init__(self) -> None:
+        beams, spare = divmod(len(self.ranges), 4)
+        if spare:
+            raise ValueError("`ranges` must be float32, four bytes to a beam")
+        if not 1e-6 < abs(self.angle_step) * (beams - 1) <= 1.01 * math.tau:
+            raise ValueError("the beams must span at most one turn; are the angles in radians?")
+
+
+def decode_sent(kind: type[Pose | Scan], frames: list[bytes]) -> Pose | Scan | Rejected:
+    if len(frames) != 2 or frames[0] != kind.topic.encode():
+        return Rejected(f"a message must be two frames: `{kind.topic}`, then a msgpack map")
+    if len(frames[1]) > MAX_MESSAGE_BYTES:
+        return Rejected(f"a message may have at most {MAX_MESSAGE_BYTES} bytes")
+    try:
+        if kind is Scan:
+            return Scan(*msgspec.structs.astuple(msgspec.msgpack.decode(frames[1], type=SentScan)))
+        pose = msgspec.msgpack.decode(frames[1], type=SentPose)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        return Rejected(str(error)[:200])
+    return Pose(pose.t, pose.x, pose.y, pose.heading, pose.frame, pose.sigma or 0.0, pose.valid)
+
+
+class Inlet:
+    def __init__(self, sockets: Sockets, kind: type[Pose | Scan], endpoint: str, key: str) -> None:
+        self._kind = kind
+        self._socket = sockets.bind(
+            zmq.SUB, endpoint, key, rcvhwm=QUEUE_LENGTH, maxmsgsize=MAX_FRAME_BYTES
+        )
+        self._socket.subscribe(kind.topic)
+        self._awaitable = awaitable(self._socket)
+
+    async def listen(self, deliver: Callable[[Message], None]) -> None:
+        second, count = 0, 0
+        while True:
+            frames = await self._awaitable.recv_multipart()
+            now = int(time.monotonic())
+            second, count = now, count + 1 if now == second else 1
+            if count > MAX_RATE:
+                deliver(Rejected(f"more than {MAX_RATE} messages a second"))
+            else:
+                deliver(decode_sent(self._kind, frames))
+            await asyncio.sleep(0)  # a receive that can finish at once never yields
