@@ -23,7 +23,7 @@ class Lms(Handler):
     hears = (Scan, ScannerStatus, Rejected, Tick)
 
     def __init__(self, config: ScannerConfig) -> None:
-        self._time_offset = config.time_offset
+        self._time_offset, self._mount = config.time_offset, config.mount
         self._sense = -1.0 if config.upside_down else 1.0
         self._device = Report()
         self._is_relayed = config.source == "zmq"
@@ -38,8 +38,8 @@ class Lms(Handler):
             case Scan(t, angle_min, angle_step, ranges):
                 self._monitor.accept()
                 self._check_age(t)
-                sense = self._sense
-                yield Scan(t + self._time_offset, sense * angle_min, sense * angle_step, ranges)
+                angles = self._sense * angle_min, self._sense * angle_step
+                yield Scan(t + self._time_offset, *angles, ranges, mount=self._mount)
             case ScannerStatus(report):
                 self._device = report
             case Rejected(reason):

@@ -13,7 +13,7 @@ from trodden.motion.tracking.known import KnownTracks
 from trodden.motion.tracking.lookout import Lookout
 from trodden.motion.tracking.poses import PoseHistory, Unplaced
 from trodden.motion.tracking.sweep import Optics, Place, Sweep
-from trodden.runtime.config import Placement, TrackerConfig
+from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import (
     Lost,
     Message,
@@ -61,14 +61,13 @@ class Tracker(Handler):
         self,
         config: TrackerConfig,
         *,
-        mount: Placement = (0.0, 0.0, 0.0),
         max_pose_age: float = 0.5,
         first_id: int = 1,
         own_frame: bool = False,
     ) -> None:
         ids = itertools.count(first_id)
         self._known, self._lookout = KnownTracks(ids), Lookout(ids, own_frame)
-        self._optics = Optics(_place(*mount), config.body, config.max_range)
+        self._config = config
         self._poses = PoseHistory(max_pose_age)
         self._timebase = first_id
         self._now = -math.inf  # the latest stamp of this timebase
@@ -96,6 +95,11 @@ class Tracker(Handler):
                 self._lookout.lessons.interrupt()
         return []
 
+    @property
+    def has_moved(self) -> bool:
+        """Whether a scanner with no poses has left its place, so that its frame drifts."""
+        return self._lookout.displaced
+
     def finish(self) -> list[Message]:
         """End every track, at the end of the input."""
         return self._steps(*self._known.finish()) + self._end_tracks()
@@ -120,7 +124,7 @@ class Tracker(Handler):
         yield from self._keep_time(scan.t)
         sweep = self._lay_out(scan)
         if sweep is not None:
-            yield from self._track(sweep, scan.t)
+            yield from self._track(sweep, scan.t, scan.scanner)
         if self._now - self._stepped_at >= STEPS_PERIOD:
             self._stepped_at = self._now
             yield from self._steps(*self._lookout.lessons.take())
@@ -141,13 +145,14 @@ class Tracker(Handler):
             return None
         if scan.ranges and scan.angle_step:
             beams = float(scan.angle_min), float(scan.angle_step), scan.distances
-            sweep = self._optics.sweep(self._now, robot, *beams)
+            optics = Optics(_place(*scan.mount), self._config.body, self._config.max_range)
+            sweep = optics.sweep(self._now, robot, *beams)
             if not np.isnan(sweep.ranges).all():
                 return sweep
         self._skip("blind", scan.t)
         return None
 
-    def _track(self, sweep: Sweep, stamp: float) -> Iterator[Message]:
+    def _track(self, sweep: Sweep, stamp: float, scanner: str) -> Iterator[Message]:
         if self._jumps != self._poses.jumps:
             self._jumps = self._poses.jumps
             self._lookout.restart()
@@ -162,7 +167,8 @@ class Tracker(Handler):
         if stamp < sweep.t:
             _wind_back(rows, stamp)
         self._people = len(rows)
-        yield Tracks(stamp, rows)
+        at, heading = sweep.place
+        yield Tracks(stamp, rows, scanner, (at.real, at.imag, math.remainder(heading, math.tau)))
         if not self._lookout.displaced:
             self._problem = None
             yield from self._view(sweep)

@@ -5,8 +5,10 @@ array: scratch records are passed in.
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
@@ -15,15 +17,35 @@ import numba
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_FINGERPRINT = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
+_ROOT = Path(__file__).parent
+_IMPORT = re.compile(r"^from trodden\.motion\.?([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the GIL."""
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    if numba.config.DISABLE_JIT:
+        return function
     with suppress(RuntimeError):  # nowhere to write: it works, but compiles at every start
         dispatcher.enable_caching()
         # numba watches only the kernel's own file, yet builds in what it uses from the others.
-        dispatcher._cache._cache_file._source_stamp = _FINGERPRINT
+        dispatcher._cache._cache_file._source_stamp = _fingerprint(function.__code__.co_filename)
     return cast(Callable[P, R], dispatcher)
+
+
+@cache
+def _fingerprint(filename: str) -> bytes:
+    """Of a source file, and of all in this package that it imports, however indirectly."""
+    sources = [Path(filename)]
+    for source in sources:
+        sources += [path for path in _imported_by(source) if path not in sources]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+@cache
+def _imported_by(source: Path) -> list[Path]:
+    found = []
+    for module, names in _IMPORT.findall(source.read_text("utf-8")):
+        base = _ROOT.joinpath(*module.split("."))
+        found += [base, *(base / name for name in re.findall(r"\w+", names))]
+    return [path for base in found if (path := base.with_suffix(".py")).is_file()]

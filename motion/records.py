@@ -65,6 +65,7 @@ ESTIMATE = layout(
         ("predicted_mean", "<f8", (4,)),
         ("predicted_covariance", "<f8", (4, 4)),
         ("position", "<f8", (2,)),  # the best fix: a track file's own row, else the mean
+        ("confidence", "<f8"),  # that this is a person, from 0 to 1
         ("seen", "?"),
         ("linked", "?"),  # the person was watched all the way from this id's previous row
     ],

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from trodden.motion.records import DEFAULT_MAX_SAMPLES
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import Coordinate
 
@@ -63,12 +62,13 @@ class TrackerConfig(Section, frozen=True):
 class ModelConfig(Section, frozen=True):
     path: Name = "model.db"
     frame: Name = "map"
-    max_samples: Annotated[int, Meta(ge=1_000, le=10_000_000)] = DEFAULT_MAX_SAMPLES
-    time_zone: str = "UTC"
+    # A model keeps its own limit and zone unless they are named here.
+    max_samples: Annotated[int, Meta(ge=1_000, le=10_000_000)] | None = None
+    time_zone: Name | None = None
 
     def __post_init__(self) -> None:
         try:
-            zoneinfo.ZoneInfo(self.time_zone)
+            zoneinfo.ZoneInfo(self.time_zone or "UTC")
         except (KeyError, ValueError, OSError):
             raise ValueError(f"time_zone {self.time_zone!r} is no name like Asia/Tokyo") from None
 

@@ -80,7 +80,7 @@ class KnownTracks:
         imm.step(self._filters, fixes, estimates, True, True)
         estimates["t"], estimates["id"] = rows["t"], self._people["id"][fixes["filter"]]
         estimates["position"], estimates["linked"] = fixes["z"], ~fixes["first"]
-        estimates["seen"] = True
+        estimates["seen"], estimates["confidence"] = True, 1.0
         return estimates
 
     def _release(self, slots: Ints) -> Ints:

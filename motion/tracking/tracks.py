@@ -236,5 +236,6 @@ def review(
         nameless |= track["confirmed"] and track["id"] == 0
         estimate["t"], estimate["id"] = t, track["id"]
         estimate["seen"] = estimate["linked"] = seen
+        estimate["confidence"] = 1 / (1 + math.exp(-track["score"]))
         estimate["position"][0], estimate["position"][1] = place.real, place.imag
     return nameless

@@ -6,9 +6,7 @@ from typing import Any
 
 import msgspec
 import zmq
-from numpy.typing import NDArray
 
-from trodden.motion.records import Estimate
 from trodden.runtime.clock import Clock
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.protocol import codec
@@ -20,6 +18,7 @@ from trodden.runtime.transport.sockets import Sockets
 
 QUEUE_LENGTH = 1_000  # messages for each subscriber; one that stalls misses the later ones
 MAX_SUBSCRIPTION_BYTES = 1_024
+SCAN_FIELDS = ("t", "angle_min", "angle_step", "ranges", "scanner", "beam_period", "mount")
 
 
 class Publisher(Handler):
@@ -39,11 +38,13 @@ class Publisher(Handler):
         match message:
             case Heartbeat():
                 self._health.hear(message)
-            case Tracks(t, rows):
-                self._health.hear_tracks(t)
-                self._publish(message.topic, {"t": t, "tracks": describe_tracks(rows)})
+            case Tracks():
+                self._health.hear_tracks(message.t)
+                self._publish(message.topic, describe_tracks(message))
+            case Scan():
+                self._health.scans += 1
+                self._publish(message.topic, {name: getattr(message, name) for name in SCAN_FIELDS})
             case _:
-                self._health.scans += isinstance(message, Scan)
                 self._publish(message.topic, msgspec.structs.asdict(message))
         return ()
 
@@ -59,19 +60,22 @@ class Publisher(Handler):
         self._socket.send(payload)
 
 
-def describe_tracks(rows: NDArray[Estimate]) -> list[dict[str, Any]]:
-    names = ("id", "seen", "mean", "covariance", "predicted_mean", "predicted_covariance")
-    return [
+def describe_tracks(tracks: Tracks) -> dict[str, Any]:
+    """The body of a `tracks` message."""
+    names = ("mean", "covariance", "predicted_mean", "predicted_covariance")
+    columns = (tracks.rows[name].tolist() for name in ("id", "seen", "confidence", *names))
+    people = [
         {
             "id": person,
             "seen": int(seen),
+            "confidence": confidence,
             **_belief(mean, covariance),
-            "prediction": _belief(predicted_mean, predicted_covariance),
+            "prediction": _belief(*prediction),
         }
-        for person, seen, mean, covariance, predicted_mean, predicted_covariance in zip(
-            *(rows[name].tolist() for name in names), strict=True
-        )
+        for person, seen, confidence, mean, covariance, *prediction in zip(*columns, strict=True)
     ]
+    source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
+    return {"t": tracks.t, **source, "tracks": people}
 
 
 def _belief(mean: list[float], covariance: list[list[float]]) -> dict[str, Any]:

@@ -14,13 +14,17 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
 
 class Scan(Message, frozen=True):
-    """One sweep, stamped at its middle. The step is negative if the scanner is upside down."""
+    """One sweep of one scanner. The step is negative if the scanner is upside down."""
 
     topic = "scan"
     t: float
     angle_min: float
     angle_step: float
     ranges: bytes  # little-endian float32; +inf for no echo, NaN for a fault
+    scanner: str = ""  # its name, where a robot has several
+    beam_period: float = 0.0  # s between beams
+    mount: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x, y and heading on the robot
+    stamped_at_start: bool = False  # `t` is the first beam's time, as in a bag, not the middle's
 
     @property
     def distances(self) -> NDArray[np.float64]:
@@ -28,7 +32,7 @@ class Scan(Message, frozen=True):
 
 
 class Pose(Message, frozen=True):
-    """Where the robot is. A recording gives the scanner's own pose, so its mount is zero."""
+    """Where the robot is. In a recording that is its first scanner, whose mount is then zero."""
 
     topic = "pose"
     t: float
@@ -54,6 +58,8 @@ class Tracks(Message, frozen=True):
     topic = "tracks"
     t: float
     rows: NDArray[Estimate]
+    scanner: str = ""  # the one whose scan this is
+    scanner_pose: tuple[float, float, float] = (0.0, 0.0, 0.0)  # at `t`, in the tracks' frame
 
 
 class Steps(Message, frozen=True):

@@ -1,18 +1,20 @@
 """Plays messages to a tracker, and sorts out what it says."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import box
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.protocol.messages import Steps, Tracks, View
+from trodden.runtime.protocol.messages import Scan, Steps, Tracks, View
 
 ROOM = box(-4, -6, 10, 6)
 
 
 class Heard:
-    def __init__(self, messages, config=None, **settings):
+    def __init__(self, messages, config=None, mount=(0.0, 0.0, 0.0), **settings):
+        messages = (replace(m, mount=mount) if isinstance(m, Scan) else m for m in messages)
         tracker = Tracker(config or TrackerConfig(), **settings)
         self.said = [reply for message in messages for reply in tracker.handle(message)]
         self.problems = tracker.report().problems

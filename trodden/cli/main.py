@@ -22,6 +22,7 @@ COMMANDS = {
     "emulate": "be an LMS 291 on a pseudo-terminal",
     "learn": "add recordings or track files to a model",
     "track": "write the people in a recording as CSV",
+    "view": "show a service, a recording or a model in a browser",
     "predict": "forecast each person in a track file",
     "plot": "draw a model",
     "traffic": "write people per hour for each cell as CSV",
@@ -30,9 +31,11 @@ COMMANDS = {
     "keygen": "make a key pair for clients on other machines",
     "compile": "compile the kernels now, rather than at the first start",
 }
-EXTRAS = {"matplotlib": "plot"} | dict.fromkeys(
-    ("apsw", "backports", "lz4", "PIL", "rosbags", "ruamel"), "ros"
-)
+EXTRAS = {
+    "matplotlib": "plot",
+    **dict.fromkeys(("apsw", "backports", "lz4", "mcap", "PIL", "rosbags", "ruamel"), "ros"),
+    **dict.fromkeys(("aiohttp", "prometheus_client"), "view"),
+}
 
 
 def main(argv: list[str] | None = None) -> int:

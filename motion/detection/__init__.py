@@ -1,0 +1,1 @@
+"""Segments, and the classifier that tells people from things."""

@@ -1,0 +1,1 @@
+"""Scan matching, and whether the poses agree with it."""

@@ -1,0 +1,1 @@
+"""Trodden without a service. The command line is built on it."""

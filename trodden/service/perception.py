@@ -1,0 +1,26 @@
+"""The parts that turn scans into clusters."""
+
+import secrets
+
+from trodden.runtime.supervision.host import Host
+from trodden.service.part import ID_BITS, Part, Setting
+
+
+def build_tracker(host: Host, setting: Setting) -> Part:
+    from trodden.actors.tracker import Tracker
+
+    def tracker() -> Tracker:
+        config = setting.config
+        return Tracker(
+            config.tracker,
+            max_pose_age=config.localisation.max_pose_age,
+            first_id=secrets.randbits(ID_BITS),  # new ids need neither a right clock nor a disk
+        )
+
+    return Part(lambda: host.run(tracker()), tracker().warm_up)
+
+
+def build_sampler(host: Host, _: Setting) -> Part:
+    from trodden.actors.sampler import Sampler
+
+    return Part(lambda: host.run(Sampler()), Sampler().warm_up)
