@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from tests.drivers.recordings.builders import T0, BagBuilder, write_log
-from trodden.cli import progress, replay
+from trodden.api import replay
+from trodden.cli import progress
 from trodden.cli.main import main
 from trodden.drivers.simulation.scene import Scene, Walker, box
 from trodden.runtime.storage.file_format import read_model
@@ -87,12 +88,24 @@ def test_track_follows_a_walker_in_a_log_and_an_upside_down_bag(trodden, tmp_pat
     assert "1 person in 70 scans" in trodden("track room.log --out log.csv")
     assert "odometry drifts" in trodden("track --out bag.csv", write_bag(tmp_path, roll=math.pi))
     for rows in table("log.csv"), table("bag.csv"):
-        assert rows.dtype.names == ("t", "id", "x", "y", "vx", "vy", "seen")
+        assert rows.dtype.names == ("t", "id", "x", "y", "vx", "vy", "seen", "confidence")
         rows = rows[rows["seen"] == 1]
         truth = np.array([WALKER.position(t - T0) for t in rows["t"]])
         assert len(rows) > 25
         assert np.hypot(rows["x"] - truth[:, 0], rows["y"] - truth[:, 1]).mean() < 0.2
     assert "1 person" in trodden("learn log.csv --model m.db")
+
+
+def test_the_trajectory_has_the_scanners_pose_at_each_scan(trodden, refused, tmp_path):
+    driving = Scene(walls=ROOM.walls, robot=lambda t: (0.2 * t, -1, 0.05 * t))
+    write_log(tmp_path / "drive.log", driving, 3)
+    trodden("track drive.log --out t.csv --trajectory poses.csv")
+    poses = table("poses.csv")
+    assert poses.dtype.names == ("t", "x", "y", "heading")
+    assert poses["t"] - T0 == pytest.approx(np.arange(0, 3, 0.1), abs=1e-4)
+    truth = np.array([driving.robot(t - T0) for t in poses["t"]])
+    assert np.array(poses[["x", "y", "heading"]].tolist()) == pytest.approx(truth, abs=0.03)
+    assert "both" in refused("track drive.log --out t.csv --trajectory ./t.csv")
 
 
 def test_the_configured_body_is_masked_where_the_mount_puts_it(trodden, tmp_path):

@@ -5,14 +5,15 @@ The model is saved once, at the end: a run that fails or is interrupted changes 
 
 import argparse
 from collections import deque
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
+from trodden.api.replay import Replay
 from trodden.cli.bag_options import add_bag_options, bag_options
-from trodden.cli.progress import counted, tell
-from trodden.cli.replay import Replay
+from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.drivers.recordings import BagOptions, Recording, is_bag, open_recording
 from trodden.drivers.recordings.formats import METADATA
 from trodden.drivers.recordings.track_file import TrackFile, is_track_file
@@ -59,7 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
         handlers = Sampler(), Learner(model, frame)
         for index, source in enumerate(sources):
             replay = Replay(source, config, index)
-            deque(run_inline(handlers, replay.messages()), maxlen=0)
+            with progress_bar(source.path.name, partial(getattr, source, "progress")):
+                deque(run_inline(handlers, replay.messages()), maxlen=0)
+            warn(source.path, replay.notes())
             tell(replay.summary())
         file.save(frame, model.arrays())
 

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from trodden.api.wording import counted as counted
+
 
 @contextmanager
 def progress_bar(label: str, share: Callable[[], float]) -> Iterator[None]:
@@ -34,7 +36,3 @@ def tell(text: str) -> None:
 def warn(subject: object, notes: Iterable[str]) -> None:
     for note in notes:
         tell(f"warning: {subject}: {note}")
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

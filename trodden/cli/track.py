@@ -1,14 +1,19 @@
-"""Write the people in a ROS bag or CARMEN log as CSV: t,id,x,y,vx,vy,seen at every scan."""
+"""Write the people at each scan of a ROS bag or CARMEN log as CSV.
+
+The columns are t,id,x,y,vx,vy,seen,confidence.
+"""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
+from trodden.api.replay import Replay
 from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.output import text_output
-from trodden.cli.progress import tell
-from trodden.cli.replay import Replay
+from trodden.cli.progress import progress_bar, tell, warn
 from trodden.drivers.recordings import open_recording
 from trodden.runtime.config import load_config
+from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
 
 
@@ -16,28 +21,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, metavar="RECORDING", help="a ROS bag or CARMEN log")
     parser.add_argument("--out", type=Path, required=True, metavar="CSV", help="the file to write")
     parser.add_argument(
+        "--trajectory",
+        type=Path,
+        metavar="CSV",
+        help="also write t,x,y,heading: the scanner's pose at each scan that was tracked",
+    )
+    parser.add_argument(
         "--config", type=Path, metavar="FILE", help="take the [tracker] settings from this file"
     )
     add_bag_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.trajectory and arguments.trajectory.resolve() == arguments.out.resolve():
+        raise TroddenError(f"--out and --trajectory are both {arguments.out}; give two files")
     config = load_config(arguments.config) if arguments.config else None
     recording = open_recording(arguments.recording, bag_options(arguments))
-    replay = Replay(recording, config)
-    with text_output(arguments.out, [arguments.recording, arguments.config]) as out:
-        out.write("t,id,x,y,vx,vy,seen\n")
+    replay, inputs = Replay(recording, config), [arguments.recording, arguments.config]
+    with ExitStack() as stack:
+        people, poses = stack.enter_context(text_output(arguments.out, inputs)), None
+        people.write("t,id,x,y,vx,vy,seen,confidence\n")
+        if arguments.trajectory:
+            poses = stack.enter_context(text_output(arguments.trajectory, inputs))
+            poses.write("t,x,y,heading\n")
+        stack.enter_context(progress_bar(recording.path.name, lambda: recording.progress))
         for message in replay.messages():
             if isinstance(message, Tracks):
-                out.write(_lines(message))
+                people.write(_people_lines(message))
+                if poses:
+                    poses.write(_pose_line(message))
+    warn(recording.path, replay.notes())
     tell(f"{replay.summary()}; wrote {arguments.out}, in the frame `{recording.frame}`")
     return 0
 
 
-def _lines(tracks: Tracks) -> str:
-    t, rows = float(tracks.t), tracks.rows
-    people = zip(rows["id"].tolist(), rows["mean"].tolist(), rows["seen"].tolist(), strict=True)
+def _people_lines(tracks: Tracks) -> str:
+    columns = (tracks.rows[name].tolist() for name in ("id", "mean", "seen", "confidence"))
     return "".join(
-        f"{t!r},{person},{x:.4f},{y:.4f},{vx:.4f},{vy:.4f},{seen:d}\n"
-        for person, (x, y, vx, vy), seen in people
+        f"{float(tracks.t)!r},{person},{x:.4f},{y:.4f},{vx:.4f},{vy:.4f},{seen:d},{confidence:.3f}\n"
+        for person, (x, y, vx, vy), seen, confidence in zip(*columns, strict=True)
     )
+
+
+def _pose_line(tracks: Tracks) -> str:
+    x, y, heading = tracks.scanner_pose
+    return f"{float(tracks.t)!r},{x:.4f},{y:.4f},{heading:.5f}\n"

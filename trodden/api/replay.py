@@ -1,4 +1,4 @@
-"""Runs one input through a tracker of its own, for `track` and `learn`."""
+"""Runs one input through a tracker of its own, as fast as it can be read."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from trodden.actors.tracker import Tracker
-from trodden.cli.progress import counted, progress_bar, warn
+from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.runtime.config import Config, TrackerConfig
@@ -19,11 +19,13 @@ IDS_PER_INPUT = 2**32
 
 
 class Replay:
+    """`index` keeps the ids of several inputs apart. `source.progress` says how far it has got."""
+
     def __init__(
-        self, source: Recording | TrackFile, config: Config | None, index: int = 0
+        self, source: Recording | TrackFile, config: Config | None = None, index: int = 0
     ) -> None:
         self.source = source
-        self._tracker = Tracker(
+        self.tracker = Tracker(
             _tracker_config(config),
             first_id=1 + index * IDS_PER_INPUT,
             own_frame=isinstance(source, Recording) and source.own_frame,
@@ -34,21 +36,22 @@ class Replay:
         self._troubled: Counter[str] = Counter()  # scans, by code
 
     def messages(self) -> Iterator[Message]:
-        """Everything that the source and the tracker say. Warnings follow the last message."""
-        source = self.source
-        with progress_bar(source.path.name, lambda: source.progress):
-            for message in run_inline([self._tracker], source.messages()):
-                self._count(message)
-                yield message
-            self._note_problems()
-            yield from self._tracker.finish()
-        notes = source.notes + [
+        """Everything that the source and the tracker say, in order. Call it once."""
+        for message in run_inline([self.tracker], self.source.messages()):
+            self._count(message)
+            yield message
+        self._note_problems()
+        yield from self.tracker.finish()
+        if self._scans and not self._placed:
+            causes = "; ".join(self.notes())
+            raise TroddenError(f"{self.source.path}: no scan could be placed: {causes}")
+
+    def notes(self) -> list[str]:
+        """What the user should know about the part that has been replayed."""
+        return self.source.notes + [
             f"in {self._troubled[code]:,} of {counted(self._scans, 'scan')}, {message}"
             for code, message in self._problems.items()
         ]
-        if self._scans and not self._placed:
-            raise TroddenError(f"{source.path}: no scan could be placed: {'; '.join(notes)}")
-        warn(source.path, notes)
 
     def summary(self) -> str:
         if isinstance(self.source, TrackFile):
@@ -65,7 +68,7 @@ class Replay:
             self._scans += 1
 
     def _note_problems(self) -> None:
-        for problem in self._tracker.report().problems:
+        for problem in self.tracker.report().problems:
             self._problems.setdefault(problem.code, problem.message)
             self._troubled[problem.code] += 1
 
