@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 import zoneinfo
 from pathlib import Path
@@ -13,6 +14,9 @@ from msgspec import Meta, Struct, field
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import Coordinate
 
+MAX_SCANNERS = 16
+MAX_NAME_LENGTH = 200
+
 Placement = tuple[Coordinate, Coordinate, Coordinate]  # x, y, heading
 Endpoint = Annotated[str, Meta(pattern=r"^(tcp://.+:\d+|ipc://.+)$")]
 Name = Annotated[str, Meta(min_length=1)]
@@ -23,6 +27,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class ScannerConfig(Section, frozen=True):
+    name: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] = ""
     source: Literal["lms2xx", "zmq"] = "lms2xx"
     port: Name = "/dev/ttyUSB0"
     baud: Literal[9600, 19200, 38400, 500000] = 38400
@@ -43,7 +48,7 @@ class ScannerConfig(Section, frozen=True):
 
 
 class LocalisationConfig(Section, frozen=True):
-    source: Literal["fixed", "zmq"]
+    source: Literal["fixed", "zmq", "scans"]
     pose: Placement = (0.0, 0.0, 0.0)
     endpoint: Endpoint = "tcp://127.0.0.1:7472"
     max_pose_age: Annotated[float, Meta(gt=0, le=10)] = 0.5
@@ -62,6 +67,7 @@ class TrackerConfig(Section, frozen=True):
 class ModelConfig(Section, frozen=True):
     path: Name = "model.db"
     frame: Name = "map"
+    map: Name | None = None
     # A model keeps its own limit and zone unless they are named here.
     max_samples: Annotated[int, Meta(ge=1_000, le=10_000_000)] | None = None
     time_zone: Name | None = None
@@ -71,6 +77,10 @@ class ModelConfig(Section, frozen=True):
             zoneinfo.ZoneInfo(self.time_zone or "UTC")
         except (KeyError, ValueError, OSError):
             raise ValueError(f"time_zone {self.time_zone!r} is no name like Asia/Tokyo") from None
+
+
+class FleetConfig(Section, frozen=True):
+    folder: Name | None = None
 
 
 class ClientsConfig(Section, frozen=True):
@@ -92,51 +102,81 @@ class LogConfig(Section, frozen=True):
     format: Literal["text", "json"] = "text"
 
 
+Scanners = Annotated[tuple[ScannerConfig, ...], Meta(min_length=1, max_length=MAX_SCANNERS)]
+
+
 class Config(Section, frozen=True):
     localisation: LocalisationConfig
-    scanner: ScannerConfig = field(default_factory=ScannerConfig)
+    tables: ScannerConfig | Scanners = field(default_factory=ScannerConfig, name="scanner")
     tracker: TrackerConfig = field(default_factory=TrackerConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
+    fleet: FleetConfig = field(default_factory=FleetConfig)
     clients: ClientsConfig = field(default_factory=ClientsConfig)
     security: SecurityConfig = field(default_factory=SecurityConfig)
     log: LogConfig = field(default_factory=LogConfig)
 
+    def __post_init__(self) -> None:
+        names = [scanner.name for scanner in self.scanners]
+        if len(names) > 1 and len(set(names) - {""}) < len(names):
+            raise ValueError("give each [[scanner]] a name of its own")
 
-def load_config(path: Path) -> Config:
-    """Read and check a file. Paths in it are taken from the file's own folder."""
+    @property
+    def scanners(self) -> tuple[ScannerConfig, ...]:
+        """The one `[scanner]`, or every `[[scanner]]`."""
+        return self.tables if isinstance(self.tables, tuple) else (self.tables,)
+
+    @property
+    def scanner(self) -> ScannerConfig:
+        return self.scanners[0]
+
+
+def load_config(path: Path, *, live: bool = True) -> Config:
+    """Read and check a file. Paths in it are taken from the file's own folder.
+
+    Only a `live` service needs `localisation.source`: a recording brings its own poses.
+    """
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise TroddenError(f"{path} is not valid TOML: {error}; correct it") from None
     try:
         _refuse_unknown_keys(table, Config, "")
-        config = msgspec.convert({"localisation": {}} | table, Config)
+        if isinstance(localisation := table.setdefault("localisation", {}), dict) and not live:
+            localisation.setdefault("source", "scans")
+        config = msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
         cause = str(error).replace(" - at `$.", " in `")
         raise TroddenError(f"{path}: {cause}; {_remedy(cause)}") from None
     return _with_paths_from(path.absolute().parent, config)
 
 
+def _sections() -> dict[str, type[Section]]:
+    kinds = {entry.encode_name: entry.type for entry in msgspec.structs.fields(Config)}
+    return kinds | {"scanner": ScannerConfig}
+
+
 def _refuse_unknown_keys(table: dict[str, Any], section: type[Section], prefix: str) -> None:
-    known = {entry.name: entry.type for entry in msgspec.structs.fields(section)}
+    known = [entry.encode_name for entry in msgspec.structs.fields(section)]
     for key, value in table.items():
         if key not in known:
             guesses = difflib.get_close_matches(key, known, n=1)
             hint = f"did you mean `{guesses[0]}`?" if guesses else f"use {', '.join(known)}"
             raise msgspec.ValidationError(f"unknown key `{prefix}{key}` ({hint})")
-        if not prefix and isinstance(value, dict):
-            _refuse_unknown_keys(value, known[key], f"{key}.")
+        for inner in value if isinstance(value, list) else [value]:
+            if not prefix and isinstance(inner, dict):
+                _refuse_unknown_keys(inner, _sections()[key], f"{key}.")
 
 
 def _remedy(cause: str) -> str:
     """Name the allowed values, where the key that `cause` blames has a list of them."""
     if "missing required field `source`" in cause:
         cause = "in `localisation.source`"
-    for section in msgspec.structs.fields(Config):
-        for key in msgspec.inspect.type_info(section.type).fields:  # type: ignore[attr-defined]
+    cause = re.sub(r"\[\d+]", "", cause)
+    for name, section in _sections().items():
+        for key in msgspec.inspect.type_info(section).fields:  # type: ignore[attr-defined]
             kind = getattr(key.type, "types", [key.type])[0]
-            if f"`{section.name}.{key.name}`" in cause and hasattr(kind, "values"):
-                return f"set {section.name}.{key.name} to one of {list(kind.values)}"
+            if f"`{name}.{key.name}`" in cause and hasattr(kind, "values"):
+                return f"set {name}.{key.name} to one of {list(kind.values)}"
     return "docs/configuration.md lists every key"
 
 
@@ -144,11 +184,12 @@ def _with_paths_from(folder: Path, config: Config) -> Config:
     def located(name: str) -> str:
         return str(folder / os.path.expanduser(name))  # noqa: PTH111 - never raises
 
-    replace, security = msgspec.structs.replace, config.security
+    replace, model, security = msgspec.structs.replace, config.model, config.security
     return replace(
         config,
-        scanner=replace(config.scanner, port=located(config.scanner.port)),
-        model=replace(config.model, path=located(config.model.path)),
+        tables=tuple(replace(scanner, port=located(scanner.port)) for scanner in config.scanners),
+        model=replace(model, path=located(model.path), map=model.map and located(model.map)),
+        fleet=FleetConfig(config.fleet.folder and located(config.fleet.folder)),
         security=SecurityConfig(
             secret_key=security.secret_key and located(security.secret_key),
             allowed_keys=tuple(map(located, security.allowed_keys)),
