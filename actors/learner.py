@@ -1,6 +1,7 @@
 """The model's only writer. It also answers the queries that need the model."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import Model
@@ -27,7 +28,7 @@ from trodden.runtime.protocol.queries import (
     Snapshot,
     Traffic,
 )
-from trodden.runtime.supervision.handler import Handler
+from trodden.runtime.supervision.handler import Handler, run_inline
 
 PAGE_SIZE = 500
 TRAFFIC_FULL = Problem(
@@ -112,3 +113,11 @@ class Learner(Handler):
         reply: forecast_replies.Reply = {"epoch": epoch, "seq": seq, "frame": self._frame}
         reply |= {"states": states, "transitions": transitions}
         return reply if following is None else reply | {"cursor": f"{epoch}:{seq}:{following}"}
+
+
+def learn_input(
+    model: Model, messages: Iterable[Message], name: str, check_walls: bool = True
+) -> bool:
+    """Learn from all that one input, its tracker and its sampler say."""
+    deque(run_inline([Learner(model, model.frame)], messages), maxlen=0)
+    return True

@@ -47,8 +47,13 @@ class Model:
     """
 
     def __init__(
-        self, arrays: Arrays, max_samples: int | None = None, time_zone: str | None = None
+        self,
+        arrays: Arrays | None = None,
+        max_samples: int | None = None,
+        time_zone: str | None = None,
+        frame: str = "map",
     ) -> None:
+        arrays, self.frame = arrays or {}, frame
         fresh = np.array([(0.0, DEFAULT_MAX_SAMPLES, b"UTC")], SETTINGS)
         self._settings = (arrays["settings"] if arrays else fresh).copy()
         self._settings["max_samples"] = max_samples or self.max_samples
@@ -74,6 +79,15 @@ class Model:
     @property
     def time_zone(self) -> str:
         return bytes(self._settings["time_zone"][0]).decode()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.hmm.state_count or len(self.traffic.cells()))
+
+    def copy(self) -> "Model":
+        return Model(
+            {name: array.copy() for name, array in self.arrays().items()}, frame=self.frame
+        )
 
     def learn(self, timebase: int, clusters: NDArray[Cluster], ended: Ints) -> None:
         if len(clusters):
