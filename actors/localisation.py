@@ -39,6 +39,8 @@ class Localisation(Handler):
                 self._monitor.tick()
                 if self._config.source == "fixed":
                     yield Pose(t, *self._config.pose, frame=self._frame, fixed=True)
+                elif self._config.source == "scans":
+                    yield Pose(t, 0.0, 0.0, 0.0, fixed=True)  # where the tracker's frame starts
 
     def report(self) -> Report:
         counts = {"poses": self._monitor.accepted, "refused": self._monitor.refused}

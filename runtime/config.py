@@ -46,6 +46,11 @@ class ScannerConfig(Section, frozen=True):
         if self.step_degrees == 0.25 and self.field_degrees != 100:
             raise ValueError("step_degrees = 0.25 needs field_degrees = 100")
 
+    @property
+    def address(self) -> str:
+        """Where its scans come in."""
+        return self.endpoint if self.source == "zmq" else self.port
+
 
 class LocalisationConfig(Section, frozen=True):
     source: Literal["fixed", "zmq", "scans"]
@@ -119,6 +124,19 @@ class Config(Section, frozen=True):
         names = [scanner.name for scanner in self.scanners]
         if len(names) > 1 and len(set(names) - {""}) < len(names):
             raise ValueError("give each [[scanner]] a name of its own")
+        ports = [scanner.port for scanner in self.scanners if scanner.source == "lms2xx"]
+        if len(set(ports)) < len(ports):
+            raise ValueError('give each [[scanner]] a port of its own, or source = "zmq"')
+
+    @property
+    def own_frame(self) -> bool:
+        """Whether tracks are in a frame of the tracker's own, which no map is tied to."""
+        return self.localisation.source == "scans"
+
+    @property
+    def frame(self) -> str:
+        """The name of the frame that live tracks are in."""
+        return "scans" if self.own_frame else self.model.frame
 
     @property
     def scanners(self) -> tuple[ScannerConfig, ...]:

@@ -3,7 +3,9 @@
 import time
 from typing import Any
 
-from trodden.runtime.protocol.messages import Heartbeat
+import msgspec
+
+from trodden.runtime.protocol.messages import Heartbeat, Problem, Tracks
 from trodden.runtime.transport.bus import PARTS
 
 SILENT_AFTER = 3.5  # s without a heartbeat
@@ -15,15 +17,17 @@ class Health:
     def __init__(self) -> None:
         self._beats: dict[str, tuple[float, Heartbeat]] = {}
         self._tracks_heard = -STALE_AFTER
+        self._stamps: dict[str, float] = {}  # of the last tracks, by scanner
         self.last_scan: float | None = None  # the stamp of the last one that gave tracks
         self.scans = 0
 
     def hear(self, beat: Heartbeat) -> None:
         self._beats[beat.actor] = (time.monotonic(), beat)
 
-    def hear_tracks(self, t: float) -> None:
-        if t != self.last_scan:  # one scan sent over and over is no news
-            self._tracks_heard, self.last_scan = time.monotonic(), t
+    def hear_tracks(self, tracks: Tracks) -> None:
+        if tracks.t != self._stamps.get(tracks.scanner):  # one scan sent over and over is no news
+            self._tracks_heard = time.monotonic()
+            self.last_scan = self._stamps[tracks.scanner] = tracks.t
 
     @property
     def is_ready(self) -> bool:
@@ -37,11 +41,11 @@ class Health:
         return part in self._beats and time.monotonic() - self._beats[part][0] < SILENT_AFTER
 
     def problems(self) -> list[dict[str, str]]:
-        found = [{"actor": part, **problem} for part in PARTS for problem in self._problems(part)]
+        found = [(part, problem) for part in PARTS for problem in self._problems(part)]
         if self.is_stale and not found:
             message = "no scan has been tracked lately; wait for the scanner and its poses"
-            return [{"actor": "gateway", "code": "no_tracks", "message": message}]
-        return found
+            found = [("gateway", Problem("no_tracks", message))]
+        return [{"actor": part, **msgspec.to_builtins(problem)} for part, problem in found]
 
     def summary(self) -> dict[str, Any]:
         problems = self.problems()
@@ -55,15 +59,12 @@ class Health:
             **{name: model.get(name) for name in ("epoch", "seq", "states", "transitions")},
         }
 
-    def _problems(self, part: str) -> list[dict[str, str]]:
+    def _problems(self, part: str) -> list[Problem]:
         if part not in self._beats:
-            return [
-                {"code": "not_started", "message": f"the {part} has not started; wait, or start it"}
-            ]
+            return [Problem("not_started", f"the {part} has not started; wait, or start it")]
         if not self.is_alive(part):
-            return [{"code": "silent", "message": f"the {part} has stopped; see its log"}]
-        own = self._beats[part][1].report.problems
-        return [{"code": problem.code, "message": problem.message} for problem in own]
+            return [Problem("silent", f"the {part} has stopped; see its log")]
+        return self._beats[part][1].report.problems
 
     def _describe(self, part: str) -> dict[str, Any]:
         if not self.is_alive(part):

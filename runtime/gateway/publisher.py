@@ -2,62 +2,57 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-import msgspec
-import zmq
+from msgspec.structs import asdict
 
 from trodden.runtime.clock import Clock
 from trodden.runtime.gateway.health import Health
-from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.messages import Heartbeat, Message, ModelUpdate, Pose, Scan, Tracks
-from trodden.runtime.protocol.queries import PROTOCOL_VERSION
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.supervision.host import HEARTBEAT_PERIOD
-from trodden.runtime.transport.sockets import Sockets
+from trodden.runtime.transport.topics import Topics
 
-QUEUE_LENGTH = 1_000  # messages for each subscriber; one that stalls misses the later ones
-MAX_SUBSCRIPTION_BYTES = 1_024
 SCAN_FIELDS = ("t", "angle_min", "angle_step", "ranges", "scanner", "beam_period", "mount")
 
 
 class Publisher(Handler):
     hears = (Scan, Pose, Tracks, ModelUpdate, Heartbeat)
 
-    def __init__(self, sockets: Sockets, endpoint: str, health: Health, clock: Clock) -> None:
-        self._health, self._clock = health, clock
-        self._socket = sockets.bind(
-            zmq.PUB,
-            endpoint,
-            "clients.publish",
-            sndhwm=QUEUE_LENGTH,
-            maxmsgsize=MAX_SUBSCRIPTION_BYTES,
-        )
+    def __init__(self, topics: Topics, health: Health, clock: Clock, *, has_poses: bool) -> None:
+        """Without `has_poses`, a `Pose` only starts the tracker's own frame, and is not news."""
+        self._topics, self._health, self._clock = topics, health, clock
+        self._has_poses = has_poses
 
     def handle(self, message: Message) -> Iterable[Message]:
         match message:
-            case Heartbeat():
-                self._health.hear(message)
             case Tracks():
-                self._health.hear_tracks(message.t)
-                self._publish(message.topic, describe_tracks(message))
+                self._health.hear_tracks(message)
+                self._topics.publish(message.topic, partial(describe_tracks, message))
             case Scan():
                 self._health.scans += 1
-                self._publish(message.topic, {name: getattr(message, name) for name in SCAN_FIELDS})
+                self._topics.publish(message.topic, partial(describe_scan, message))
+            case Heartbeat():
+                self._health.hear(message)
+            case Pose() if not self._has_poses:
+                pass
             case _:
-                self._publish(message.topic, msgspec.structs.asdict(message))
+                self._topics.publish(message.topic, partial(asdict, message))
         return ()
 
     async def publish_health(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_PERIOD)
-            self._publish("health", {"t": self._clock.now(), **self._health.summary()})
+            self._topics.note_subscriptions()
+            self._topics.publish(
+                "health", lambda: {"t": self._clock.now(), **self._health.summary()}
+            )
 
-    def _publish(self, topic: str, body: dict[str, Any]) -> None:
-        body["version"] = PROTOCOL_VERSION
-        payload = codec.encode(body)
-        self._socket.send(topic.encode(), zmq.SNDMORE)
-        self._socket.send(payload)
+
+def describe_scan(scan: Scan) -> dict[str, Any]:
+    """The body of a `scan` message."""
+    return {name: getattr(scan, name) for name in SCAN_FIELDS}
 
 
 def describe_tracks(tracks: Tracks) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from trodden.motion.records import Cluster, Estimate, Ints, Position
 
+TOPICS = ("scan", "pose", "tracks", "model", "health")  # those that clients can subscribe to
+
 
 class Message(Struct, frozen=True, omit_defaults=True):
     topic: ClassVar[str]
@@ -116,9 +118,10 @@ class ModelUpdate(Message, frozen=True, omit_defaults=False):
     removed: dict[str, list[Any]]
 
 
-class Problem(Struct, frozen=True):
+class Problem(Struct, frozen=True, omit_defaults=True):
     code: str
     message: str  # the cause and the remedy
+    scanner: str = ""  # the name of the one at fault, where a robot has several
 
 
 class Report(Struct, frozen=True):
@@ -161,6 +164,14 @@ class Rejected(Message, frozen=True):
 
     topic = "rejected"
     reason: str
+
+
+class Received(Message, frozen=True):
+    """What came in at a serial port or an endpoint."""
+
+    topic = "received"
+    address: str
+    content: Message
 
 
 class ScannerStatus(Message, frozen=True):

@@ -14,6 +14,7 @@ from trodden.runtime.clock import Clock
 from trodden.runtime.protocol.messages import Heartbeat, Message, Problem, Report, Tick
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.bus import Bus, Inbox, Outbox
+from trodden.runtime.transport.reading import keep_reading
 
 Job: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
 
@@ -72,22 +73,7 @@ class Host:
             await asyncio.sleep(pause)
 
     async def _listen(self) -> None:
-        # A plain callback costs half the turns of the event loop that waking a task would.
-        def on_arrival() -> None:
-            try:
-                self.catch_up()
-            except Exception as error:
-                if not failure.done():
-                    failure.set_exception(error)
-
-        loop = asyncio.get_running_loop()
-        failure = loop.create_future()
-        loop.add_reader(self._inbox.fileno(), on_arrival)
-        try:
-            self.catch_up()
-            await failure
-        finally:
-            loop.remove_reader(self._inbox.fileno())
+        await keep_reading(self._inbox.fileno(), self.catch_up)
 
     async def _tick(self) -> None:
         while True:
@@ -123,17 +109,18 @@ class ProblemLog:
 
     def __init__(self, part: str) -> None:
         self._log = structlog.get_logger(part=part)
-        self._open: set[str] = set()
-        self._logged_at: dict[str, float] = {}
+        self._open: set[tuple[str, str]] = set()  # code and scanner
+        self._logged_at: dict[tuple[str, str], float] = {}
 
     def note(self, problems: list[Problem]) -> None:
         now = time.monotonic()
-        for code in self._open - {problem.code for problem in problems}:
-            self._log.info("cleared", code=code)
-            self._open.remove(code)
-        for problem in problems:
-            due = self._logged_at.get(problem.code, -REPEAT_LOG_AFTER) + REPEAT_LOG_AFTER
-            if problem.code not in self._open and now >= due:
+        present = {(problem.code, problem.scanner): problem for problem in problems}
+        for code, scanner in self._open - present.keys():
+            self._log.info("cleared", code=code, **({"scanner": scanner} if scanner else {}))
+        self._open &= present.keys()
+        for key, problem in present.items():
+            due = self._logged_at.get(key, -REPEAT_LOG_AFTER) + REPEAT_LOG_AFTER
+            if key not in self._open and now >= due:
                 self._log.warning(problem.message, code=problem.code)
-                self._open.add(problem.code)
-                self._logged_at[problem.code] = now
+                self._open.add(key)
+                self._logged_at[key] = now

@@ -34,6 +34,8 @@ class InputMonitor:
 
     @property
     def problems(self) -> list[Problem]:
-        if self._silence and self._ticks - self._last_heard > SILENT_AFTER:
-            return [self._silence]
-        return [problem for until, problem in self._complaints.values() if until > self._ticks]
+        is_silent = self._silence and self._ticks - self._last_heard > SILENT_AFTER
+        silent_since = self._last_heard + COMPLAIN_FOR if is_silent else 0
+        lapsed = max(self._ticks, silent_since)  # silence ends what was wrong before it
+        complaints = [problem for until, problem in self._complaints.values() if until > lapsed]
+        return [self._silence, *complaints] if self._silence and is_silent else complaints

@@ -30,6 +30,7 @@ from trodden.runtime.protocol.messages import (
     Tracks,
     View,
 )
+from trodden.runtime.transport.reading import has_message
 from trodden.runtime.transport.sockets import Sockets
 
 ACTORS = ("lms", "localisation", "tracker", "sampler", "learner")
@@ -119,7 +120,7 @@ class Inbox:
 
     def drain(self) -> Iterator[Message]:
         frames = []
-        while self._socket.getsockopt(zmq.EVENTS):
+        while has_message(self._socket):
             frame = self._socket.recv()
             frames.append((Header(*HEADER.unpack_from(frame)), memoryview(frame)[HEADER.size :]))
         for header, payload in sorted(frames, key=lambda frame: frame[0].sent):

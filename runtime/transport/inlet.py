@@ -1,26 +1,30 @@
 """The sockets on which other programs send poses and scans. Nothing on them is trusted."""
 
-import asyncio
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import msgspec
 import zmq
 from msgspec import Meta, Struct
 
+from trodden.runtime.config import MAX_NAME_LENGTH
 from trodden.runtime.protocol.messages import Message, Pose, Rejected, Scan
 from trodden.runtime.protocol.queries import Coordinate, Time
-from trodden.runtime.transport.sockets import Sockets, awaitable
+from trodden.runtime.transport.reading import has_message, keep_reading
+from trodden.runtime.transport.sockets import Sockets
 
 MAX_MESSAGE_BYTES = 128 * 1024
 MAX_FRAME_BYTES = 4 << 20  # beyond this ZeroMQ hangs up on the sender, unread
 MAX_BEAMS = 16_384
+MAX_SWEEP = 2.0  # s
 MAX_RATE = 2_000  # messages per second
 QUEUE_LENGTH = 50
 
 Angle = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
 
 class SentPose(Struct):
@@ -28,7 +32,7 @@ class SentPose(Struct):
     x: Coordinate
     y: Coordinate
     heading: Angle
-    frame: Annotated[str, Meta(max_length=200)] | None = None
+    frame: Name | None = None
     sigma: Annotated[float, Meta(ge=0)] | None = None
     valid: bool = True
 
@@ -38,6 +42,8 @@ class SentScan(Struct):
     angle_min: Angle
     angle_step: Angle
     ranges: Annotated[bytes, Meta(min_length=8, max_length=4 * MAX_BEAMS)]
+    scanner: Name | None = None
+    beam_period: Annotated[float, Meta(ge=0)] | None = None
 
     def __post_init__(self) -> None:
         beams, spare = divmod(len(self.ranges), 4)
@@ -45,6 +51,8 @@ class SentScan(Struct):
             raise ValueError("`ranges` must be float32, four bytes to a beam")
         if not 1e-6 < abs(self.angle_step) * (beams - 1) <= 1.01 * math.tau:
             raise ValueError("the beams must span at most one turn; are the angles in radians?")
+        if (self.beam_period or 0.0) * beams > MAX_SWEEP:
+            raise ValueError(f"a sweep may last {MAX_SWEEP:g} s; is `beam_period` in seconds?")
 
 
 def decode_sent(kind: type[Pose | Scan], frames: list[bytes]) -> Pose | Scan | Rejected:
@@ -54,7 +62,9 @@ def decode_sent(kind: type[Pose | Scan], frames: list[bytes]) -> Pose | Scan | R
         return Rejected(f"a message may have at most {MAX_MESSAGE_BYTES} bytes")
     try:
         if kind is Scan:
-            return Scan(*msgspec.structs.astuple(msgspec.msgpack.decode(frames[1], type=SentScan)))
+            scan = msgspec.msgpack.decode(frames[1], type=SentScan)
+            beams = scan.angle_min, scan.angle_step, scan.ranges
+            return Scan(scan.t, *beams, scan.scanner or "", scan.beam_period or 0.0)
         pose = msgspec.msgpack.decode(frames[1], type=SentPose)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         return Rejected(str(error)[:200])
@@ -68,16 +78,19 @@ class Inlet:
             zmq.SUB, endpoint, key, rcvhwm=QUEUE_LENGTH, maxmsgsize=MAX_FRAME_BYTES
         )
         self._socket.subscribe(kind.topic)
-        self._awaitable = awaitable(self._socket)
+        self._second = self._count = 0
 
     async def listen(self, deliver: Callable[[Message], None]) -> None:
-        second, count = 0, 0
-        while True:
-            frames = await self._awaitable.recv_multipart()
-            now = int(time.monotonic())
-            second, count = now, count + 1 if now == second else 1
-            if count > MAX_RATE:
-                deliver(Rejected(f"more than {MAX_RATE} messages a second"))
-            else:
-                deliver(decode_sent(self._kind, frames))
-            await asyncio.sleep(0)  # a receive that can finish at once never yields
+        await keep_reading(self._socket.fileno(), partial(self._read, deliver))
+
+    def _read(self, deliver: Callable[[Message], None]) -> bool:
+        """One message at a time, so that a flood cannot hold up the other parts."""
+        if not has_message(self._socket):
+            return False
+        frames, now = self._socket.recv_multipart(), int(time.monotonic())
+        self._second, self._count = now, self._count + 1 if now == self._second else 1
+        if self._count > MAX_RATE:
+            deliver(Rejected(f"more than {MAX_RATE} messages a second"))
+        else:
+            deliver(decode_sent(self._kind, frames))
+        return has_message(self._socket)

@@ -50,18 +50,24 @@ class Rig(ExitStack):
         self.configure()
 
     def configure(self, **changes):
-        """Write the configuration: a fixed pose and a serial scanner, unless `changes` differ."""
+        """Write the configuration: a fixed pose and a serial scanner, unless `changes` differ.
+
+        A list of tables, as for several scanners, is written as an array.
+        """
         sections = {
             "scanner": {"port": str(self.port), "endpoint": self.scans},
             "localisation": {"source": "fixed", "endpoint": self.poses},
             "model": {"path": str(self.model)},
             "clients": {"query": self.query, "publish": self.publish},
         }
-        lines = [
-            f"{name}.{key} = {json.dumps(value)}\n"
-            for name in sections | changes
-            for key, value in (sections.get(name, {}) | changes.get(name, {})).items()
-        ]
+        lines = []
+        for name in sections | changes:
+            change = changes.get(name, {})
+            is_array = isinstance(change, list)
+            for table in change if is_array else [change]:
+                lines.append(f"[[{name}]]\n" if is_array else f"[{name}]\n")
+                keys = sections.get(name, {}) | table
+                lines += [f"{key} = {json.dumps(value)}\n" for key, value in keys.items()]
         self.config.write_text("".join(lines))
 
     def spawn(self, *arguments, program=TRODDEN, env=None, **options):

@@ -58,6 +58,7 @@ def test_a_recording_needs_no_localisation(tmp_path):
         (FIXED + "[[scanner]]\nname = 'a'\n" * 2, "a name of its own"),
         (FIXED + "[[scanner]]\nbaudrate = 1", "did you mean `baud`"),
         (FIXED + "[[scanner]]\nbaud = 1", r"scanner\.baud to one of \[9600"),
+        (FIXED + "scanner = [{name = 'a'}, {name = 'b'}]", "a port of its own"),
         (FIXED + "scanner = []", "scanner"),
         ("[scanner", "not valid TOML"),
     ],

@@ -49,12 +49,13 @@ def test_any_pose(payload):
     )
 
 
-@given(spoilt(SCAN))
+@given(spoilt(SCAN, "scanner", "beam_period"))
 @example(DEEP)
 def test_any_scan(payload):
     scan = decode_sent(Scan, [b"scan", payload])
     assert isinstance(scan, Rejected) or (
-        math.isfinite(scan.t + scan.angle_min + scan.angle_step) and len(scan.distances) > 1
+        math.isfinite(scan.t + scan.angle_min + scan.angle_step + scan.beam_period)
+        and len(scan.distances) > 1
     )
 
 

@@ -112,5 +112,6 @@ def test_limits_are_those_documented():
         "queries waiting, in all": broker.MAX_WAITING,
         "bytes in a pose or a scan": inlet.MAX_MESSAGE_BYTES,
         "beams in a scan": inlet.MAX_BEAMS,
+        "seconds in a sweep": inlet.MAX_SWEEP,
         "poses or scans in a second": inlet.MAX_RATE,
     }

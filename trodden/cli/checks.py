@@ -5,32 +5,29 @@ Each check returns what it found, or raises TroddenError with the cause and the 
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import zmq
 
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
-from trodden.drivers.lms2xx.driver import read_scanner
 from trodden.drivers.lms2xx.problems import Fault
 from trodden.drivers.lms2xx.serial_port import probe
 from trodden.motion.records import Floats
 from trodden.runtime.clock import Clock
-from trodden.runtime.config import Config
+from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Message, Pose, Scan
+from trodden.runtime.protocol.messages import Message, Pose, Problem
 from trodden.runtime.storage.model_file import ModelFile
 from trodden.runtime.storage.persistence import check_frame, restore
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.inlet import Inlet
 from trodden.runtime.transport.sockets import Sockets
-
-Source: TypeAlias = Callable[[Callable[[Message], None]], Coroutine[Any, Any, None]]
+from trodden.service.inputs import Source, scan_sources
 
 SCANNER_WAIT = 10.0  # s; enough to search every baud twice
 SENDER_WAIT = 3.0  # s, for another program to connect and send
@@ -38,58 +35,66 @@ SAMPLE_TIME = 2.0  # s of listening after the first message
 MAX_SCAN_AGE = 2.0  # s; at 9600 baud a scan is nearly half as old when it arrives
 
 
-def endpoints(config: Config, sockets: Sockets) -> str:
-    sockets.bind(zmq.PUB, config.clients.publish, "clients.publish").close()
-    sockets.bind(zmq.ROUTER, config.clients.query, "clients.query").close()
+def endpoints(config: Config) -> str:
+    with Sockets(config.security) as sockets:
+        sockets.bind(zmq.PUB, config.clients.publish, "clients.publish")
+        sockets.bind(zmq.ROUTER, config.clients.query, "clients.query")
     return f"{config.clients.publish} and {config.clients.query} are free"
 
 
-def port(config: Config, _: Sockets) -> str:
-    if config.scanner.source == "zmq":
+def port(settings: ScannerConfig) -> str:
+    if settings.source == "zmq":
         return "none is needed, since another program sends the scans"
     try:
-        probe(config.scanner.port)
+        probe(settings.port)
     except Fault as fault:
         raise TroddenError(fault.problem.message) from None
-    return f"{config.scanner.port} is free, and this user may use it"
+    return f"{settings.port} is free, and this user may use it"
 
 
-def scanner(config: Config, sockets: Sockets) -> str:
-    settings, handler = config.scanner, Lms(config.scanner)
-    if settings.source == "zmq":
-        inlet = Inlet(sockets, Scan, settings.endpoint, "scanner.endpoint")
-        scans, stamps, age = _sample(handler, inlet.listen, SENDER_WAIT)
-    else:
-        try:
-            probe(settings.port)
-        except Fault:
-            raise TroddenError("it cannot be tried; mend the port first") from None
-        scans, stamps, age = _sample(
-            handler, partial(read_scanner, settings, Clock()), SCANNER_WAIT
-        )
-    if len(stamps) < 2:
+def scanner(config: Config, settings: ScannerConfig) -> str:
+    try:
+        port(settings)
+    except TroddenError:
+        raise TroddenError("it cannot be tried; mend the port first") from None
+    handler = Lms(other for other in config.scanners if other.address == settings.address)
+    with Sockets(config.security) as sockets:
+        (source,) = scan_sources([settings], sockets, Clock())
+        heard = _sample(handler, source, SENDER_WAIT if settings.source == "zmq" else SCANNER_WAIT)
+    report = handler.report()
+    _raise_any(problem for problem in report.problems if problem.scanner == settings.name)
+    own = [(scan, age) for scan, age in heard if scan.scanner == settings.name]
+    if len(own) < 2:
         raise TroddenError("no steady scans arrive; start the program that sends them")
+    scans, stamps, age = _summarise(own)
     if abs(age) > MAX_SCAN_AGE:
         raise _wrong_time("scans", age)
     if not any(np.isfinite(scan.distances).any() for scan in scans):
         raise TroddenError("no beam gives a range; uncover the scanner, or clean its window")
     found = f"{len(scans[-1].distances)} beams, {_rate(stamps)}"
-    if "model" in (device := handler.report().figures):
+    device = report.figures["scanners"][settings.name] if settings.name else report.figures
+    if "model" in device:
         found += f", from an {device['model']} at {device['baud']} baud, to {device['reach']:.0f} m"
     return found
 
 
-def poses(config: Config, sockets: Sockets) -> str:
+def poses(config: Config) -> str:
     settings = config.localisation
     if settings.source == "fixed":
         return f"fixed at {list(settings.pose)}, so the scanner must stay still"
-    inlet = Inlet(sockets, Pose, settings.endpoint, "localisation.endpoint")
-    _, stamps, age = _sample(Localisation(settings, config.model.frame), inlet.listen, SENDER_WAIT)
-    if not len(stamps):
+    if config.own_frame:
+        return "none are needed: people are tracked in a frame of the tracker's own"
+    handler = Localisation(settings, config.model.frame)
+    with Sockets(config.security) as sockets:
+        inlet = Inlet(sockets, Pose, settings.endpoint, "localisation.endpoint")
+        heard = _sample(handler, inlet.listen, SENDER_WAIT)
+    _raise_any(handler.report().problems)
+    if not heard:
         raise TroddenError(
             f"none arrive at {settings.endpoint}; start the localiser, "
             "and have it send poses even while the robot stands"
         )
+    _, stamps, age = _summarise(heard)
     if abs(age) > settings.max_pose_age:
         raise _wrong_time("poses", age)
     if stamps[-1] == stamps[0] or np.median(np.diff(stamps)) > settings.max_pose_age:
@@ -99,7 +104,9 @@ def poses(config: Config, sockets: Sockets) -> str:
     return _rate(stamps)
 
 
-def model(config: Config, _: Sockets) -> str:
+def model(config: Config) -> str:
+    if config.own_frame:
+        return 'none is stored, since localisation.source is "scans"'
     path = Path(config.model.path)
     with ModelFile(path) as file:
         stored = file.read()
@@ -112,28 +119,37 @@ def model(config: Config, _: Sockets) -> str:
     return f"{path} is sound, with {states:,} states in the frame {stored.frame!r}"
 
 
-def _sample(handler: Handler, source: Source, patience: float) -> tuple[list[Any], Floats, float]:
-    """What the service's own actor would send on, its stamps, and their usual age on arrival."""
-    messages: list[Any] = []
-    ages, clock = [], Clock()
+def _sample(handler: Handler, source: Source, patience: float) -> list[tuple[Any, float]]:
+    """What the service's own actor would send on, each with its age on arrival."""
+    heard: list[tuple[Any, float]] = []
+    clock = Clock()
 
     async def listen() -> None:
         async with asyncio.timeout(patience) as deadline:
 
             def deliver(message: Message) -> None:
+                answer: Any
                 for answer in handler.handle(message):
-                    if not messages and not deadline.expired():
+                    if not heard and not deadline.expired():
                         deadline.reschedule(asyncio.get_running_loop().time() + SAMPLE_TIME)
-                    messages.append(answer)
-                    ages.append(clock.now() - messages[-1].t)
+                    heard.append((answer, clock.now() - answer.t))
 
             await source(deliver)
 
     with suppress(TimeoutError):
         asyncio.run(listen())
-    if problems := handler.report().problems:
-        raise TroddenError("; ".join(problem.message for problem in problems))
-    return messages, np.array([message.t for message in messages]), float(np.median(ages or 0.0))
+    return heard
+
+
+def _summarise(heard: list[tuple[Any, float]]) -> tuple[tuple[Any, ...], Floats, float]:
+    """The messages, their stamps, and their usual age."""
+    messages, ages = zip(*heard, strict=True)
+    return messages, np.array([message.t for message in messages]), float(np.median(ages))
+
+
+def _raise_any(problems: Iterable[Problem]) -> None:
+    if causes := [problem.message for problem in problems]:
+        raise TroddenError("; ".join(causes))
 
 
 def _rate(stamps: Floats) -> str:

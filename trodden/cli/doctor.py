@@ -4,7 +4,8 @@ Where the service is running it is asked instead. The exit status is 0 only if n
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from trodden.client.connection import Body
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.file_format import read_model
-from trodden.runtime.transport.sockets import Sockets
 
 SERVICE_WAIT = 2.0  # s
 
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_fine = True
     for finding in _examine(arguments.config):
         verdict = "ok" if finding.is_fine else "FAULT"
-        print(f"{verdict:7}{finding.subject:15}{finding.text}", flush=True)
+        print(f"{verdict:7}{finding.subject:14} {finding.text}", flush=True)
         is_fine &= finding.is_fine
     return 0 if is_fine else 1
 
@@ -50,7 +50,8 @@ def _examine(path: Path) -> Iterator[Finding]:
     yield Finding("configuration", True, f"{path} is valid")
     if status:
         yield from _from_service(status)
-        yield _check_file(Path(config.model.path))
+        if not status["own_frame"]:
+            yield _check_file(Path(config.model.path))
     else:
         yield from _from_checks(config)
 
@@ -69,6 +70,9 @@ def _from_service(status: Body) -> Iterator[Finding]:
     for name, actor in status["actors"].items():
         faults = [problem["message"] for problem in status["problems"] if problem["actor"] == name]
         yield Finding(name, not faults, "; ".join(faults) or actor["state"])
+    at_fault = {problem.get("scanner") for problem in status["problems"]}
+    for name, figures in status["actors"]["lms"]["figures"].get("scanners", {}).items():
+        yield Finding(f"scanner {name}", name not in at_fault, f"{figures['scans']:,} scans so far")
 
 
 def _check_file(model: Path) -> Finding:
@@ -81,9 +85,16 @@ def _check_file(model: Path) -> Finding:
 
 
 def _from_checks(config: Config) -> Iterator[Finding]:
-    with Sockets(config.security) as sockets:
-        for check in (checks.endpoints, checks.port, checks.scanner, checks.poses, checks.model):
-            try:
-                yield Finding(check.__name__, True, check(config, sockets))
-            except TroddenError as error:
-                yield Finding(check.__name__, False, str(error))
+    yield _try("endpoints", partial(checks.endpoints, config))
+    for scanner in config.scanners:
+        yield _try(f"port {scanner.name}", partial(checks.port, scanner))
+        yield _try(f"scanner {scanner.name}", partial(checks.scanner, config, scanner))
+    yield _try("poses", partial(checks.poses, config))
+    yield _try("model", partial(checks.model, config))
+
+
+def _try(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, True, check())
+    except TroddenError as error:
+        return Finding(subject, False, str(error))

@@ -7,8 +7,8 @@ import math
 from itertools import islice
 
 from trodden.cli.connecting import add_service_arguments, connect
+from trodden.runtime.protocol.messages import TOPICS
 
-TOPICS = ("scan", "pose", "tracks", "model", "health")
 SILENCE = 4.0  # s; a running service publishes `health` every second
 
 

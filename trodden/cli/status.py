@@ -41,7 +41,15 @@ def _show(status: Body, console: Console) -> None:
         console.print(f"  {problem['actor']}: {problem['message']}", soft_wrap=True)
     console.print()
     console.print(_actors(status["actors"]))
-    if learner := status["actors"]["learner"]["figures"]:
+    if scanners := status["actors"]["lms"]["figures"].get("scanners"):
+        console.print()
+        console.print(_scanners(scanners, status["problems"]))
+    if status["own_frame"]:
+        console.print(
+            f"\n{status['scans']:,} scans since the start. "
+            "Tracks are in the tracker's own frame, and nothing is stored."
+        )
+    elif learner := status["actors"]["learner"]["figures"]:
         console.print(
             f"\n{status['scans']:,} scans since the start. The model of {status['frame']!r} has "
             f"{learner['states']:,} states, {learner['transitions']:,} transitions "
@@ -52,7 +60,7 @@ def _show(status: Body, console: Console) -> None:
 
 def show_record(record: Body, console: Console) -> None:
     """How the model's forecasts have fared where it was learnt."""
-    table = _table("forecast", "marked", "mean error", "of constant velocity's", "within r90")
+    table = _table("forecast", "scored", "mean error", "of constant velocity's", "within r90")
     for row in record["horizons"]:
         if row["cases"]:
             table.add_row(
@@ -63,7 +71,7 @@ def show_record(record: Body, console: Console) -> None:
                 f"{row['within_r90']:.0%}",
             )
     console.print()
-    console.print(table if table.rows else "No forecast has been marked here yet.")
+    console.print(table if table.rows else "No forecast has been scored here yet.")
 
 
 def _actors(actors: Body) -> Table:
@@ -76,6 +84,15 @@ def _actors(actors: Body) -> Table:
             ", ".join(f"{count} {topic}" for topic, count in actor["dropped"].items()) or "0",
             str(actor["restarts"]),
         )
+    return table
+
+
+def _scanners(scanners: Body, problems: list[Body]) -> Table:
+    table = _table("scanner", "state", "scans", "refused")
+    at_fault = {problem.get("scanner") for problem in problems}
+    for name, figures in scanners.items():
+        state = _coloured("degraded" if name in at_fault else "ok")
+        table.add_row(name, state, f"{figures['scans']:,}", f"{figures['refused']:,}")
     return table
 
 

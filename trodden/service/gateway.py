@@ -1,23 +1,33 @@
 """The part that clients talk to."""
 
 from functools import partial
+from typing import Any
 
+from trodden.runtime.config import Config
 from trodden.runtime.gateway.broker import Broker
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.gateway.publisher import Publisher
 from trodden.runtime.supervision.host import Host
+from trodden.runtime.transport.topics import Topics
 from trodden.service.part import Part, Setting
 
 
 def build_gateway(host: Host, setting: Setting) -> Part:
     config, health = setting.config, Health()
-    about = {
-        "frame": config.model.frame,
-        "mount": config.scanner.mount,
-        "fixed": config.localisation.source == "fixed",
-    }
-    publisher = Publisher(setting.bus.sockets, config.clients.publish, health, setting.clock)
-    broker = Broker(setting.bus, config.clients.query, health, about)
+    topics = Topics(setting.bus.sockets, config.clients.publish)
+    publisher = Publisher(topics, health, setting.clock, has_poses=not config.own_frame)
+    broker = Broker(setting.bus, config.clients.query, health, _describe(config))
     return Part(
         partial(host.run, publisher, publisher.publish_health, broker.receive, broker.serve)
     )
+
+
+def _describe(config: Config) -> dict[str, Any]:
+    """What `status` says about the set-up."""
+    return {
+        "frame": config.frame,
+        "own_frame": config.own_frame,
+        "fixed": config.localisation.source == "fixed",
+        "scanners": [{"name": scanner.name, "mount": scanner.mount} for scanner in config.scanners],
+        "mount": config.scanners[0].mount,
+    }
