@@ -34,8 +34,9 @@ class InputMonitor:
 
     @property
     def problems(self) -> list[Problem]:
-        is_silent = self._silence and self._ticks - self._last_heard > SILENT_AFTER
-        silent_since = self._last_heard + COMPLAIN_FOR if is_silent else 0
-        lapsed = max(self._ticks, silent_since)  # silence ends what was wrong before it
-        complaints = [problem for until, problem in self._complaints.values() if until > lapsed]
-        return [self._silence, *complaints] if self._silence and is_silent else complaints
+        complaints = [
+            problem for until, problem in self._complaints.values() if until > self._ticks
+        ]
+        if self._silence and self._ticks - self._last_heard > SILENT_AFTER:
+            return [self._silence, *complaints]
+        return complaints

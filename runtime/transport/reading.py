@@ -18,6 +18,7 @@ async def keep_reading(descriptor: int, read: Callable[[], bool | None]) -> None
     ZeroMQ signals only the first message after a socket was found empty. So `read` either
     empties it, or returns true to be called again when others have had their turn.
     """
+    next_turn: asyncio.Handle | None = None
 
     def on_arrival() -> None:
         nonlocal next_turn
@@ -32,7 +33,6 @@ async def keep_reading(descriptor: int, read: Callable[[], bool | None]) -> None
 
     loop = asyncio.get_running_loop()
     failure = loop.create_future()
-    next_turn: asyncio.Handle | None = None
     loop.add_reader(descriptor, on_arrival)
     try:
         on_arrival()

@@ -22,8 +22,7 @@ from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Pose, Problem
-from trodden.runtime.storage.model_file import ModelFile
-from trodden.runtime.storage.persistence import check_frame, restore
+from trodden.runtime.storage.models import open_model
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.inlet import Inlet
 from trodden.runtime.transport.sockets import Sockets
@@ -108,15 +107,14 @@ def model(config: Config) -> str:
     if config.own_frame:
         return 'none is stored, since localisation.source is "scans"'
     path = Path(config.model.path)
-    with ModelFile(path) as file:
-        stored = file.read()
-    if not os.access(path.parent, os.W_OK) or (stored and not os.access(path, os.W_OK)):
+    settings = config.model
+    with open_model(path, settings.frame, settings.max_samples, settings.time_zone) as opened:
+        is_new, states = opened.is_new, opened.model.hmm.state_count
+    if not os.access(path.parent, os.W_OK) or not (is_new or os.access(path, os.W_OK)):
         raise TroddenError(f"this user cannot save {path}; make it and its folder writable")
-    if stored is None:
+    if is_new:
         return f"{path} will be created"
-    check_frame(path, stored, config.model.frame)
-    states = restore(path, stored.arrays, config.model).hmm.state_count
-    return f"{path} is sound, with {states:,} states in the frame {stored.frame!r}"
+    return f"{path} is sound, with {states:,} states in the frame {settings.frame!r}"
 
 
 def _sample(handler: Handler, source: Source, patience: float) -> list[tuple[Any, float]]:

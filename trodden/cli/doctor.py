@@ -14,7 +14,7 @@ from trodden.client import Client, ServiceError
 from trodden.client.connection import Body
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.models import load_model
 
 SERVICE_WAIT = 2.0  # s
 
@@ -78,7 +78,7 @@ def _from_service(status: Body) -> Iterator[Finding]:
 def _check_file(model: Path) -> Finding:
     """The service works from memory, so it would not notice the disk losing a bit."""
     try:
-        read_model(model)
+        load_model(model)
     except TroddenError as error:
         return Finding("model", False, str(error))
     return Finding("model", True, f"{model} is sound")
