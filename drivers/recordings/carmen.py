@@ -27,14 +27,14 @@ class CarmenLog(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._kind = "ROBOTLASER1" if self._has_robotlaser() else "FLASER"
-        poses = [pose for pose, _ in islice(self.sweeps(), CLOCK_CHECK_SCANS)]
+        poses = [pose for pose, _ in islice(self.placed_scans(), CLOCK_CHECK_SCANS)]
         if not poses:
             cause = self.notes[0] if self.notes else "it has no FLASER or ROBOTLASER1 line"
             raise TroddenError(f"{path} holds no scan: {cause}; give a CARMEN log or a ROS bag")
         self.require_clock([pose.t for pose in poses])
         self.own_frame = not any(pose.x or pose.y or pose.heading for pose in poses)
 
-    def sweeps(self) -> Iterator[tuple[Pose, Scan]]:
+    def placed_scans(self) -> Iterator[tuple[Pose, Scan]]:
         damaged = False
         for number, fields, max_range in self._laser_lines():
             try:

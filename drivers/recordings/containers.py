@@ -35,6 +35,7 @@ DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 MAX_RECORD = 2**30  # bytes
 
 ROS1_MESSAGE, ROS1_HEADER, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x03", b"\x05", b"\x07"
+ROS1_INDEX, ROS1_INDEX_ENTRY = b"\x04", 12  # and the bytes that it takes for each message
 MCAP_FOOTER, MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = 2, 3, 4, 5, 6
 
 
@@ -47,6 +48,10 @@ class Stored(NamedTuple):
     time: int  # ns at which it was recorded
     topic: Topic
     data: bytes
+
+    @property
+    def seconds(self) -> float:
+        return self.time / 10**9
 
 
 Wanted = Callable[[Topic], bool]
@@ -77,6 +82,8 @@ def _ros1_records(source: Any) -> Iterator[tuple[dict[bytes, bytes], int, IO[byt
     while source.peek(1):
         header = _ros1_fields(_sized(source))
         (size,) = _unpack("<I", source)
+        if header[b"op"] == ROS1_INDEX:  # old recorders overstate its size
+            size = ROS1_INDEX_ENTRY * int.from_bytes(header[b"count"], "little")
         if header[b"op"] != ROS1_CHUNK:
             yield header, size, source
         elif header[b"compression"] != b"none":  # else the chunk's own records simply follow

@@ -23,7 +23,10 @@ from trodden.runtime.errors import TroddenError
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+ODOMETRY = "nav_msgs/msg/Odometry"
 TYPES = {
+    ODOMETRY: ODOMETRY,
+    "nav_msgs/Odometry": ODOMETRY,
     LASER_SCAN: LASER_SCAN,
     TF_MESSAGE: TF_MESSAGE,
     "sensor_msgs/LaserScan": LASER_SCAN,

@@ -1,16 +1,17 @@
-"""A bag's tree of frames, and the chain of links in it that places the scanner."""
+"""ROS's tree of frames, from a bag or a live stream, and the chains of edges through it."""
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trodden.drivers.recordings.transform import Transform
 
-HISTORY = 20.0  # s of each moving link that are kept, for scans that were recorded late
-MAX_SAMPLES = 20_000  # per link, however they are stamped
+HISTORY = 20.0  # s of each moving edge that are kept, for scans that were recorded late
+MAX_SAMPLES = 20_000  # per edge, however they are stamped
+MAX_EDGES = 2000  # any further ones are ignored
 MAX_GAP = 1.5  # s; over a longer one, a robot that moved could have gone any way
 MAX_OVERHANG = 0.1  # s for which a sample holds where there is none to interpolate towards
 CLOCK_STEP = 5.0  # s; a stamp that goes back further is a new clock, not a late message
@@ -27,10 +28,6 @@ class Sample(NamedTuple):
     transform: Transform | None  # None if it is not a valid one
 
 
-def seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)
-
-
 def frame_name(name: str) -> str:
     return name.strip().lstrip("/")
 
@@ -40,29 +37,28 @@ def is_odometry(frame: str) -> bool:
     return "odom" in frame.rpartition("/")[2].split("_")
 
 
-def samples_of(message: Any) -> Iterator[Sample]:
-    for entry in message.transforms:
-        v, q = entry.transform.translation, entry.transform.rotation
-        norm, transform = math.hypot(q.x, q.y, q.z, q.w), None
-        if norm > 0 and math.isfinite(norm + v.x + v.y + v.z):
-            transform = Transform((v.x, v.y, v.z), (q.x / norm, q.y / norm, q.z / norm, q.w / norm))
-        parent, child = frame_name(entry.header.frame_id), frame_name(entry.child_frame_id)
-        yield Sample(seconds(entry.header.stamp), parent, child, transform)
+def is_map(frame: str) -> bool:
+    return frame.rpartition("/")[2] == "map"
 
 
-@dataclass
+def is_ground(frame: str) -> bool:
+    return is_map(frame) or is_odometry(frame)
+
+
+@dataclass(eq=False)
 class Edge:
     """One frame's place in its parent, over the last few seconds."""
 
     parent: str
     child: str
-    first: Transform | None
-    latched: bool  # from tf_static: its stamps mean nothing
+    first: Transform | None  # the first valid one
+    static: bool  # from tf_static: its stamps mean nothing
     moves: bool = False
     samples: list[tuple[float, Transform | None]] = field(default_factory=list)
 
     def add(self, t: float, transform: Transform | None) -> None:
-        if self.latched or self.steps_back(t):
+        self.first = self.first or transform
+        if self.static or self.steps_back(t):
             self.samples.clear()
         insort(self.samples, (t, transform), key=_stamp)
         # The newest of the old ones stays, to bridge a long gap.
@@ -73,10 +69,10 @@ class Edge:
         return bool(self.samples) and t < self.samples[-1][0] - CLOCK_STEP
 
     def has_reached(self, t: float) -> bool:
-        return self.latched or (bool(self.samples) and self.samples[-1][0] >= t)
+        return self.static or (bool(self.samples) and self.samples[-1][0] >= t)
 
     def at(self, t: float) -> Transform | None:
-        if self.latched or not self.moves:
+        if self.static or not self.moves:
             return self.samples[-1][1] if self.samples else self.first
         index = bisect_left(self.samples, t, key=_stamp)
         t0, before = self.samples[index - 1] if index else (-math.inf, None)
@@ -95,63 +91,102 @@ class Edge:
 
 
 class Chain:
-    """The links from a common ancestor down to the scanner, and down to the fixed frame."""
+    """The edges from a common ancestor down to one frame, and down to the one it is placed in."""
 
-    def __init__(self, to_scanner: list[Edge], to_frame: list[Edge]) -> None:
-        self._to_scanner, self._to_frame = to_scanner, to_frame
-        self.moving = {(x.parent, x.child): x for x in to_scanner + to_frame if x.moves}
+    def __init__(self, to_child: list[Edge], to_frame: list[Edge]) -> None:
+        self._to_child, self._to_frame = to_child, to_frame
+        self.edges = to_child + to_frame
+        self.moving = [edge for edge in self.edges if edge.moves]
 
     def has_reached(self, t: float) -> bool:
-        return all(link.has_reached(t) for link in self.moving.values())
+        return all(edge.has_reached(t) for edge in self.moving)
 
     def at(self, t: float) -> Transform | None:
-        scanner, frame = _compose(self._to_scanner, t), _compose(self._to_frame, t)
-        return frame.inverse().then(scanner) if scanner and frame else None
+        return self._compose(lambda edge: edge.at(t))
+
+    def first(self) -> Transform | None:
+        """With each edge as it began: good for which way up a frame is, at any time."""
+        return self._compose(lambda edge: edge.first)
+
+    def _compose(self, value: Callable[[Edge], Transform | None]) -> Transform | None:
+        child, frame = (_product(map(value, x)) for x in (self._to_child, self._to_frame))
+        return frame.inverse().then(child) if child and frame else None
 
 
 class Tree:
-    """Which frame hangs from which, and whether it ever moves."""
+    """Which frame hangs from which. Of two parents, a frame takes the one that places it."""
 
-    def __init__(self) -> None:
-        self.links: dict[str, Edge] = {}  # by child
+    def __init__(self, edges: Iterable[Edge] = ()) -> None:
+        self.edges: dict[tuple[str, str], Edge] = {}  # by parent and child
+        self._above: dict[str, list[Edge]] = {}  # by child
+        self._chains: dict[tuple[str, str], Chain] = {}
+        for edge in edges:
+            self.attach(edge)
 
-    def survey(self, sample: Sample, latched: bool) -> None:
-        link = self.links.get(sample.child)
-        if link is None:
-            self.links[sample.child] = Edge(sample.parent, sample.child, sample.transform, latched)
-        elif link.parent == sample.parent:
-            link.moves |= sample.transform != link.first
-            link.latched &= latched
+    def attach(self, edge: Edge) -> None:
+        if len(self.edges) < MAX_EDGES:
+            self.edges[edge.parent, edge.child] = edge
+            self._above.setdefault(edge.child, []).append(edge)
+            self._chains.clear()
+
+    def add(self, sample: Sample, static: bool = False) -> None:
+        """An edge that is not known yet is taken to move, unless it is static."""
+        key = sample.parent, sample.child
+        if key not in self.edges:
+            self.attach(Edge(*key, sample.transform, static, moves=not static))
+        if edge := self.edges.get(key):
+            edge.add(sample.t, sample.transform)
+
+    def parents(self, frame: str) -> list[str]:
+        return [edge.parent for edge in self._above.get(frame, [])]
+
+    def ascent(self, frame: str) -> list[Edge]:
+        """The edges from `frame` up to its root."""
+        edges, seen = [], {frame}
+        while options := [x for x in self._above.get(frame, []) if x.parent not in seen]:
+            edges.append(max(options, key=self._merit) if options[1:] else options[0])
+            seen.add(frame := edges[-1].parent)
+        return edges
 
     def lineage(self, frame: str) -> list[str]:
         """`frame`, its parent, and so on up to the root."""
-        frames = {frame: None}
-        while frame in self.links and self.links[frame].parent not in frames:
-            frame = self.links[frame].parent
-            frames[frame] = None
-        return list(frames)
+        return [frame, *(edge.parent for edge in self.ascent(frame))]
 
-    def frames(self) -> list[str]:
-        return sorted({*self.links, *(link.parent for link in self.links.values())})
+    def chain(self, frame: str, child: str) -> Chain | None:
+        """What places `child` in `frame`, or None if the two are not connected."""
+        if (frame, child) not in self._chains:
+            if self.lineage(child)[-1] != self.lineage(frame)[-1]:
+                return None
+            to_child, to_frame = self.ascent(child)[::-1], self.ascent(frame)[::-1]
+            shared = set(to_child) & set(to_frame)
+            self._chains[frame, child] = Chain(
+                [x for x in to_child if x not in shared], [x for x in to_frame if x not in shared]
+            )
+        return self._chains[frame, child]
 
-    def chain(self, frame: str, scanner: str) -> Chain | None:
-        """A chain with no samples yet, or None if the two frames are not connected."""
-        above_scanner, above_frame = self.lineage(scanner), self.lineage(frame)
-        if above_scanner[-1] != above_frame[-1]:
-            return None
-        shared = set(above_scanner) & set(above_frame)
+    def ground_frames(self, frame: str) -> list[str]:
+        """The maps that `frame` can be placed in, then the odometry frames. The best is first."""
+        lineage = self.lineage(frame)
+        maps = sorted({name for key in self.edges for name in key if is_map(name)})
+        maps.sort(key=lambda name: name != "map")
+        connected = [name for name in maps if self.lineage(name)[-1] == lineage[-1]]
+        return connected + [name for name in reversed(lineage) if is_odometry(name)]
 
-        def descent(lineage: list[str]) -> list[Edge]:
-            links = (self.links[name] for name in reversed(lineage) if name not in shared)
-            return [Edge(x.parent, x.child, x.first, x.latched, x.moves) for x in links]
+    def _merit(self, edge: Edge) -> tuple[bool, bool, bool]:
+        """Whether the way up from `edge` moves, and whether it reaches the ground, and a map."""
+        edges, frames = [edge], {edge.child}
+        for step in edges:
+            if step.parent not in frames:
+                frames.add(step.parent)
+                edges += self._above.get(step.parent, [])
+        moves = any(step.moves for step in edges)
+        return moves, any(map(is_ground, frames)), any(map(is_map, frames))
 
-        return Chain(descent(above_scanner), descent(above_frame))
 
-
-def _compose(links: list[Edge], t: float) -> Transform | None:
+def _product(parts: Iterable[Transform | None]) -> Transform | None:
     whole = Transform()
-    for link in links:
-        if (part := link.at(t)) is None:
+    for part in parts:
+        if part is None:
             return None
         whole = whole.then(part)
     return whole

@@ -13,6 +13,29 @@ class Transform(NamedTuple):
     shift: Vector = (0.0, 0.0, 0.0)
     turn: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
+    @staticmethod
+    def checked(shift: Vector, turn: Quaternion) -> "Transform | None":
+        """From numbers as ROS gives them, or None if they are no transform."""
+        norm = math.hypot(*turn)
+        if not (norm > 0 and math.isfinite(norm + sum(shift))):
+            return None
+        return Transform(shift, (turn[0] / norm, turn[1] / norm, turn[2] / norm, turn[3] / norm))
+
+    @staticmethod
+    def level(x: float, y: float, heading: float) -> "Transform":
+        return Transform((x, y, 0.0), (0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)))
+
+    @property
+    def on_floor(self) -> tuple[float, float, float]:
+        """x, y and heading, as seen from above."""
+        forward = self.rotate((1, 0, 0))
+        return self.shift[0], self.shift[1], math.atan2(forward[1], forward[0])
+
+    @property
+    def upright(self) -> float:
+        """The cosine of the tilt: -1 if it is upside down."""
+        return self.rotate((0, 0, 1))[2]
+
     def rotate(self, vector: Vector) -> Vector:
         x, y, z, _ = _product(_product(self.turn, (*vector, 0.0)), _conjugate(self.turn))
         return x, y, z

@@ -3,14 +3,25 @@
 import argparse
 
 from trodden.drivers.recordings import BagOptions
-from trodden.runtime.errors import TroddenError
-
-MAX_TIME_OFFSET = 5.0  # s
 
 
 def add_bag_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("ROS bags")
-    group.add_argument("--topic", help="the LaserScan topic, if there are several")
+    group.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="a LaserScan topic; may be repeated (default: every distinct scanner)",
+    )
+    group.add_argument(
+        "--mount",
+        action="append",
+        default=[],
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "HEADING"),
+        help="the scanner's place on the robot, in metres and radians; once for each scanner",
+    )
     group.add_argument(
         "--scanner-frame", metavar="NAME", help="the scanner's tf frame (default: as the scans say)"
     )
@@ -28,17 +39,16 @@ def add_bag_options(parser: argparse.ArgumentParser) -> None:
         help="the tf frame to place the scanner in (default: map, else odom)",
     )
     placing.add_argument(
-        "--still", action="store_true", help="ignore tf: the scanner stands at the origin"
+        "--still", action="store_true", help="ignore the poses: the scanner starts at the origin"
     )
 
 
 def bag_options(arguments: argparse.Namespace) -> BagOptions:
-    if not abs(arguments.time_offset) < MAX_TIME_OFFSET:
-        raise TroddenError(f"--time-offset must be under {MAX_TIME_OFFSET:g} s; give it in seconds")
     return BagOptions(
-        arguments.topic,
+        tuple(arguments.topic),
         arguments.scanner_frame,
         arguments.fixed_frame,
         arguments.still,
         arguments.time_offset,
+        tuple(map(tuple, arguments.mount)),
     )

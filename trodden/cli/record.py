@@ -18,7 +18,7 @@ from trodden.cli.connecting import add_service_arguments, connect
 from trodden.cli.output import check_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.client import Client, ServiceError
-from trodden.drivers.recordings.mcap_writer import Recorder
+from trodden.drivers.recordings.mcap_writer import Poses, Recorder
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 
@@ -42,7 +42,11 @@ def run(arguments: argparse.Namespace) -> int:
     check_output(out, [])
     with connect(arguments) as client:
         status = client.status()
-        recorder = Recorder(out, status["frame"], tuple(status["mount"]), status["fixed"])
+        poses: Poses = "fixed" if status["fixed"] else "measured"
+        scanners = [scanner["name"] for scanner in status.get("scanners", [])]
+        recorder = Recorder(
+            out, status["frame"], "none" if status.get("own_frame") else poses, scanners
+        )
         with closing(recorder):
             for message in _listen(client, arguments.duration):
                 recorder.write(message)

@@ -8,6 +8,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 T0 = 1_700_000_000.0
 SCAN, TF = "sensor_msgs/msg/LaserScan", "tf2_msgs/msg/TFMessage"
+ODOMETRY = "nav_msgs/msg/Odometry"
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
 
@@ -83,8 +84,16 @@ class BagBuilder:
         entry = self._geometry("TransformStamped", self._header(t, parent), child, transform)
         self._write(topic, TF, self.types.types[TF]([entry]), t if at is None else at)
 
-    def mount(self, *place, **turns):
-        self.tf(-1000, "base_link", "laser", *place, **turns, topic="/tf_static", at=0)
+    def odometry(self, t, x, *, topic="/odom", child="base_link"):
+        nil, spread = self._geometry("Vector3", 0, 0, 0), np.zeros(36)
+        place = self._geometry("Point", x, 0, 0), self._geometry("Quaternion", 0, 0, 0, 1)
+        pose = self._geometry("PoseWithCovariance", self._geometry("Pose", *place), spread)
+        twist = self._geometry("TwistWithCovariance", self._geometry("Twist", nil, nil), spread)
+        message = self.types.types[ODOMETRY](self._header(t, "odom"), child, pose, twist)
+        self._write(topic, ODOMETRY, message, t)
+
+    def mount(self, *place, frame="laser", **turns):
+        self.tf(-1000, "base_link", frame, *place, **turns, topic="/tf_static", at=0)
 
     def _geometry(self, name, *fields):
         return self.types.types[f"geometry_msgs/msg/{name}"](*fields)

@@ -11,7 +11,7 @@ from trodden.runtime.errors import TroddenError
 
 def read(bag, **options):
     recording = open_recording(bag.path, BagOptions(**options))
-    poses, scans = zip(*recording.sweeps(), strict=True)
+    poses, scans = zip(*recording.placed_scans(), strict=True)
     return recording, poses, scans
 
 
@@ -80,12 +80,13 @@ def test_a_map_on_another_branch_is_found(tmp_path):
     assert places(poses)[0] == approx([0, -2, -math.pi / 2])
 
 
-def test_a_bag_without_tf_is_still(tmp_path):
+def test_a_bag_without_tf_has_a_frame_of_its_own(tmp_path):
     with BagBuilder(tmp_path) as bag:
         bag.scan(1, at=10**7)
     recording, [pose], _ = read(bag)
     assert (recording.frame, pose.t, pose.fixed, pose.valid) == ("laser", T0 + 1, True, True)
-    assert "still" in recording.notes[0]
+    assert recording.own_frame
+    assert "from the scans" in recording.notes[0]
 
 
 def test_a_flipped_scanner_negates_the_angles(tmp_path):
@@ -142,11 +143,12 @@ def test_robots_that_share_a_bag_keep_their_own_tf(tmp_path):
         for x, robot in enumerate("ab"):
             bag.tf(0, "map", "laser", x=x, topic=f"/{robot}/tf")
             bag.scan(0, topic=f"/{robot}/scan")
-    assert [read(bag, topic=topic)[1][0].x for topic in ("/a/scan", "b/scan")] == [0, 1]
-    with pytest.raises(TroddenError, match=r"several.*--topic from /a/scan .*, /b/scan"):
-        read(bag)
-    with pytest.raises(TroddenError, match="no LaserScan on /scan"):
-        read(bag, topic="/scan")
+    assert [read(bag, topics=(topic,))[1][0].x for topic in ("/a/scan", "b/scan")] == [0, 1]
+    recording, _, scans = read(bag)
+    assert [scan.scanner for scan in scans] == ["/a/scan"]
+    assert "/b/scan" in recording.notes[0]
+    with pytest.raises(TroddenError, match=r"on /scan; .*--topic from /a/scan .*, /b/scan"):
+        read(bag, topics=("/scan",))
 
 
 def test_unusable_ranges_are_not_obstacles(tmp_path):
@@ -163,8 +165,8 @@ def test_bags_without_scans_or_a_clock_are_refused(tmp_path):
     with pytest.raises(TroddenError, match="holds no LaserScan"):
         read(bag)
     with BagBuilder(tmp_path) as bag:
-        for at in range(10):
-            bag.scan(0, at=at)
+        for _ in range(10):
+            bag.scan(0)
     with pytest.raises(TroddenError, match="time stands still"):
         read(bag)
 
@@ -173,11 +175,140 @@ def test_every_real_recording_is_read_or_refused_with_the_cause(shared):
     refused = {}
     for path in (shared / "data" / "scans").iterdir():
         try:
-            poses = [pose for pose, _ in open_recording(path).sweeps()]
+            poses = [pose for pose, _ in open_recording(path).placed_scans()]
         except TroddenError as error:
             refused[path.name] = str(error)
         else:
             assert len(poses) > 50
             assert all(pose.valid for pose in poses)
-    assert set(refused) == {"csail_no_clock.log.gz", "legs_LICENSE", "olin_map", "robots"}
+    assert set(refused) == {"csail_no_clock.log.gz", "legs_LICENSE", "olin_map"}
     assert "time stands still" in refused["csail_no_clock.log.gz"]
+
+
+@pytest.mark.parametrize(("stated", "used"), [(0.02, 0.02), (0.1, 0), (-0.02, 0), (math.nan, 0)])
+def test_only_a_plausible_time_between_beams_is_passed_on(tmp_path, stated, used):
+    with BagBuilder(tmp_path) as bag:
+        for t in np.arange(0, 1, 0.1):
+            bag.scan(t, time_increment=stated)
+    scan = read(bag)[2][0]
+    assert (scan.beam_period, scan.stamped_at_start) == (approx(used), True)
+
+
+@pytest.mark.parametrize("kind", ["bag", "mcap"])
+@pytest.mark.parametrize("in_tf", [False, True])
+def test_an_odometry_topic_is_used_where_tf_does_not_move_the_robot(tmp_path, kind, in_tf):
+    with BagBuilder(tmp_path, kind) as bag:
+        bag.mount(0.5)
+        drive(bag, [0, 1] * in_tf)
+        for t in (0, 1):
+            bag.odometry(t, 9, topic="/ground_truth")
+            bag.odometry(t, 2 * t)
+        bag.scan(0.5)
+    recording, [pose], _ = read(bag)
+    assert (recording.frame, recording.drifts, pose.x) == ("odom", True, 1 if in_tf else 1.5)
+    assert ("/odom" in recording.notes[0]) != in_tf
+
+
+def test_a_scanner_that_tf_lacks_is_in_its_own_frame_until_it_is_mounted(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        drive(bag, [0, 1])
+        bag.scan(0.5)
+    recording, [pose], _ = read(bag)
+    assert (recording.frame, recording.own_frame, pose.fixed) == ("laser", True, True)
+    assert "--mount" in recording.notes[0]
+    recording, poses, _ = read(bag, mounts=((0.25, 1, 2),))
+    assert (recording.frame, recording.own_frame) == ("odom", False)
+    assert places(poses)[0] == approx([0.75, 1, 2])
+
+
+def test_a_mount_replaces_the_one_in_tf_but_keeps_it_upside_down(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount(5, 5, roll=math.pi)
+        drive(bag, [0, 1])
+        for t in (0.5, 9):
+            bag.scan(t)
+    _, poses, scans = read(bag, mounts=((0.25, 1, 2),))
+    assert places(poses)[0] == approx([0.75, 1, 2])
+    assert not poses[1].valid
+    assert all(scan.angle_step < 0 for scan in scans)
+
+
+def test_of_two_parents_the_one_that_leads_to_the_ground_is_used(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        bag.tf(0, "base_footprint", "base_link")
+        drive(bag, [0, 1])
+        bag.scan(0.5)
+    recording, [pose], _ = read(bag)
+    assert (recording.frame, pose.x) == ("odom", 0.5)
+    assert "`base_link` more than one parent" in recording.notes[0]
+
+
+@pytest.mark.parametrize(("tf_clock", "scan_clock"), [(-96 * 86400, 0), (8, 0), (0, -3600)])
+def test_streams_on_different_clocks_are_matched_by_the_bags_times(tmp_path, tf_clock, scan_clock):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        for t in range(30):
+            bag.tf(t + tf_clock, "odom", "base_link", x=t, at=t)
+        for t in range(29):
+            bag.scan(t + 0.5 + scan_clock, at=t + 0.5)
+    recording, poses, scans = read(bag)
+    assert scans[0].t == T0 + 0.5 + scan_clock
+    assert places(poses)[:, 0] == approx(np.arange(29) + 0.5)
+    assert "another clock" in recording.notes[0]
+
+
+def test_scans_that_were_only_recorded_late_keep_their_stamps(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        drive(bag, range(30))
+        for t in range(29):
+            bag.scan(t + 0.5, at=t + 12)
+    assert places(read(bag)[1])[:, 0] == approx(np.arange(29) + 0.5)
+
+
+def test_poses_that_place_no_scan_are_done_without(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        drive(bag, [0, 1])
+        bag.scan(50)
+    recording, [pose], _ = read(bag)
+    assert (recording.own_frame, recording.drifts, pose.fixed) == (True, False, True)
+
+
+def test_scans_with_no_stamps_take_the_bags_times(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        drive(bag, range(5))
+        for t in range(4):
+            bag.scan(-T0, at=t + 0.5)
+    recording, poses, scans = read(bag)
+    assert [scan.t - T0 for scan in scans] == [pose.x for pose in poses] == [0.5, 1.5, 2.5, 3.5]
+    assert "bag's own times" in recording.notes[0]
+
+
+@pytest.mark.parametrize("wild", [1 - T0, 86400])
+def test_a_wild_stamp_costs_no_other_scan_its_pose(tmp_path, wild):
+    times = np.arange(0, 30, 0.25)
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        for t in range(31):
+            bag.tf(t, "odom", "base_link", x=t, at=t + 1)
+        for t in times:
+            bag.scan(wild if t == 5 else t, at=t)
+    assert [pose.x for pose in read(bag)[1] if pose.valid] == approx(times[times != 5])
+
+
+def test_only_tf_and_tf_static_count(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        drive(bag, [0, 1])
+        drive(bag, [0.4, 0.6], y=7, topic="/tf_ground_truth")
+        bag.scan(0.5)
+    assert read(bag)[1][0].y == 0
+
+
+def test_an_old_index_that_overstates_its_size_loses_no_scan(shared):
+    recording = open_recording(shared / "data/scans/robots/hokuyo_no_poses.bag")
+    assert len(list(recording.placed_scans())) == 360
+    assert not any("damaged" in note for note in recording.notes)

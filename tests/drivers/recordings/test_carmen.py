@@ -16,7 +16,7 @@ def read(tmp_path):
         path = tmp_path / "run.log"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         recording = open_recording(path)
-        return list(recording.sweeps()), recording.notes
+        return list(recording.placed_scans()), recording.notes
 
     return read
 

@@ -29,7 +29,7 @@ def build(folder, kind, compression=None, numbers=range(800)):
 def scans_intact(path):
     """How many scans there are, all being as they were written; and whether a cut was noted."""
     recording = open_recording(path)
-    scans = [(scan.t - T0, scan.ranges) for _, scan in recording.sweeps()]
+    scans = [(scan.t - T0, scan.ranges) for _, scan in recording.placed_scans()]
     assert scans == [(number, RANGES[number].tobytes()) for number in range(len(scans))]
     return len(scans), any("cut off" in note for note in recording.notes)
 
@@ -72,7 +72,7 @@ def test_damage_anywhere_is_survived_or_refused(tmp_path, kind):
         damaged[rng.choice(np.flatnonzero(data), 5)] = rng.integers(256, size=5)
         damaged.tofile(bag.file)
         try:
-            read += len(list(open_recording(bag.file).sweeps())) > 0
+            read += len(list(open_recording(bag.file).placed_scans())) > 0
         except TroddenError:
             continue
     assert read > 5
@@ -136,7 +136,7 @@ def test_memory_does_not_grow_with_length(tmp_path, kind):
                 bag.scan(t)
         recording = open_recording(bag.path)
         tracemalloc.start()
-        assert sum(pose.valid for pose, _ in recording.sweeps()) == scans
+        assert sum(pose.valid for pose, _ in recording.placed_scans()) == scans
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most

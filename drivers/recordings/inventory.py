@@ -1,0 +1,177 @@
+"""What a bag holds: its streams of scans and of poses, and the clock that each keeps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from trodden.drivers.recordings import tf
+from trodden.drivers.recordings.containers import Topic
+from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS, stands_still
+from trodden.drivers.recordings.storage import LASER_SCAN, ODOMETRY, TF_MESSAGE, TYPES, Storage
+from trodden.drivers.recordings.transform import Transform
+
+TF, TF_STATIC = "tf", "tf_static"
+TF_LOST = "tf_lost"  # from `record`: at these stamps an edge was not to be trusted
+ROBOT = "base_link"  # the frame that odometry moves, unless it says otherwise
+MAX_LAGS = 256  # kept of each stream, spread evenly over it
+MAX_STREAMS = 100  # of scans; any further ones are ignored
+OTHER_CLOCK = 3.0  # s; more than a localiser dates ahead, or a driver lags
+
+
+class Timing:
+    """A stream's stamps, against the times at which they were recorded."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.shift = 0.0  # s that bring it onto the first scanner's clock
+        self.stamps: list[float] = []  # the first ones
+        self.unstamped = False
+        self._recorded: list[float] = []  # of the same messages
+        self._end = 0.0
+        self._lags: list[float] = []
+        self._stride = 1
+
+    def add(self, stamp: float, recorded: float) -> None:
+        if self.count < CLOCK_CHECK_SCANS:
+            self.stamps.append(stamp)
+            self._recorded.append(recorded)
+            self.unstamped = stands_still(self.stamps) or not any(self.stamps)
+        if self.count % self._stride == 0:
+            self._lags.append(recorded - stamp)
+            if len(self._lags) == MAX_LAGS:
+                self._lags, self._stride = self._lags[::2], 2 * self._stride
+        self.count, self._end = self.count + 1, recorded
+
+    def time(self, stamp: float, recorded: float) -> float:
+        return (recorded if self.unstamped else stamp) + self.shift
+
+    @property
+    def first_times(self) -> list[float]:
+        return self._recorded if self.unstamped else self.stamps
+
+    @property
+    def period(self) -> float:
+        steps = np.diff(np.unique(self.first_times))
+        return float(np.median(steps)) if len(steps) else 0.0
+
+    def follow(self, other: "Timing") -> None:
+        """Shift onto the clock of `other`, if the times of recording show that it is another."""
+        (low, lag, high), (other_low, other_lag, other_high) = self._lag(), other._lag()
+        apart = max(low - other_high, other_low - high) > OTHER_CLOCK
+        # Messages that were only recorded late line up better by their stamps.
+        if apart and self._overlap(other, 0.0) > self._overlap(other, lag - other_lag):
+            # A short lag is a real delay, on the recorder's own clock.
+            self.shift = lag * (abs(lag) > OTHER_CLOCK) - other_lag * (abs(other_lag) > OTHER_CLOCK)
+
+    def _lag(self) -> list[float]:
+        lags = [0.0] if self.unstamped else self._lags
+        return [float(lag) for lag in np.percentile(lags, [10, 50, 90], method="nearest")]
+
+    def _overlap(self, other: "Timing", earlier: float) -> float:
+        start = max(self._recorded[0] - earlier, other._recorded[0])
+        return min(self._end - earlier, other._end) - start
+
+
+@dataclass(eq=False)
+class ScanStream:
+    """The scans on one topic that name one frame."""
+
+    topic: str
+    frame: str
+    timing: Timing = field(default_factory=Timing)
+    returns: int = 0  # in its first scans
+
+
+@dataclass(eq=False)
+class PoseStream:
+    """One edge, as the tf topics of one namespace or one odometry topic give it."""
+
+    source: str  # that namespace, which ends in a slash, or that topic
+    edge: tf.Edge
+    timing: Timing = field(default_factory=Timing)
+    disowned: bool = False  # its recorder marked the times at which it was not to be trusted
+
+    @property
+    def is_tf(self) -> bool:
+        return self.source.endswith("/")
+
+
+class Inventory:
+    """Reads the whole bag, since a localiser may start long after the scanner."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.scans: dict[tuple[str, str], ScanStream] = {}  # by topic and frame
+        self.poses: dict[tuple[str, str, str], PoseStream] = {}  # by source, parent and child
+        for stored in storage.messages(lambda topic: is_scans(topic) or source_of(topic) != ""):
+            if not (message := storage.decode(stored)):
+                continue
+            if is_scans(stored.topic):
+                self._add_scan(stored.topic.name, message, stored.seconds)
+            else:
+                for sample in samples_of(stored.topic, message):
+                    self._add_sample(stored.topic, sample, stored.seconds)
+
+    def _add_scan(self, topic: str, message: Any, recorded: float) -> None:
+        key = topic, tf.frame_name(message.header.frame_id)
+        if key not in self.scans:
+            if len(self.scans) == MAX_STREAMS:
+                return
+            self.scans[key] = ScanStream(*key)
+        stream, ranges = self.scans[key], message.ranges
+        if stream.timing.count < CLOCK_CHECK_SCANS:
+            stream.returns += int(np.sum((ranges > 0) & (ranges < message.range_max)))
+        stream.timing.add(stamp_of(message), recorded)
+
+    def _add_sample(self, topic: Topic, sample: tf.Sample, recorded: float) -> None:
+        key, static = (source_of(topic), sample.parent, sample.child), _leaf(topic) == TF_STATIC
+        if key not in self.poses:
+            if len(self.poses) == tf.MAX_EDGES:
+                return
+            edge = tf.Edge(sample.parent, sample.child, sample.transform, static)
+            self.poses[key] = PoseStream(key[0], edge)
+        stream = self.poses[key]
+        edge = stream.edge
+        edge.moves |= sample.transform != edge.first or sample.transform is None
+        edge.first = edge.first or sample.transform
+        edge.static &= static
+        stream.disowned |= _leaf(topic) == TF_LOST
+        stream.timing.add(sample.t, recorded)
+
+
+def is_scans(topic: Topic) -> bool:
+    return TYPES.get(topic.type) == LASER_SCAN
+
+
+def source_of(topic: Topic) -> str:
+    """Which `PoseStream.source` a topic feeds, if any."""
+    name, kind = f"/{topic.name.strip('/')}", TYPES.get(topic.type)
+    if kind == TF_MESSAGE and _leaf(topic) in (TF, TF_STATIC, TF_LOST):
+        return name.removesuffix(_leaf(topic))
+    return name if kind == ODOMETRY else ""
+
+
+def stamp_of(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+
+
+def samples_of(topic: Topic, message: Any) -> Iterator[tf.Sample]:
+    if TYPES[topic.type] == ODOMETRY:
+        pose = message.pose.pose
+        t, parent, child, transform = _sample(message, pose.position, pose.orientation)
+        yield tf.Sample(t, parent or "odom", child or ROBOT, transform)
+        return
+    for entry in message.transforms:
+        sample = _sample(entry, entry.transform.translation, entry.transform.rotation)
+        yield sample._replace(transform=None) if _leaf(topic) == TF_LOST else sample
+
+
+def _sample(entry: Any, v: Any, q: Any) -> tf.Sample:
+    parent, child = tf.frame_name(entry.header.frame_id), tf.frame_name(entry.child_frame_id)
+    transform = Transform.checked((v.x, v.y, v.z), (q.x, q.y, q.z, q.w))
+    return tf.Sample(stamp_of(entry), parent, child, transform)
+
+
+def _leaf(topic: Topic) -> str:
+    return topic.name.rpartition("/")[2]

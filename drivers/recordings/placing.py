@@ -1,0 +1,128 @@
+"""Places ROS scans through tf, as they and the transforms arrive from a bag or a live stream."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from trodden.drivers.recordings import tf
+from trodden.drivers.recordings.recording import usable_ranges
+from trodden.drivers.recordings.transform import Transform
+from trodden.runtime.protocol.messages import Pose, Scan
+
+MAX_WAITING = 1000  # scans, however they are stamped
+MAX_TILT = math.radians(30)
+MAX_SWEEP = 1.0  # s
+SWEEP_SLACK = 1.2  # how many times longer than the time between scans a sweep may claim to be
+
+
+class LaserScan(Protocol):
+    """The fields of ROS's message that are used."""
+
+    @property
+    def angle_min(self) -> float: ...
+    @property
+    def angle_increment(self) -> float: ...
+    @property
+    def time_increment(self) -> float: ...
+    @property
+    def range_min(self) -> float: ...
+    @property
+    def range_max(self) -> float: ...
+    @property
+    def ranges(self) -> NDArray[np.float32]: ...
+
+
+def scan_of(message: LaserScan, t: float, name: str, period: float = 0.0) -> Scan | None:
+    """None if it has no beams or angles. `period` is the time between scans, where known."""
+    beams, step = len(message.ranges), message.angle_increment
+    if not (beams and step and math.isfinite(message.angle_min + step)):
+        return None
+    greatest = message.range_max if message.range_max > 0 else math.inf
+    ranges = usable_ranges(message.ranges, max(0, message.range_min), greatest)
+    longest = min(SWEEP_SLACK * period, MAX_SWEEP) if period > 0 else MAX_SWEEP
+    beam_period = message.time_increment if 0 < message.time_increment * beams <= longest else 0.0
+    return Scan(t, message.angle_min, step, ranges, name, beam_period, stamped_at_start=True)
+
+
+class _Waiting(NamedTuple):
+    scan: Scan
+    frame: str
+
+
+class Placer:
+    """Gives each scan the pose of `origin` in `frame`, and its scanner's mount on `origin`.
+
+    A scan waits for the transforms that follow it, until later scans are `patience` seconds on.
+    It waits `reorder` seconds in any case, for earlier scans from slower scanners. No clock is
+    read. A scan from a scanner that tf does not yet tie to `origin` is dropped.
+    """
+
+    def __init__(
+        self, tree: tf.Tree, frame: str, origin: str, patience: float, reorder: float = 0.0
+    ) -> None:
+        self.frame, self.origin = frame, origin
+        self.tilted = 0  # scans that had no valid pose only because their scanner was not level
+        self._tree, self._patience, self._reorder = tree, patience, reorder
+        self._waiting: deque[_Waiting] = deque()
+
+    def add_transform(self, sample: tf.Sample, static: bool = False) -> list[tuple[Pose, Scan]]:
+        edge = self._tree.edges.get((sample.parent, sample.child))
+        new_clock = edge and edge.moves and not edge.static and edge.steps_back(sample.t)
+        placed = self.flush() if new_clock else []
+        self._tree.add(sample, static)
+        return placed + list(self._release())
+
+    def add_scan(self, scan: Scan, frame: str) -> list[tuple[Pose, Scan]]:
+        index = len(self._waiting)
+        for other, _ in reversed(self._waiting):
+            if other.scanner == scan.scanner or not 0 < other.t - scan.t < self._reorder:
+                break
+            index -= 1
+        self._waiting.insert(index, _Waiting(scan, frame))
+        return list(self._release())
+
+    def flush(self) -> list[tuple[Pose, Scan]]:
+        """Place whatever is waiting, with the transforms that there are."""
+        waiting, self._waiting = self._waiting, deque()
+        return [placed for entry in waiting if (placed := self._place(*entry))]
+
+    def _release(self) -> Iterator[tuple[Pose, Scan]]:
+        while self._waiting and self._is_due(self._waiting[0].scan.t):
+            if placed := self._place(*self._waiting.popleft()):
+                yield placed
+
+    def _is_due(self, t: float) -> bool:
+        # The nearer of the two newest scans tells the time, since either stamp may be wild.
+        waited = min(abs(x.scan.t - t) for x in islice(reversed(self._waiting), 2))
+        if waited > self._patience or len(self._waiting) > MAX_WAITING:
+            return True
+        chain = self._tree.chain(self.frame, self.origin)
+        return waited >= self._reorder and chain is not None and chain.has_reached(t)
+
+    def _place(self, scan: Scan, frame: str) -> tuple[Pose, Scan] | None:
+        to_scanner = self._tree.chain(self.origin, frame)
+        on_origin = to_scanner and (to_scanner.at(scan.t) or to_scanner.first())
+        if not on_origin:
+            return None
+        chain = self._tree.chain(self.frame, self.origin)
+        pose = Pose(scan.t, 0.0, 0.0, 0.0, valid=False)
+        if chain and (origin := chain.at(scan.t)):
+            if abs(origin.then(on_origin).upright) > math.cos(MAX_TILT):
+                pose = Pose(scan.t, *origin.on_floor, fixed=not chain.moving)
+            else:
+                self.tilted += 1
+        # Which way up things are must be known for the scans with no pose, too.
+        attitude = (chain and chain.first()) or Transform()
+        scanner = attitude.then(on_origin)
+        if scanner.upright < 0:
+            scan = replace(scan, angle_min=-scan.angle_min, angle_step=-scan.angle_step)
+        if frame != self.origin:
+            mount = Transform.level(*attitude.on_floor).inverse().then(scanner).on_floor
+            scan = replace(scan, mount=mount)
+        return pose, scan

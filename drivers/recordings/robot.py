@@ -1,0 +1,180 @@
+"""Works out the robot in a bag: its scanners, where they are mounted, and what gives its poses."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from trodden.drivers.recordings import tf
+from trodden.drivers.recordings.inventory import ROBOT, Inventory, PoseStream, ScanStream
+from trodden.drivers.recordings.recording import BagOptions
+from trodden.drivers.recordings.transform import Transform
+from trodden.runtime.errors import TroddenError
+
+SAME_PLACE = 0.005  # m, and in each part of the quaternion
+UPSIDE_DOWN = Transform(turn=(1.0, 0.0, 0.0, 0.0))
+
+
+class Robot:
+    def __init__(
+        self, path: Path, inventory: Inventory, options: BagOptions, note: Callable[[str], None]
+    ) -> None:
+        self._path, self._inventory, self._note = path, inventory, note
+        streams = self._on_topics(options.topics)
+        first, *_ = streams
+        self._namespaces = self._tf_namespaces(first)
+        self.poses: dict[tuple[str, str], PoseStream] = {}  # by parent and child
+        self.tree = tf.Tree()  # its edges hold no samples
+        for stream in inventory.poses.values():
+            if stream.source in self._namespaces:
+                self._attach(stream)
+        self.scanners = {stream: stream.frame for stream in streams}  # the tf frame of each
+        if options.scanner_frame:
+            self.scanners[first] = tf.frame_name(options.scanner_frame)
+        self._attach_odometry(self.scanners[first])
+        self._drop_later_echoes()
+        if not options.topics:
+            self._drop_repeats()
+        if options.mounts:
+            self._mount(options.mounts)
+        self._drop_unrelated(chosen=bool(options.topics))
+
+    @property
+    def origin(self) -> str:
+        """The first scanner's frame."""
+        return next(iter(self.scanners.values()))
+
+    def base(self, scanner: str) -> str:
+        """The frame that the poses move, on which mounts are measured."""
+        edges = [
+            edge
+            for edge in self.tree.edges.values()
+            if tf.is_ground(edge.parent) and not tf.is_ground(edge.child)
+        ]
+        ascent = self.tree.ascent(scanner)
+        edges += [edge for edge in reversed(ascent) if edge.moves and not tf.is_ground(edge.child)]
+        edges.sort(key=lambda edge: (edge not in ascent, "base" not in edge.child, not edge.moves))
+        return edges[0].child if edges else ROBOT
+
+    def name(self, stream: ScanStream) -> str:
+        shared = sum(other.topic == stream.topic for other in self._inventory.scans.values()) > 1
+        return f"{stream.topic}:{stream.frame}" if shared else stream.topic
+
+    def _on_topics(self, topics: tuple[str, ...]) -> list[ScanStream]:
+        streams = sorted(
+            self._inventory.scans.values(),
+            key=lambda x: (x.topic.rpartition("/")[2] != "scan", x.topic, x.frame),
+        )
+        # A frame that a stray message names is no scanner to lead with.
+        most = max(stream.timing.count for stream in streams)
+        streams.sort(key=lambda x: x.timing.count < most / 20)
+        chosen = []
+        for topic in dict.fromkeys(topic.strip("/") for topic in topics):
+            if not (found := [x for x in streams if x.topic.strip("/") == topic]):
+                listing = ", ".join(f"{self.name(x)} ({x.timing.count:,} scans)" for x in streams)
+                raise TroddenError(
+                    f"{self._path} has no LaserScan on /{topic}; choose with --topic from {listing}"
+                )
+            chosen += found
+        return chosen or streams
+
+    def _tf_namespaces(self, scans: ScanStream) -> set[str]:
+        """Robots that share a bag may use the same frame names, each on its own tf topics."""
+        every = {stream.source for stream in self._inventory.poses.values() if stream.is_tf}
+        return {x for x in every if f"/{scans.topic.lstrip('/')}".startswith(x)} or every
+
+    def _attach(self, stream: PoseStream) -> None:
+        key = stream.edge.parent, stream.edge.child
+        if key not in self.poses:
+            self.poses[key] = stream
+            self.tree.attach(stream.edge)
+
+    def _attach_odometry(self, scanner: str) -> None:
+        """One odometry topic stands in, where tf does not move the robot."""
+        ascent, topic = self.tree.ascent(scanner), next(iter(self.scanners)).topic
+        if any(edge.moves and tf.is_ground(edge.parent) for edge in ascent):
+            return
+        lineage = self.tree.lineage(scanner)
+        streams = [stream for stream in self._inventory.poses.values() if not stream.is_tf]
+        streams.sort(
+            key=lambda x: (
+                x.edge.child not in lineage,
+                not f"/{topic.lstrip('/')}".startswith(x.source.rpartition("/")[0] + "/"),
+                not x.source.endswith("/odom"),
+                x.source,
+            )
+        )
+        if streams:
+            self._attach(streams[0])
+
+    def _drop_later_echoes(self) -> None:
+        """Of one sweep's echoes, the first has the most returns."""
+        kept: list[ScanStream] = []
+        for stream in sorted(self.scanners, key=lambda x: -x.returns / len(x.timing.stamps)):
+            if not (first := next((x for x in kept if self._is_echo(stream, x)), None)):
+                kept.append(stream)
+                continue
+            self._note(f"{stream.topic} holds several echoes; only `{first.frame}` is used")
+            if self.tree.parents(self.scanners[stream]) and not self.tree.parents(first.frame):
+                self.scanners[first] = self.scanners[stream]
+        self.scanners = {x: frame for x, frame in self.scanners.items() if x in kept}
+
+    def _is_echo(self, stream: ScanStream, other: ScanStream) -> bool:
+        stamps = set(stream.timing.stamps)
+        together = len(stamps.intersection(other.timing.stamps)) > len(stamps) / 2
+        apart = self._between(stream, other) is not None and not self._coincide(stream, other)
+        return stream.topic == other.topic and together and not apart
+
+    def _drop_repeats(self) -> None:
+        kept: list[ScanStream] = []
+        for stream in self.scanners:
+            same = (x for x in kept if x.topic != stream.topic and self._coincide(stream, x))
+            if first := next(same, None):
+                self._note(f"{stream.topic} is left out, as it is the scanner of {first.topic}")
+            else:
+                kept.append(stream)
+        self.scanners = {stream: self.scanners[stream] for stream in kept}
+
+    def _mount(self, mounts: tuple[tuple[float, float, float], ...]) -> None:
+        if len(mounts) != len(self.scanners):
+            raise TroddenError(
+                f"{self._path}: give --mount once for each of "
+                f"{', '.join(map(self.name, self.scanners))}, or choose the scanners with --topic"
+            )
+        base = self.base(self.origin)
+        for (stream, frame), mount in zip(list(self.scanners.items()), mounts, strict=True):
+            place, chain = Transform.level(*mount), self.tree.chain(base, frame)
+            if chain and (stated := chain.first()) and stated.upright < 0:
+                place = place.then(UPSIDE_DOWN)
+            self.scanners[stream] = f"the scanner of {self.name(stream)}"
+            self.tree.attach(tf.Edge(base, self.scanners[stream], place, static=True))
+
+    def _drop_unrelated(self, chosen: bool) -> None:
+        first, *others = self.scanners
+        if not (unrelated := [x for x in others if self._between(first, x) is None]):
+            return
+        cause = f"tf does not put {', '.join(map(self.name, unrelated))} on one robot with "
+        cause += self.name(first)
+        remedy = "give --topic and --mount for each scanner"
+        if chosen and any(stream.topic != first.topic for stream in unrelated):
+            raise TroddenError(f"{self._path}: {cause}; {remedy}")
+        self._note(f"{cause}, so they are not used together; to use them all, {remedy}")
+        self.scanners = {x: frame for x, frame in self.scanners.items() if x not in unrelated}
+
+    def _between(self, stream: ScanStream, other: ScanStream) -> Transform | None:
+        """Where one scanner is from another, if they are on one robot."""
+        chain = self.tree.chain(self.scanners[stream], self.scanners[other])
+        if not chain or any(tf.is_ground(edge.parent) for edge in chain.moving):
+            return None
+        # Equal names on different tf topics are different frames.
+        spaces = self._tf_namespaces(stream) ^ self._tf_namespaces(other)
+        elsewhere = {x.edge.child for x in self._inventory.poses.values() if x.source in spaces}
+        return None if self.scanners[other] in elsewhere else chain.first()
+
+    def _coincide(self, stream: ScanStream, other: ScanStream) -> bool:
+        between = self._between(stream, other)
+        return between is not None and math.hypot(*between.shift, *between.turn[:3]) < SAME_PLACE
+
+    def new_tree(self) -> tf.Tree:
+        """A copy, to feed with samples."""
+        return tf.Tree(replace(edge, samples=[]) for edge in self.tree.edges.values())
