@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from trodden.runtime.clock import Clock
@@ -55,24 +56,35 @@ def describe_scan(scan: Scan) -> dict[str, Any]:
     return {name: getattr(scan, name) for name in SCAN_FIELDS}
 
 
+class Belief(Struct, gc=False):
+    x: float
+    y: float
+    vx: float
+    vy: float
+    covariance: list[list[float]]
+
+
+class Person(Belief, gc=False):
+    id: int
+    seen: int
+    confidence: float
+    prediction: Belief
+
+
 def describe_tracks(tracks: Tracks) -> dict[str, Any]:
     """The body of a `tracks` message."""
-    names = ("mean", "covariance", "predicted_mean", "predicted_covariance")
-    columns = (tracks.rows[name].tolist() for name in ("id", "seen", "confidence", *names))
-    people = [
-        {
-            "id": person,
-            "seen": int(seen),
-            "confidence": confidence,
-            **_belief(mean, covariance),
-            "prediction": _belief(*prediction),
-        }
-        for person, seen, confidence, mean, covariance, *prediction in zip(*columns, strict=True)
-    ]
+    rows = tracks.rows
+    predictions = map(
+        Belief, *rows["predicted_mean"].T.tolist(), rows["predicted_covariance"].tolist()
+    )
+    people = map(
+        Person,
+        *rows["mean"].T.tolist(),
+        rows["covariance"].tolist(),
+        rows["id"].tolist(),
+        map(int, rows["seen"].tolist()),
+        rows["confidence"].tolist(),
+        predictions,
+    )
     source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
-    return {"t": tracks.t, **source, "tracks": people}
-
-
-def _belief(mean: list[float], covariance: list[list[float]]) -> dict[str, Any]:
-    x, y, vx, vy = mean
-    return {"x": x, "y": y, "vx": vx, "vy": vy, "covariance": covariance}
+    return {"t": tracks.t, **source, "tracks": list(people)}

@@ -11,8 +11,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import zmq
 
@@ -48,14 +49,11 @@ SENDERS: dict[type[Message], tuple[str, ...]] = {
 
 QUEUE_LENGTH = 1_000  # messages, at each end of a link
 MAX_SCAN_WAIT = 0.5  # s; whoever is further behind than this skips to newer scans
-HEADER = struct.Struct("<12sQQd")
 
-
-class Header(NamedTuple):
-    topic: bytes
-    run: int  # changes when the sender restarts
-    number: int  # counts one topic's messages within a run
-    sent: float  # on the monotonic clock, which every process shares
+# The topic; when it was sent, on the monotonic clock that every process shares; the sender's run,
+# which changes when it restarts; and the message's number among that run's of this topic.
+HEADER = struct.Struct("<12sdQQ")
+_sent = itemgetter(1)
 
 
 class Bus:
@@ -92,7 +90,7 @@ class Outbox:
     def send(self, message: Message) -> None:
         topic = message.topic
         self.sent[topic] += 1
-        header = HEADER.pack(topic.encode(), self._run, self.sent[topic], time.monotonic())
+        header = HEADER.pack(topic.encode(), time.monotonic(), self._run, self.sent[topic])
         self._socket.send(header + codec.encode(message))
 
 
@@ -102,7 +100,7 @@ class Inbox:
     def __init__(self, bus: Bus, part: str, kinds: Iterable[type[Message]]) -> None:
         heard = [kind for kind in kinds if SENDERS.get(kind, (part,)) != (part,)]
         self._kinds = {kind.topic.encode().ljust(12, b"\0"): kind for kind in heard}
-        self._latest: dict[bytes, Header] = {}
+        self._latest: dict[str, tuple[int, int]] = {}  # run and number, by topic
         self.dropped: Counter[str] = Counter()
         self._socket: zmq.Socket[bytes] = bus.sockets.context.socket(zmq.SUB)
         self._socket.rcvhwm = QUEUE_LENGTH
@@ -119,25 +117,22 @@ class Inbox:
         self._socket.close()
 
     def drain(self) -> Iterator[Message]:
-        frames = []
+        arrivals: list[tuple[Any, ...]] = []
         while has_message(self._socket):
             frame = self._socket.recv()
-            frames.append((Header(*HEADER.unpack_from(frame)), memoryview(frame)[HEADER.size :]))
-        for header, payload in sorted(frames, key=lambda frame: frame[0].sent):
-            kind = self._kinds[header.topic]
-            if kind is Scan and time.monotonic() - header.sent > MAX_SCAN_WAIT:
+            arrivals.append((*HEADER.unpack_from(frame), frame))
+        arrivals.sort(key=_sent)
+        for topic, sent, run, number, frame in arrivals:
+            kind = self._kinds[topic]
+            if kind is Scan and time.monotonic() - sent > MAX_SCAN_WAIT:
                 continue
-            if kind is not Heartbeat and not self._follows(header, kind.topic):
+            if kind is not Heartbeat and not self._follows(kind.topic, run, number):
                 yield Lost(kind.topic)
-            yield codec.decode(kind, payload)
+            yield codec.decode(kind, frame[HEADER.size :])
 
-    def _follows(self, header: Header, topic: str) -> bool:
-        latest = self._latest.get(header.topic)
-        self._latest[header.topic] = header
-        if latest is None:
-            return True
-        same_run = latest.run == header.run
-        missed = header.number - 1 - (latest.number if same_run else 0)
-        if missed:
+    def _follows(self, topic: str, run: int, number: int) -> bool:
+        latest_run, latest_number = self._latest.get(topic, (run, number - 1))
+        self._latest[topic] = run, number
+        if missed := number - 1 - (latest_number if run == latest_run else 0):
             self.dropped[topic] += missed
-        return same_run and not missed
+        return run == latest_run and not missed
