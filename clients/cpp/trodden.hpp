@@ -19,6 +19,7 @@ namespace trodden {
 
 constexpr int protocol_version = 1;
 constexpr int timeout_ms = 3000;
+constexpr int link_timeout_ms = 5000;  // of silence, after which a connection is made again
 
 using Id = std::int64_t;
 using Ends = std::pair<Id, Id>;  // a transition's source and target
@@ -132,6 +133,11 @@ class Client {
     socket_.set(zmq::sockopt::req_correlate, true);
     socket_.set(zmq::sockopt::sndtimeo, timeout_ms);
     socket_.set(zmq::sockopt::rcvtimeo, timeout_ms);
+    // These four find out that the service's machine has gone without a word.
+    socket_.set(zmq::sockopt::heartbeat_ivl, 1000);
+    socket_.set(zmq::sockopt::heartbeat_timeout, link_timeout_ms);
+    socket_.set(zmq::sockopt::connect_timeout, link_timeout_ms);
+    socket_.set(zmq::sockopt::handshake_ivl, link_timeout_ms);
     socket_.set(zmq::sockopt::linger, 0);
     socket_.connect(endpoint);
   }
@@ -165,13 +171,14 @@ struct Model {
   }
 };
 
-// Keeps a copy of the model. It outlasts gaps and restarts.
+// Keeps a copy of the model. It outlasts gaps, restarts and dead connections.
 class Mirror {
  public:
   Mirror(zmq::context_t& context, Client& client, const std::string& endpoint)
-      : socket_(context, zmq::socket_type::sub), client_(client) {
+      : socket_(context, zmq::socket_type::sub), client_(client), endpoint_(endpoint) {
     socket_.set(zmq::sockopt::subscribe, "model");
     socket_.set(zmq::sockopt::subscribe, "health");  // reveals a lost update when no other follows
+    socket_.set(zmq::sockopt::rcvtimeo, link_timeout_ms);
     socket_.set(zmq::sockopt::linger, 0);
     socket_.connect(endpoint);
   }
@@ -180,12 +187,21 @@ class Mirror {
   const Model& next() {
     while (true) {
       zmq::message_t topic, frame;
-      if (socket_.recv(topic) && socket_.recv(frame) && hear(topic.to_string(), Message(frame)))
+      if (!socket_.recv(topic))
+        reconnect();
+      else if (socket_.recv(frame) && hear(topic.to_string(), Message(frame)))
         return *model_;
     }
   }
 
  private:
+  // Health comes every second, so silence means a dead connection. ZeroMQ's own heartbeats
+  // would abort the process if the peer left while this socket's queue was full.
+  void reconnect() {
+    socket_.disconnect(endpoint_);
+    socket_.connect(endpoint_);
+  }
+
   bool hear(const std::string& topic, const Message& message) {
     const Header& news = message.header;
     if (!news.epoch) return false;  // the learner has not started
@@ -214,6 +230,7 @@ class Mirror {
 
   zmq::socket_t socket_;
   Client& client_;
+  std::string endpoint_;
   std::optional<Model> model_;
 };
 

@@ -5,6 +5,7 @@ import { Publisher, Request, Subscriber } from "zeromq";
 
 const PROTOCOL_VERSION = 1;
 const TIMEOUT_MS = 3000;
+const LINK_TIMEOUT_MS = 5000; // of silence, after which a connection is made again
 
 /** The service refused a query, or did not answer. Asking again later may work. */
 export class ServiceError extends Error {
@@ -24,8 +25,17 @@ function unpack(frame) {
 
 /** Asks queries, one at a time. */
 export class Client {
-  // These two options let it ask again after a time-out, and discard the late reply.
-  #socket = new Request({ relaxed: true, correlate: true, linger: 0 });
+  #socket = new Request({
+    linger: 0,
+    // These two options let it ask again after a time-out, and discard the late reply.
+    relaxed: true,
+    correlate: true,
+    // These four find out that the service's machine has gone without a word.
+    heartbeatInterval: 1000,
+    heartbeatTimeout: LINK_TIMEOUT_MS,
+    connectTimeout: LINK_TIMEOUT_MS,
+    handshakeInterval: LINK_TIMEOUT_MS,
+  });
   #endpoint;
 
   constructor(endpoint) {
@@ -51,25 +61,40 @@ export class Client {
   }
 }
 
-/** Yields the model now, and again after each change. It outlasts gaps and restarts. */
-export async function* mirror(client, endpoint) {
-  const socket = new Subscriber({ linger: 0 });
+/** Yields each [topic, message] on these topics. It outlasts dead connections. */
+export async function* subscribe(endpoint, ...topics) {
+  // Health comes every second, so silence means a dead connection. ZeroMQ's own heartbeats
+  // would abort the process if the peer left while this socket's queue was full.
+  const socket = new Subscriber({ linger: 0, receiveTimeout: LINK_TIMEOUT_MS });
   socket.connect(endpoint);
-  socket.subscribe("model", "health"); // health reveals a lost update when no other follows
-  let model = null;
+  socket.subscribe(...topics, "health");
   try {
-    for await (const [topicFrame, frame] of socket) {
-      const isUpdate = topicFrame.toString() === "model";
-      const news = unpack(frame);
-      if (news.epoch === null) continue; // the learner has not started
-      const isSameEpoch = news.epoch === model?.epoch;
-      if (isSameEpoch && news.seq <= model.seq) continue;
-      if (isSameEpoch && isUpdate && news.seq === model.seq + 1) applyUpdate(model, news);
-      else model = await fetchSnapshot(client);
-      if (model) yield model;
+    while (true) {
+      try {
+        const [topic, frame] = await socket.receive();
+        if (topics.includes(topic.toString())) yield [topic.toString(), unpack(frame)];
+      } catch (error) {
+        if (error.code !== "EAGAIN") throw error;
+        socket.disconnect(endpoint);
+        socket.connect(endpoint);
+      }
     }
   } finally {
     socket.close();
+  }
+}
+
+/** Yields the model now, and again after each change. It outlasts gaps and restarts. */
+export async function* mirror(client, endpoint) {
+  let model = null;
+  // Health reveals a lost update when no other follows.
+  for await (const [topic, news] of subscribe(endpoint, "model", "health")) {
+    if (news.epoch === null) continue; // the learner has not started
+    const isSameEpoch = news.epoch === model?.epoch;
+    if (isSameEpoch && news.seq <= model.seq) continue;
+    if (isSameEpoch && topic === "model" && news.seq === model.seq + 1) applyUpdate(model, news);
+    else model = await fetchSnapshot(client);
+    if (model) yield model;
   }
 }
 

@@ -8,6 +8,7 @@ import time
 import msgpack
 import pytest
 
+from tests.client.power_cut import Robot
 from tests.clients.relay import Relay
 from tests.live.crowd import Crowd
 from tests.live.rig import PATIENCE, eventually
@@ -188,3 +189,14 @@ def test_example_says_when_there_is_no_service_or_no_learner(programs, rig):
     assert (result.returncode, result.stderr) == (1, f"no_reply: is Trodden at {rig.query}?\n")
     rig.spawn("run", "--config", rig.config, "--actor", "gateway")
     eventually(lambda: run_example(programs, rig, "forecast").stderr.startswith("not_ready: "))
+
+
+def test_mirror_outlasts_a_power_cut(programs, rig):
+    robot = rig.enter_context(Robot())
+    process = rig.spawn(
+        robot.query, robot.publish, program=programs.dump, stdout=subprocess.PIPE, bufsize=0
+    )
+    dumps = msgpack.Unpacker(process.stdout)
+    assert next(dumps)["epoch"] == 1
+    robot.cut_power_and_boot()
+    assert next(dumps)["epoch"] == 2

@@ -14,11 +14,11 @@ from trodden.client.connection import (
     ServiceError,
     pack_query,
     silence,
-    unpack_published,
     unpack_reply,
 )
 from trodden.client.mirror import TOPICS, Mirror
 from trodden.client.questions import Questions
+from trodden.client.subscription import Subscription
 
 
 class AsyncClient(Connection, Questions[Coroutine[Any, Any, Body]]):
@@ -35,14 +35,16 @@ class AsyncClient(Connection, Questions[Coroutine[Any, Any, Body]]):
     def subscribe(
         self, *topics: str, timeout: float | None = None
     ) -> AsyncGenerator[tuple[str, Body], None]:
-        subscriber = self._subscriber(topics)
+        subscriber = self._connect(zmq.SUB, self.publish_endpoint)
+        subscription = Subscription(subscriber, self.publish_endpoint, topics, timeout)
 
         async def messages() -> AsyncGenerator[tuple[str, Body], None]:
-            with zmq.asyncio.Socket.from_socket(subscriber) as socket, suppress(TimeoutError):
+            with zmq.asyncio.Socket.from_socket(subscriber) as socket:
                 while True:
-                    yield unpack_published(await asyncio.wait_for(socket.recv_multipart(), timeout))
-                    await asyncio.sleep(0)  # a receive that can finish at once never yields
-            raise silence(self.publish_endpoint)
+                    while (heard := subscription.take()) is None:
+                        await socket.poll(subscription.wait_ms)
+                    yield heard
+                    await asyncio.sleep(0)  # or a backlog would starve the other tasks
 
         return messages()
 

@@ -14,6 +14,7 @@ from trodden.runtime.transport.keys import read_key_pair, read_public_key
 Body: TypeAlias = dict[str, Any]
 
 DEFAULTS = ClientsConfig()
+LINK_TIMEOUT = 5.0  # s of silence after which a connection is made again
 
 
 class ServiceError(TroddenError):
@@ -42,8 +43,16 @@ class Connection:
         self._keys = None
         if secret_key and server_key:
             self._keys = (*read_key_pair(Path(secret_key)), read_public_key(Path(server_key)))
-        # Relaxed and correlated, a REQ socket survives an unanswered query.
-        self._asker = self._connect(zmq.REQ, query, req_relaxed=True, req_correlate=True)
+        self._asker = self._connect(
+            zmq.REQ,
+            query,
+            req_relaxed=True,  # with the next, this lets it survive an unanswered query
+            req_correlate=True,
+            heartbeat_ivl=int(1000 * LINK_TIMEOUT / 5),
+            heartbeat_timeout=int(1000 * LINK_TIMEOUT),
+            connect_timeout=int(1000 * LINK_TIMEOUT),
+            handshake_ivl=int(1000 * LINK_TIMEOUT),
+        )
 
     @classmethod
     def from_config(cls, config: Config, *, timeout: float = 5.0) -> Self:
@@ -61,12 +70,6 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _subscriber(self, topics: tuple[str, ...]) -> zmq.Socket[bytes]:
-        socket = self._connect(zmq.SUB, self.publish_endpoint)
-        for topic in topics or ("",):
-            socket.subscribe(topic)
-        return socket
 
     def _connect(self, kind: int, endpoint: str, **options: Any) -> zmq.Socket[bytes]:
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)

@@ -12,11 +12,11 @@ from trodden.client.connection import (
     ServiceError,
     pack_query,
     silence,
-    unpack_published,
     unpack_reply,
 )
 from trodden.client.mirror import TOPICS, Mirror
 from trodden.client.questions import Questions
+from trodden.client.subscription import Subscription
 
 
 class Client(Connection, Questions[Body]):
@@ -33,13 +33,15 @@ class Client(Connection, Questions[Body]):
         self, *topics: str, timeout: float | None = None
     ) -> Generator[tuple[str, Body], None, None]:
         """Each topic and message from now on. A silence of `timeout` seconds is an error."""
-        socket = self._subscriber(topics)
+        socket = self._connect(zmq.SUB, self.publish_endpoint)
+        subscription = Subscription(socket, self.publish_endpoint, topics, timeout)
 
         def messages() -> Generator[tuple[str, Body], None, None]:
             with socket:
-                while socket.poll(None if timeout is None else int(1000 * timeout)):
-                    yield unpack_published(socket.recv_multipart())
-            raise silence(self.publish_endpoint)
+                while True:
+                    while (heard := subscription.take()) is None:
+                        socket.poll(subscription.wait_ms)
+                    yield heard
 
         return messages()
 
