@@ -11,8 +11,8 @@ from typing import Any
 from trodden.drivers.lms2xx import problems
 from trodden.drivers.lms2xx.handshake import STOP, Handshake, Stream
 from trodden.drivers.lms2xx.problems import Fault
-from trodden.drivers.lms2xx.scan_data import RANGE_BITS, ScanData, reach
-from trodden.drivers.lms2xx.serial_port import Arrival, SerialPort, open_link, probe
+from trodden.drivers.lms2xx.scan_data import RANGE_BITS, ScanData, has_unknown_unit, reach
+from trodden.drivers.lms2xx.serial_port import Arrival, SerialPort, open_port, probe
 from trodden.drivers.lms2xx.stamps import Stamper
 from trodden.drivers.lms2xx.telegrams import CRC_BYTES, HEADER_BYTES, Notice
 from trodden.runtime.clock import Clock
@@ -52,7 +52,7 @@ class _Driver:
     def __init__(
         self, config: ScannerConfig, clock: Clock, deliver: Callable[[Message], None]
     ) -> None:
-        self._port, self._clock, self._deliver = config.port, clock, deliver
+        self._name, self._clock, self._deliver = config.port, clock, deliver
         self._handshake = Handshake(config, clock)
         self._report: Report | None = None
         self._complaints: dict[Problem, float] = {}  # when each lapses
@@ -63,50 +63,52 @@ class _Driver:
         self._say([problems.STARTING], {})
         while True:
             try:
-                async with open_link(self._port, self._clock) as link:
-                    await self._use(link)
+                async with open_port(self._name, self._clock) as port:
+                    await self._use(port)
             except Fault as fault:
                 self._say([fault.problem], {})
             await asyncio.sleep(RETRY_PAUSE)
 
-    async def _use(self, link: SerialPort) -> None:
+    async def _use(self, port: SerialPort) -> None:
         """Hold the port, and with it the lock, for as long as it works."""
         try:
             while True:
                 try:
-                    await self._relay(link, await self._handshake.start(link))
+                    await self._relay(port, await self._handshake.start(port))
                 except Fault as fault:
-                    link.check_still_there()
+                    port.check_still_there()
                     self._say([fault.problem], {})
                 await self._clock.sleep(RETRY_PAUSE)
         except asyncio.CancelledError:
-            await _stop(link)
+            await _stop(port)
             raise
 
-    async def _relay(self, link: SerialPort, stream: Stream) -> None:
+    async def _relay(self, port: SerialPort, stream: Stream) -> None:
         """Pass scans on until they cease."""
         stamper = Stamper(stream.variant, stream.baud, self._clock)
         figures = _figures(stream)
         patience = SILENCE + SILENT_PERIODS * stream.variant.period(stream.baud) / self._clock.speed
         deadline = time.monotonic() + patience
-        link.parser.damaged = 0
-        while arrival := await link.receive(deadline - time.monotonic()):
+        port.parser.damaged = 0
+        while arrival := await port.receive(deadline - time.monotonic()):
             if arrival.telegram.code == Notice.POWERED_ON:
                 break
-            sweep = ScanData.read(arrival.telegram)
-            if sweep is None or len(sweep.words) != stream.variant.beams:
+            if has_unknown_unit(arrival.telegram):
+                raise Fault(problems.UNKNOWN_UNIT)
+            data = ScanData.read(arrival.telegram)
+            if data is None or len(data.words) != stream.variant.beams:
                 continue
             deadline = time.monotonic() + patience
-            self._note_damage(link, arrival.time)
-            complaints = stream.problems + self._complain(sweep.status, arrival.time)
+            self._note_damage(port, arrival.time)
+            complaints = stream.problems + self._complain(data.status, arrival.time)
             self._say(complaints, figures | {"damaged_frames": self._damaged})
-            if sweep.status & SEVERITY < FATAL:
-                self._deliver(_scan(sweep, arrival, stream, stamper))
-        garbled = link.parser.damaged >= SILENT_PERIODS
-        raise Fault(problems.CORRUPT if garbled else problems.silent(self._port))
+            if data.status & SEVERITY < FATAL:
+                self._deliver(_scan(data, arrival, stream, stamper))
+        garbled = port.parser.damaged >= SILENT_PERIODS
+        raise Fault(problems.CORRUPT if garbled else problems.silent(self._name))
 
-    def _note_damage(self, link: SerialPort, now: float) -> None:
-        damaged, link.parser.damaged = link.parser.damaged, 0
+    def _note_damage(self, port: SerialPort, now: float) -> None:
+        damaged, port.parser.damaged = port.parser.damaged, 0
         self._damaged += damaged
         self._damage.extend([now] * damaged)
         if damaged and now - self._damage[0] < DAMAGE_SPAN:
@@ -128,16 +130,17 @@ class _Driver:
             self._deliver(ScannerStatus(report))
 
 
-def _scan(sweep: ScanData, arrival: Arrival, stream: Stream, stamper: Stamper) -> Scan:
+def _scan(data: ScanData, arrival: Arrival, stream: Stream, stamper: Stamper) -> Scan:
     t = stamper.stamp(
         arrival.time,
         size=HEADER_BYTES + 1 + len(arrival.telegram.data) + CRC_BYTES,
         scans_behind=arrival.telegrams_behind,
         bytes_behind=arrival.bytes_behind,
-        index=sweep.indices[-1] if sweep.indices else None,
+        index=data.indices[-1] if data.indices else None,
     )
-    ranges = sweep.metres(RANGE_BITS[stream.measuring_mode])
-    return Scan(t, stream.variant.angle_min, stream.variant.angle_step, ranges.tobytes())
+    ranges = data.metres(RANGE_BITS[stream.measuring_mode])
+    angles = stream.variant.angle_min, stream.variant.angle_step
+    return Scan(t, *angles, ranges.tobytes(), beam_period=stream.variant.beam_period)
 
 
 def _figures(stream: Stream) -> dict[str, Any]:
@@ -151,8 +154,8 @@ def _figures(stream: Stream) -> dict[str, Any]:
     }
 
 
-async def _stop(link: SerialPort) -> None:
+async def _stop(port: SerialPort) -> None:
     with contextlib.suppress(Fault):
         for _ in range(STOP_TRIES):
-            if await link.ask(STOP, STOP_WAIT):
+            if await port.ask(STOP, STOP_WAIT):
                 return

@@ -64,6 +64,11 @@ SETTINGS_REFUSED = Problem(
     "the scanner will not store scanner.unit or scanner.measuring_mode, and keeps its own; "
     "remove those keys",
 )
+UNKNOWN_UNIT = Problem(
+    "scanner_unit",
+    "the scanner is set to a unit that is neither cm nor mm, probably 10 cm; "
+    'set scanner.unit = "cm", which is then stored in it',
+)
 VARIANT_REFUSED = Problem(
     "scanner_variant",
     "the scanner refuses this layout of beams; change scanner.field_degrees or step_degrees",

@@ -48,6 +48,11 @@ class Variant:
         return math.radians(self.step_degrees)
 
     @property
+    def beam_period(self) -> float:
+        """Seconds between beams, or 0 where neighbours come from different turns of the mirror."""
+        return MIRROR_TURN * self.step_degrees / 360 if self.turns == 1 else 0.0
+
+    @property
     def words(self) -> bytes:
         return struct.pack("<HH", self.field_degrees, round(self.step_degrees * 100))
 
@@ -100,7 +105,7 @@ class ScanData:
             telegram.code != Command.SCAN + REPLY
             or len(data) - end - 1 not in (0, INDEX_BYTES)
             or count & PARTIAL
-            or unit >= len(UNITS)
+            or has_unknown_unit(telegram)
         ):
             return None
         return cls(
@@ -115,6 +120,12 @@ class ScanData:
     def metres(self, range_bits: int) -> NDArray[np.float32]:
         """+inf where nothing is in range, NaN for every other code."""
         return _metres_by_value(self.unit, range_bits).take(self.words & ((1 << range_bits) - 1))
+
+
+def has_unknown_unit(telegram: Telegram) -> bool:
+    """True of a scan in code 2, which SICK reserves and some take for steps of 10 cm."""
+    count = int.from_bytes(telegram.data[:COUNT_BYTES], "little")
+    return telegram.code == Command.SCAN + REPLY and count >> UNIT_SHIFT >= len(UNITS)
 
 
 @cache

@@ -10,6 +10,7 @@ import fcntl
 import os
 import termios
 import time
+from array import array
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -29,6 +30,11 @@ PACED_BAUD = 500000  # bytes sent back to back at this rate are too close for th
 BYTE_GAP = 60e-6  # s
 BIG_READ = 1024  # bytes; the most that pyserial-asyncio takes at once
 MAX_BACKLOG = 128  # reads of that size
+OUTPUT_SPEED = 5  # its place in a list of terminal attributes
+
+# Linux's `struct serial_struct`, as ints: room for all of it, and the places of two fields.
+SERIAL_STRUCT_INTS, FLAGS, CUSTOM_DIVISOR = 32, 4, 6
+ASYNC_SPD_MASK = 0x1030  # the flags that give 38400 baud another meaning
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +48,9 @@ class Arrival:
 class SerialPort(asyncio.Protocol):
     """An open port. Every method raises `Fault` once it has failed."""
 
-    def __init__(self, port: serial.Serial, clock: Clock) -> None:
-        self._port, self._clock = port, clock
-        self.name = str(port.port)
+    def __init__(self, device: serial.Serial, clock: Clock) -> None:
+        self._device, self._clock = device, clock
+        self.name = str(device.port)
         self.parser = Parser()
         self.closed = asyncio.Event()
         self._arrivals: deque[Arrival] = deque()
@@ -53,7 +59,7 @@ class SerialPort(asyncio.Protocol):
 
     @property
     def baud(self) -> int:
-        return self._port.baudrate
+        return self._device.baudrate
 
     @property
     def is_acknowledged(self) -> bool:
@@ -61,16 +67,16 @@ class SerialPort(asyncio.Protocol):
 
     def tune(self, baud: int) -> bool:
         """Change this end's baud, and say whether the adapter could."""
-        try:
-            self._port.baudrate = baud
-        except (OSError, ValueError, termios.error):
-            return False
-        return True
+        old = self.baud
+        if self._set_baud(baud):
+            return True
+        self._set_baud(old)
+        return False
 
     def check_still_there(self) -> None:
         """A replugged adapter can take the name over while the old one merely falls silent."""
         with _port_faults(self.name):
-            if not os.path.samestat(Path(self.name).stat(), os.fstat(self._port.fileno())):
+            if not os.path.samestat(Path(self.name).stat(), os.fstat(self._device.fileno())):
                 raise FileNotFoundError
 
     async def ask(
@@ -119,11 +125,20 @@ class SerialPort(asyncio.Protocol):
         self.closed.set()
         self._news.set()
 
+    def _set_baud(self, baud: int) -> bool:
+        """The rate is read back, since a UART that cannot reach it keeps its old one silently."""
+        try:
+            self._device.baudrate = baud
+            speed = termios.tcgetattr(self._device.fileno())[OUTPUT_SPEED]
+        except (OSError, ValueError, termios.error):
+            return False
+        return bool(speed == getattr(termios, f"B{baud}"))
+
     def _backlog(self) -> bytes:
         """After a stall, only the whole queue shows how long its first scan has waited."""
         chunks: list[bytes] = []
         with contextlib.suppress(OSError):  # the transport will meet the same error, and close
-            while len(chunks) < MAX_BACKLOG and (chunk := self._port.read(BIG_READ)):
+            while len(chunks) < MAX_BACKLOG and (chunk := self._device.read(BIG_READ)):
                 chunks.append(chunk)
         return b"".join(chunks)
 
@@ -132,29 +147,29 @@ class SerialPort(asyncio.Protocol):
         self._arrivals.clear()
         self.parser, self._last_byte = Parser(), b""
         with _port_faults(self.name), contextlib.suppress(BlockingIOError):
-            self._port.reset_output_buffer()
-            self._port.reset_input_buffer()
+            self._device.reset_output_buffer()
+            self._device.reset_input_buffer()
             if self.baud < PACED_BAUD:
-                os.write(self._port.fileno(), frame)
+                os.write(self._device.fileno(), frame)
                 return
             for byte in frame:
-                os.write(self._port.fileno(), bytes([byte]))
+                os.write(self._device.fileno(), bytes([byte]))
                 time.sleep(BYTE_GAP)  # the event loop could not keep gaps under the 6 ms allowed
 
 
 @contextlib.asynccontextmanager
-async def open_link(name: str, clock: Clock) -> AsyncIterator[SerialPort]:
-    port = await asyncio.to_thread(_open, name)
+async def open_port(name: str, clock: Clock) -> AsyncIterator[SerialPort]:
+    device = await asyncio.to_thread(_open, name)
     loop = asyncio.get_running_loop()
-    transport, link = await connection_for_serial(loop, lambda: SerialPort(port, clock), port)
+    transport, port = await connection_for_serial(loop, lambda: SerialPort(device, clock), device)
     try:
-        yield link
+        yield port
     finally:
         if not transport.is_closing():
             with contextlib.suppress(OSError, termios.error):
-                port.reset_output_buffer()  # or closing would wait for a deaf scanner
+                device.reset_output_buffer()  # or closing would wait for a deaf scanner
             transport.abort()
-        await link.closed.wait()
+        await port.closed.wait()
 
 
 def probe(name: str) -> None:
@@ -171,7 +186,20 @@ def probe(name: str) -> None:
 def _open(name: str) -> serial.Serial:
     probe(name)  # pyserial's own errors do not always keep their cause
     with _port_faults(name):
-        return serial.Serial(name, timeout=0, exclusive=True)
+        device = serial.Serial(name, timeout=0, exclusive=True)
+    _clear_speed_alias(device.fileno())
+    return device
+
+
+def _clear_speed_alias(descriptor: int) -> None:
+    """Older drivers reach 500000 baud by making 38400 stand for it, which outlasts them."""
+    settings = array("i", [0] * SERIAL_STRUCT_INTS)
+    with contextlib.suppress(OSError):  # many ports have no such settings
+        fcntl.ioctl(descriptor, termios.TIOCGSERIAL, settings)
+        if settings[FLAGS] & ASYNC_SPD_MASK:
+            settings[FLAGS] &= ~ASYNC_SPD_MASK
+            settings[CUSTOM_DIVISOR] = 0
+            fcntl.ioctl(descriptor, termios.TIOCSSERIAL, settings)
 
 
 @contextlib.contextmanager

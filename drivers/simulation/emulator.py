@@ -10,6 +10,7 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from trodden.drivers.lms2xx.serial_port import OUTPUT_SPEED
 from trodden.drivers.lms2xx.telegrams import BAUD_MODES
 from trodden.drivers.simulation.device import Device
 from trodden.runtime.clock import Clock
@@ -18,7 +19,7 @@ from trodden.runtime.protocol.messages import Pose
 
 SPEEDS = {baud: getattr(termios, f"B{baud}") for baud in BAUD_MODES}
 OTHER_BAUD = 4800  # stands for any rate that the scanner does not have
-INPUT_SPEED, OUTPUT_SPEED = 4, 5  # places in a list of terminal attributes
+INPUT_SPEED = 4  # its place in a list of terminal attributes
 WRITE_INTERVAL = 0.008  # s of real time between the parts of one frame
 MAX_REQUEST_GAP = 0.03  # s of real time; a real scanner allows 6 ms, which a busy computer misses
 READ_BYTES = 256

@@ -71,14 +71,16 @@ class RecordedWorld:
 
 
 def _looped_shots(read: Callable[[], Iterable[Message]]) -> Iterator[_Shot]:
-    """On a clock that starts at zero and only runs forwards."""
+    """The first scanner's, on a clock that starts at zero and only runs forwards."""
     t = -CUT
     while True:
         pose, latest = Pose(0.0, 0.0, 0.0, 0.0, valid=False), -math.inf
         for message in read():
             if isinstance(message, Pose):
                 pose = message
-            elif isinstance(message, Scan) and not -MAX_GAP <= (gap := message.t - latest) <= 0:
+            elif not isinstance(message, Scan) or any(message.mount):
+                continue
+            elif not -MAX_GAP <= (gap := message.t - latest) <= 0:
                 t += gap if 0 < gap <= MAX_GAP else CUT
                 latest = message.t
                 yield _Shot(t, pose, message)

@@ -61,9 +61,9 @@ def _world(arguments: argparse.Namespace) -> World:
         scene = office()
         return Looped(scene, duration(scene))
     recording = open_recording(arguments.recording, bag_options(arguments))
-    replay = RecordedWorld(recording.messages)
+    world = RecordedWorld(recording.messages)
     warn(arguments.recording, recording.notes)
-    return replay
+    return world
 
 
 async def _emulate(device: Device, link: Path, send_pose: Callable[[Pose], None]) -> None:

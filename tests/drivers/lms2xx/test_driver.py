@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import fcntl
 import functools
 import itertools
 import math
 import os
+import termios
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ import serial
 
 from trodden.drivers.lms2xx import handshake
 from trodden.drivers.lms2xx.driver import check_port, read_scanner
-from trodden.drivers.lms2xx.serial_port import open_link
+from trodden.drivers.lms2xx.serial_port import open_port
 from trodden.drivers.lms2xx.telegrams import Command, Mode, Telegram
 from trodden.drivers.simulation.device import Device
 from trodden.drivers.simulation.emulator import Emulator
@@ -121,6 +123,7 @@ async def test_every_baud_and_variant(port, stored, baud, field, step, beams):
     async with plugged_in(device, port), driving(port, **config) as driver:
         assert_shows_the_room(await driver.scan(), beams)
         assert (device.baud, driver.problems) == (baud, [])
+    assert driver.scans[0].beam_period == pytest.approx(37e-6 if step == 1 else 0)
     assert (np.diff([scan.t for scan in driver.scans]) > 0).all()
     assert (device.mode, device.writes) == (Mode.SILENT, 0)
 
@@ -147,8 +150,8 @@ async def test_the_baud_is_set_even_if_the_scanner_seems_to_have_it(port):
 async def test_the_first_search_waits_for_a_stop_that_was_acknowledged(port, monkeypatch):
     monkeypatch.setattr("trodden.drivers.simulation.device.MODE_DELAY", 0.6 * CLOCK.speed)
     device = Device(ROOM, stored_baud=38400)
-    async with plugged_in(device, port), open_link(str(port), CLOCK) as link:
-        await handshake.Handshake(ScannerConfig(), CLOCK).start(link)
+    async with plugged_in(device, port), open_port(str(port), CLOCK) as opened:
+        await handshake.Handshake(ScannerConfig(), CLOCK).start(opened)
     assert device.mode == Mode.STREAMING
 
 
@@ -157,6 +160,7 @@ async def test_the_s14_has_its_own_geometry(port):
     async with plugged_in(Device(ROOM, "LMS291-S14", 38400), port), driving(port) as driver:
         scan = await driver.scan()
     assert scan.angle_min == pytest.approx(-math.pi / 4)
+    assert scan.beam_period == pytest.approx(18.5e-6)
     assert_shows_the_room(scan, 181)
 
 
@@ -242,6 +246,47 @@ async def test_reflectivities_are_never_taken_for_ranges(port):
     async with plugged_in(device, port), driving(port) as driver:
         await driver.says("scanner_mode")
     assert driver.scans == []
+
+
+@in_a_loop
+async def test_a_unit_of_ten_centimetres_is_refused_with_a_cure_that_works(port):
+    device = Device(ROOM, stored_baud=38400)
+    device.settings[6] = 2
+    async with plugged_in(device, port):
+        async with driving(port) as driver:
+            await driver.says("scanner_unit")
+        async with driving(port, unit="cm") as driver:
+            assert_shows_the_room(await driver.scan())
+
+
+@in_a_loop
+async def test_a_uart_that_silently_keeps_its_rate_does_not_lose_the_scanner(port, monkeypatch):
+    def slow_uart(descriptor, when, attributes, real=termios.tcsetattr):
+        if termios.B500000 not in attributes[4:6]:
+            real(descriptor, when, attributes)
+
+    monkeypatch.setattr(termios, "tcsetattr", slow_uart)
+    device = Device(ROOM, stored_baud=38400)
+    async with plugged_in(device, port), driving(port, baud=500000) as driver:
+        assert_shows_the_room(await driver.scan())
+        assert (device.baud, driver.problems) == (38400, ["scanner_baud"])
+
+
+@in_a_loop
+async def test_a_custom_divisor_that_another_driver_left_is_cleared(port, monkeypatch):
+    adapter = {4: 0x2030, 6: 48}  # its flags, low latency among them, and its divisor
+
+    def ftdi(descriptor, request, argument, real=fcntl.ioctl):
+        if request == termios.TIOCGSERIAL:
+            argument[4], argument[6] = adapter.values()
+        elif request == termios.TIOCSSERIAL:
+            adapter.update({4: argument[4], 6: argument[6]})
+        else:
+            real(descriptor, request, argument)
+
+    monkeypatch.setattr(fcntl, "ioctl", ftdi)
+    async with plugged_in(Device(ROOM), port), open_port(str(port), CLOCK):
+        assert adapter == {4: 0x2000, 6: 0}
 
 
 @in_a_loop

@@ -53,9 +53,9 @@ def batched(sent):
     return np.ceil(sent / 0.016) * 0.016
 
 
-@pytest.mark.parametrize("link", [FAST, (VARIANTS[100, 0.25], 9600)])
-def test_bytes_that_come_singly_give_the_middle_of_the_sweep(link):
-    stamps, truth = play(*link, singly)
+@pytest.mark.parametrize("stream", [FAST, (VARIANTS[100, 0.25], 9600)])
+def test_bytes_that_come_singly_give_the_middle_of_the_sweep(stream):
+    stamps, truth = play(*stream, singly)
     np.testing.assert_allclose(stamps, truth, atol=1e-5)
 
 
@@ -67,21 +67,21 @@ def test_usb_batches_leave_stamps_evenly_spaced(variant, baud):
     np.testing.assert_allclose(np.diff(stamps), variant.period(baud), rtol=0.21)
 
 
-@pytest.mark.parametrize("link", [FAST, SLOW])
-def test_scans_that_waited_through_a_stall_keep_their_own_times(link):
+@pytest.mark.parametrize("stream", [FAST, SLOW])
+def test_scans_that_waited_through_a_stall_keep_their_own_times(stream):
     def stalled(sent):
         start, end = sent[len(sent) // 3], sent[2 * len(sent) // 3 + 100]
         return batched(np.where((sent > start) & (sent < end), end, sent))
 
-    stamps, truth = play(*link, stalled)
+    stamps, truth = play(*stream, stalled)
     np.testing.assert_allclose(stamps, truth, atol=0.025)
     assert (np.diff(stamps) > 0.01).all()
 
 
-@pytest.mark.parametrize(("link", "indices"), [(SLOW, False), (FAST, True)])
-def test_lost_scans_leave_a_gap(link, indices):
-    stamps, truth = play(*link, batched, lost=[20, 30, 31, 32], indices=indices)
-    np.testing.assert_allclose(stamps[10:], truth[10:], atol=0.016 if link == SLOW else 0.004)
+@pytest.mark.parametrize(("stream", "indices"), [(SLOW, False), (FAST, True)])
+def test_lost_scans_leave_a_gap(stream, indices):
+    stamps, truth = play(*stream, batched, lost=[20, 30, 31, 32], indices=indices)
+    np.testing.assert_allclose(stamps[10:], truth[10:], atol=0.016 if stream == SLOW else 0.004)
 
 
 @pytest.mark.parametrize("pace", [0.98, 1.02])
