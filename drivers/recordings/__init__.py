@@ -1,12 +1,13 @@
 """Readers of laser recordings and track files. docs/recordings.md gives their rules."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from trodden.drivers.recordings.carmen import CarmenLog
 from trodden.drivers.recordings.formats import GZIP, METADATA, format_of
 from trodden.drivers.recordings.recording import BagOptions, Recording
 
-__all__ = ["BagOptions", "Recording", "is_bag", "open_recording"]
+__all__ = ["BagOptions", "Recording", "is_bag", "open_recording", "open_recordings"]
 
 
 def is_bag(path: Path) -> bool:
@@ -15,8 +16,18 @@ def is_bag(path: Path) -> bool:
 
 def open_recording(path: Path, options: BagOptions | None = None) -> Recording:
     """Open a ROS bag or a CARMEN log, or refuse it with the cause."""
-    if not is_bag(path):
-        return CarmenLog(path)
-    from trodden.drivers.recordings.bag import Bag  # rosbags is an optional extra
+    return open_recordings([path], options)[0]
 
-    return Bag(path, options or BagOptions())
+
+def open_recordings(paths: Sequence[Path], options: BagOptions | None = None) -> list[Recording]:
+    """The parts of a split bag become one recording. They come in order of first mention."""
+    if not any(map(is_bag, paths)):
+        return [CarmenLog(path) for path in paths]
+    # rosbags is an optional extra.
+    from trodden.drivers.recordings.bag import Bag
+    from trodden.drivers.recordings.parts import join_parts
+
+    groups = join_parts([path for path in paths if is_bag(path)])
+    groups += [[path] for path in paths if not is_bag(path)]
+    groups.sort(key=lambda group: min(map(paths.index, group)))
+    return [Bag(x, options or BagOptions()) if is_bag(x[0]) else CarmenLog(x[0]) for x in groups]

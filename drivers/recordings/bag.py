@@ -1,7 +1,7 @@
 """ROS bags: chooses the frame, then streams the scans with their poses."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -19,7 +19,7 @@ from trodden.drivers.recordings.inventory import (
     stamp_of,
 )
 from trodden.drivers.recordings.placing import Placer, scan_of
-from trodden.drivers.recordings.recording import BagOptions, Recording
+from trodden.drivers.recordings.recording import FROM_SCANS, BagOptions, Recording
 from trodden.drivers.recordings.robot import Robot
 from trodden.drivers.recordings.storage import Storage
 from trodden.runtime.errors import TroddenError
@@ -27,13 +27,12 @@ from trodden.runtime.protocol.messages import Pose, Scan
 
 LOOK_AHEAD = 5.0  # s for which a scan waits for the transforms that follow it
 REORDER = 1.0  # s by which one scanner's scans may be recorded later than another's
-FROM_SCANS = "so any motion is found from the scans, in a frame of their own"
 
 
 class Bag(Recording):
-    def __init__(self, path: Path, options: BagOptions) -> None:
-        super().__init__(path)
-        self._storage, self._offset = Storage(path, self.note), options.time_offset
+    def __init__(self, parts: Sequence[Path], options: BagOptions) -> None:
+        super().__init__(path := parts[0])
+        self._storage, self._offset = Storage(parts, self.note), options.time_offset
         inventory = Inventory(self._storage)
         if not inventory.scans:
             why = ", as it is cut off, damaged or no bag" if self.notes else ""

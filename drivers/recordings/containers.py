@@ -1,7 +1,8 @@
 """Walks through a bag's file from the front, needing no index.
 
 rosbags opens only a file that was closed properly, and holds a ROS 1 bag's whole index in
-memory. Each function here yields what a file holds, then raises one of DAMAGE if it ends early.
+memory. mcap loses a chunk that is cut short, and passes a cut message on as whole. Each function
+here yields what a file holds, then raises an error if it ends early.
 """
 
 import bz2
@@ -15,6 +16,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import lz4.frame  # type: ignore[import-untyped]
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.records import Channel, Message, Schema
 
 from trodden.drivers.recordings import formats
 
@@ -36,12 +40,12 @@ MAX_RECORD = 2**30  # bytes
 
 ROS1_MESSAGE, ROS1_HEADER, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x03", b"\x05", b"\x07"
 ROS1_INDEX, ROS1_INDEX_ENTRY = b"\x04", 12  # and the bytes that it takes for each message
-MCAP_FOOTER, MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = 2, 3, 4, 5, 6
 
 
 class Topic(NamedTuple):
     name: str
     type: str
+    is_ros1: bool = False  # how its messages are encoded
 
 
 class Stored(NamedTuple):
@@ -68,7 +72,9 @@ def ros1_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
                 yield Stored(whole * 10**9 + part, topic, _read(source, size))
             elif header[b"op"] == ROS1_CONNECTION:
                 kind = _ros1_fields(_read(source, size))[b"type"]
-                topics[header[b"conn"]] = Topic(header[b"topic"].decode(), kind.decode())
+                topics[header[b"conn"]] = Topic(
+                    header[b"topic"].decode(), kind.decode(), is_ros1=True
+                )
             else:
                 source.seek(size, io.SEEK_CUR)
             if header[b"op"] == ROS1_HEADER:
@@ -102,30 +108,36 @@ def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
 
 
 def mcap_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
-    types, topics = {0: ""}, {}
+    schemas, topics = {}, {}
     with path.open("rb") as file:
         file.seek(len(formats.MCAP))
-        for opcode, record in _mcap_records(file):
-            if opcode == MCAP_SCHEMA:
-                (schema,) = _unpack("<H", record)
-                types[schema] = _sized(record).decode()
-            elif opcode == MCAP_CHANNEL:
-                channel, schema = _unpack("<HH", record)
-                topics[channel] = Topic(_sized(record).decode(), types[schema])
-            elif opcode == MCAP_MESSAGE:
-                channel, _, time, _ = _unpack("<HIQQ", record)
-                if wanted(topics[channel]):
-                    yield Stored(time, topics[channel], record.read())
-            elif opcode == MCAP_FOOTER:
+        for opcode, data in _mcap_records(file):
+            record = ReadDataStream(io.BytesIO(data))
+            if opcode == Opcode.SCHEMA:
+                schema = Schema.read(record)
+                schemas[schema.id] = schema
+            elif opcode == Opcode.CHANNEL:
+                channel = Channel.read(record)
+                topics[channel.id] = mcap_topic(channel, schemas)
+            elif opcode == Opcode.MESSAGE:
+                message = Message.read(record, len(data))
+                if wanted(topic := topics[message.channel_id]):
+                    yield Stored(message.log_time, topic, message.data)
+            elif opcode == Opcode.FOOTER:
                 return
     raise EOFError
 
 
-def _mcap_records(source: Any) -> Iterator[tuple[int, IO[bytes]]]:
+def mcap_topic(channel: Channel, schemas: dict[int, Schema]) -> Topic:
+    kind = schemas[channel.schema_id].name if channel.schema_id else ""
+    return Topic(channel.topic, kind, is_ros1=channel.message_encoding == "ros1")
+
+
+def _mcap_records(source: Any) -> Iterator[tuple[int, bytes]]:
     while source.peek(1):
         opcode, size = _unpack("<BQ", source)
-        if opcode != MCAP_CHUNK:
-            yield opcode, io.BytesIO(_read(source, size))
+        if opcode != Opcode.CHUNK:
+            yield opcode, _read(source, size)
             continue
         _unpack("<QQQI", source)  # the chunk's span of time, size and checksum
         compression = _sized(source)

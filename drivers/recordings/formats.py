@@ -11,6 +11,13 @@ ZSTD = b"\x28\xb5\x2f\xfd"
 ROS1 = b"#ROSBAG V2.0\n"
 MCAP = b"\x89MCAP0\r\n"
 SQLITE = b"SQLite format 3\0"
+MODEL, MODEL_AT = b"TROD", 68  # a model's application id, and its place in SQLite's header
+
+
+def is_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.peek()
+    return start.startswith(SQLITE) and start.startswith(MODEL, MODEL_AT)
 
 
 def format_of(path: Path) -> bytes | None:

@@ -15,6 +15,7 @@ CLOCK_CHECK_SCANS = 100  # the first scans, whose stamps show whether the clock 
 MAX_SCANS_PER_STAMP = 3  # on average
 MAX_TIME_OFFSET = 5.0  # s
 MAX_MOUNT = 50.0  # m or rad
+FROM_SCANS = "so any motion is found from the scans, in a frame of their own"
 
 
 @dataclass(frozen=True)

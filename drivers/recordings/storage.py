@@ -5,17 +5,21 @@ import re
 import shutil
 import sqlite3
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
 import apsw
+from mcap.exceptions import McapError
+from mcap.reader import SeekingReader
 from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+from zstandard import ZstdError
 
 from trodden.drivers.recordings import containers, formats
 from trodden.drivers.recordings.containers import Stored, Topic, Wanted, zstd
@@ -33,28 +37,25 @@ TYPES = {
     "tf2_msgs/TFMessage": TF_MESSAGE,
     "tf/tfMessage": TF_MESSAGE,
 }
-# rosbags trusts a file's index, so a damaged one can make it raise nearly anything.
+# The libraries trust a file's index, so a damaged one can make them raise nearly anything.
 DAMAGE = (
     *containers.DAMAGE,
-    *(ReaderError, SerdeError, apsw.Error),
+    *(ReaderError, SerdeError, apsw.Error, McapError, ZstdError),
     *(AssertionError, AttributeError, IndexError, MemoryError, OverflowError, TypeError),
 )
 
 
 class Storage:
-    def __init__(self, path: Path, note: Callable[[str], None]) -> None:
+    def __init__(self, parts: Sequence[Path], note: Callable[[str], None]) -> None:
         self._note = note
-        self._files = [self._readable(file) for file in _files_of(path)]
-        self._is_ros1 = formats.format_of(self._files[0]) == formats.ROS1
-        self._types = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
-        if TF_MESSAGE not in self._types.types:
-            definition = "geometry_msgs/TransformStamped[] transforms"
-            self._types.register(get_types_from_msg(definition, TF_MESSAGE))
+        self._files = [self._readable(file) for part in parts for file in _files_of(part)]
 
     def messages(self, wanted: Wanted) -> Iterator[Stored]:
+        readers = {formats.ROS1: containers.ros1_messages, formats.MCAP: _mcap_messages}
         for file in self._files:
+            read = readers.get(formats.format_of(file) or b"", _sqlite_messages)
             try:
-                yield from self._messages_in(file, wanted)
+                yield from read(file, wanted)
             except DAMAGE:
                 self._note_cut(file)
 
@@ -62,31 +63,14 @@ class Storage:
         """The message as rosbags gives it, or None if it is damaged."""
         data, kind = stored.data, TYPES[stored.topic.type]
         try:
-            if self._is_ros1:
-                return self._types.deserialize_ros1(data, kind)
+            if stored.topic.is_ros1:
+                return _types(Stores.ROS1_NOETIC).deserialize_ros1(data, kind)
             if data.startswith(formats.ZSTD):
                 data = zstd.decompress(data)
-            return self._types.deserialize_cdr(data, kind)
+            return _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, kind)
         except DAMAGE:
             self._note(f"damaged messages on {stored.topic.name} are skipped")
             return None
-
-    def _messages_in(self, file: Path, wanted: Wanted) -> Iterator[Stored]:
-        kind = formats.format_of(file)
-        if kind == formats.ROS1:
-            yield from containers.ros1_messages(file, wanted)
-        elif reader := _open_whole(file):
-            try:
-                topics = {x.id: Topic(x.topic, x.msgtype) for x in reader.connections}
-                if chosen := [x for x in reader.connections if wanted(topics[x.id])]:
-                    for connection, time, data in reader.messages(chosen):
-                        yield Stored(time, topics[connection.id], bytes(data))
-            finally:
-                reader.close()
-        elif kind == formats.MCAP:
-            yield from containers.mcap_messages(file, wanted)
-        else:
-            yield from containers.sqlite_messages(file, wanted)
 
     def _note_cut(self, file: Path) -> None:
         self._note(f"{file.name} is cut off or damaged; read as far as it goes")
@@ -94,6 +78,11 @@ class Storage:
     def _readable(self, file: Path) -> Path:
         """The file itself, or a scratch copy if it cannot be read as it lies."""
         kind = formats.format_of(file)
+        if formats.is_model(file):
+            raise TroddenError(
+                f"{file} is a model, so it holds no LaserScan; "
+                "to add it to another model, use `trodden model merge`"
+            )
         if kind == formats.ZSTD:  # `ros2 bag` can compress whole files
             copy = self._scratch(file.stem)
             _unpack(file, copy)
@@ -111,36 +100,74 @@ class Storage:
         return Path(folder, name)
 
 
+@cache
+def _types(release: Stores) -> Typestore:
+    types = get_typestore(release)
+    if TF_MESSAGE not in types.types:
+        definition = "geometry_msgs/TransformStamped[] transforms"
+        types.register(get_types_from_msg(definition, TF_MESSAGE))
+    return types
+
+
 def _files_of(path: Path) -> list[Path]:
     """A folder's own listing is used, as metadata.yaml is written only at a clean stop."""
     folder = path.parent if path.name == formats.METADATA else path
     if not folder.is_dir():
         return [path]
     # A file that was being compressed when the recorder died is there twice; the plain one wins.
-    parts = {
-        (match[1], int(match[2] or 0)): file
+    files = {
+        match[1]: file
         for file in sorted(folder.iterdir(), reverse=True)
-        if (match := re.fullmatch(r"([^.].*?)(?:_(\d+))?\.(?:db3|mcap)(?:\.zstd)?", file.name))
+        if (match := re.fullmatch(r"([^.].*)\.(?:db3|mcap)(?:\.zstd)?", file.name))
     }
+    parts = {_name_and_counter(stem): file for stem, file in files.items()}
     if not parts:
         raise TroddenError(f"{folder} holds no .db3 or .mcap file; give a bag's folder, or a file")
-    if len({name for name, _ in parts}) > 1:
+    if len({name for name, _ in parts}) > 1 or len(parts) < len(files):
         raise TroddenError(f"{folder} holds more than one bag; name the files in it instead")
     return [parts[key] for key in sorted(parts)]
 
 
-def _open_whole(file: Path) -> Reader | None:
-    """Open a ROS 2 file by its index, if it has a whole one."""
+def _name_and_counter(stem: str) -> tuple[str, int]:
+    """ROS 2 names a part `run_0`, or in newer releases `0_run_2026_06_01-10_00_00`."""
+    if match := re.fullmatch(r"(\d+)_(.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d", stem):
+        return match[2], int(match[1])
+    name, _, counter = stem.rpartition("_")
+    return (name, int(counter)) if counter.isdecimal() else (stem, 0)
+
+
+def _mcap_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
+    """By the index, if the file has one: it is optional, and written only at a clean stop."""
+    with file.open("rb") as stream:
+        summary = None
+        with suppress(*DAMAGE):
+            reader = SeekingReader(stream, record_size_limit=containers.MAX_RECORD)
+            summary = reader.get_summary()
+        if not (summary and summary.chunk_indexes and summary.channels and summary.schemas):
+            yield from containers.mcap_messages(file, wanted)
+            return
+        topics = {
+            key: containers.mcap_topic(channel, summary.schemas)
+            for key, channel in summary.channels.items()
+        }
+        names = [topic.name for topic in topics.values() if wanted(topic)]
+        for _, channel, message in reader.iter_messages(names):
+            if wanted(topics[channel.id]):
+                yield Stored(message.log_time, topics[channel.id], message.data)
+
+
+def _sqlite_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
     try:
         reader = Reader(file)
         reader.open()
     except DAMAGE:
-        return None
-    mcap = reader.storage
-    if isinstance(mcap, McapReader) and not any(chunk.channel_count for chunk in mcap.chunks):
-        reader.close()  # MCAP's index is optional, and without it rosbags can miss messages
-        return None
-    return reader
+        yield from containers.sqlite_messages(file, wanted)
+        return
+    with closing(reader):
+        topics = {x.id: Topic(x.topic, x.msgtype) for x in reader.connections}
+        if chosen := [x for x in reader.connections if wanted(topics[x.id])]:
+            for connection, time, data in reader.messages(chosen):
+                yield Stored(time, topics[connection.id], bytes(data))
 
 
 def _unpack(file: Path, copy: Path) -> None:

@@ -84,7 +84,8 @@ class Edge:
                 return before
             if t1 - t0 <= MAX_GAP or change < STILL_TOLERANCE:
                 return before.towards(after, (t - t0) / (t1 - t0))
-        if t1 - t <= min(MAX_OVERHANG, t - t0):
+        # A localiser dates its corrections ahead, so the first reaches further back.
+        if t1 - t <= min(MAX_GAP if corrects and not index else MAX_OVERHANG, t - t0):
             return after
         # A localiser's correction to odometry stands until the next one, however late that is.
         return before if t - t0 <= MAX_OVERHANG or corrects else None

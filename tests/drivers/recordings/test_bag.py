@@ -125,7 +125,7 @@ def test_a_late_localiser_is_found_and_its_corrections_hold(tmp_path):
             bag.scan(t + 0.5)
     recording, poses, _ = read(bag)
     assert recording.frame == "map"
-    assert [pose.valid for pose in poses] == [False] * 40 + [True] * 59
+    assert [pose.valid for pose in poses] == [False] * 38 + [True] * 61
     assert places(poses[40:])[:, 1] == approx([1] + [11] * 29 + [11.1] * 29)
 
 

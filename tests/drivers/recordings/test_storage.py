@@ -6,10 +6,14 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from mcap.writer import Writer
+from rosbags.rosbag1 import Reader
 
 from tests.drivers.recordings.builders import T0, BagBuilder
-from trodden.drivers.recordings import open_recording
+from trodden.drivers.recordings import open_recording, open_recordings
+from trodden.motion.model import Model
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.storage.models import save_model
 
 RANGES = np.random.default_rng(0).uniform(1, 9, (800, 361)).astype(np.float32)
 KINDS = [
@@ -142,3 +146,65 @@ def test_memory_does_not_grow_with_length(tmp_path, kind):
         return most
 
     assert peak(1500) < peak(150) + 100_000
+
+
+def test_newer_names_of_parts_are_read_in_the_order_of_their_counter(tmp_path):
+    for part in range(12):
+        bag = build(tmp_path / str(part), "mcap", numbers=[part])
+        bag.file.rename(tmp_path / f"{part}_run_2026_06_01-10_00_{part:02}.mcap")
+    assert scans_intact(tmp_path) == (12, False)
+    build(tmp_path / "next", "mcap", numbers=[0]).file.rename(
+        tmp_path / "0_run_2026_06_02-10_00_00.mcap"
+    )
+    with pytest.raises(TroddenError, match="more than one bag"):
+        open_recording(tmp_path)
+
+
+def test_parts_given_together_are_one_recording_and_a_later_run_is_another(tmp_path):
+    paths = []
+    for part, start in enumerate([0, 5, 10, 500]):
+        with BagBuilder(tmp_path, "bag") as bag:
+            if part == 0:
+                bag.mount(0.5)
+            for t in range(start, start + 5):
+                bag.tf(t, "map", "base_link", x=t)
+                bag.scan(t)
+        paths.append(bag.path.rename(tmp_path / f"run_2024-01-01-10-00-{start}_{part}.bag"))
+    later, whole = open_recordings(paths[::-1])
+    assert [pose.x for pose, _ in whole.placed_scans()] == [t + 0.5 for t in range(15)]
+    assert (whole.path, later.path, later.own_frame) == (paths[0], paths[3], True)
+
+
+def test_a_folders_files_with_its_metadata_are_one_recording(tmp_path):
+    bag = build(tmp_path, "db3", numbers=range(5))
+    [recording] = open_recordings(sorted(bag.path.iterdir()))
+    assert len(list(recording.placed_scans())) == 5
+
+
+def test_an_mcap_file_may_hold_ros1_messages(tmp_path):
+    with Reader(build(tmp_path, "bag", numbers=range(5)).path) as bag:
+        writer = Writer(str(tmp_path / "run.mcap"))
+        writer.start(profile="ros1")
+        schema = writer.register_schema("sensor_msgs/LaserScan", "ros1msg", b"")
+        channel = writer.register_channel("/scan", "ros1", schema)
+        for _, time, data in bag.messages():
+            writer.add_message(channel, time, data, time)
+        writer.finish()
+    assert scans_intact(tmp_path / "run.mcap") == (5, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "scans"),
+    [("split_lyrical", 60), ("ros1_profile.mcap", 30), ("second_tf_topic.mcap", 30)],
+)
+def test_files_from_other_writers(shared, name, scans):
+    recording = open_recording(shared / "data" / "inputs" / name)
+    poses = [pose for pose, _ in recording.placed_scans()]
+    assert [(pose.valid, pose.y) for pose in poses] == [(True, 0)] * scans
+    assert [pose.t for pose in poses] == sorted(pose.t for pose in poses)
+
+
+def test_a_model_is_named_for_what_it_is(tmp_path):
+    save_model(Model(), tmp_path / "site.db")
+    with pytest.raises(TroddenError, match=r"is a model.*model merge"):
+        open_recording(tmp_path / "site.db")
