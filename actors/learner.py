@@ -58,8 +58,8 @@ class Learner(Handler):
             case View(t, duration, x, y, angle_min, angle_step, clear, walls):
                 view = FieldOfView(t, complex(x, y), angle_min, angle_step, clear)
                 self._model.traffic.watch(view, duration, walls)
-            case Survey(start, end, bounds):
-                self._model.traffic.survey(start, end, bounds)
+            case Survey(start, end, cells):
+                self._model.traffic.survey(start, end, cells)
             case Lost(Clusters.topic):
                 self._model.end_tracks()
                 yield from self._update()

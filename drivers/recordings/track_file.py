@@ -11,6 +11,7 @@ from trodden.drivers.recordings.table import Row, Table, find_header
 from trodden.drivers.recordings.text import TextFile
 from trodden.motion.records import POSITION, Floats, Ints, Position
 from trodden.motion.traffic.survey import surveyed_areas
+from trodden.motion.traffic.tiles import cells_holding
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Positions, Survey
 
@@ -68,7 +69,7 @@ class TrackFile:
         if not len(rows):
             return
         for bounds in surveyed_areas(rows["x"], rows["y"]):
-            yield Survey(float(rows["t"][0]), float(rows["t"][-1]), bounds)
+            yield Survey(float(rows["t"][0]), float(rows["t"][-1]), cells_holding(bounds).ravel())
         for start in range(0, len(rows), BATCH):
             self.progress = start / len(rows)
             yield Positions(rows[start : start + BATCH])

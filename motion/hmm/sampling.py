@@ -21,7 +21,7 @@ from trodden.motion.track_table import TrackTable
 
 SAMPLES = 32
 FEWEST_EFFECTIVE = SAMPLES / 2  # below this, the weights have degenerated
-LONGEST_GAP = 10.0  # s; no path is guessed between rows further apart
+LONGEST_GAP = 5.0  # s; no path is guessed between rows further apart
 STAMP_TOLERANCE = 2e-3  # s; a row this little before a cluster's time will do for it
 LEAST_VARIANCE = 1e-12  # keeps a singular covariance factorable
 
@@ -93,7 +93,7 @@ def _schedule(
         row, person, span = estimates[i], people[places[i]], spans[i]
         before = person["latest"]
         gap = row["t"] - (estimates[before]["t"] if before >= 0 else person["row"]["t"])
-        if not (person["open"] and row["linked"] and abs(gap) <= LONGEST_GAP):
+        if not (person["open"] and row["linked"] and abs(gap) <= LONGEST_GAP + STAMP_TOLERANCE):
             if not 0 < person["due"] - row["t"] <= SAMPLE_PERIOD or not person["open"]:
                 person["due"] = row["t"]
             person["linked"] = False

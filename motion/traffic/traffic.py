@@ -18,7 +18,7 @@ from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import Flows
 from trodden.motion.traffic.hours import HOURS, hours_ahead, hours_of, seconds_by_hour
 from trodden.motion.traffic.passes import TALLY, Passes
-from trodden.motion.traffic.tiles import ABSENT, Bounds, Tiles, cells_holding, tile_type
+from trodden.motion.traffic.tiles import ABSENT, Bounds, Tiles, tile_type
 from trodden.motion.traffic.walls import Walls
 
 WATCHED_TILE = tile_type(side=8, layers=HOURS, value="<f8")  # seconds
@@ -61,9 +61,9 @@ class Traffic:
         self.view = self._walls.observe(view, as_points(walls))
         self._add_watching(self.view.watched_cells(), view.t - duration, view.t)
 
-    def survey(self, start: float, end: float, bounds: Bounds) -> None:
-        """The whole of a rectangle from `surveyed_areas` was watched."""
-        self._add_watching(cells_holding(bounds).ravel(), start, end)
+    def survey(self, start: float, end: float, cells: Points) -> None:
+        """These cells were watched throughout."""
+        self._add_watching(cells, start, end)
 
     def cells(self) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from trodden.motion.records import Cluster, Estimate, Ints, Position
+from trodden.motion.records import Cluster, Estimate, Ints, Points, Position
 
 TOPICS = ("scan", "pose", "tracks", "model", "health")  # those that clients can subscribe to
 
@@ -101,12 +101,12 @@ class View(Message, frozen=True):
 
 
 class Survey(Message, frozen=True):
-    """A track file's claim to have watched its whole area for its whole time span."""
+    """A track file's claim to have watched some ground for a span of time."""
 
     topic = "survey"
     start: float
     end: float
-    bounds: tuple[float, float, float, float]  # least x and y, greatest x and y
+    cells: Points  # the corner of each 1 m cell
 
 
 class ModelUpdate(Message, frozen=True, omit_defaults=False):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from examples.planner import Planner
-from tests.motion.traffic.walking import NO_WALLS, walking
+from tests.motion.traffic.walking import NO_WALLS, ground, walking
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
 from trodden.client.questions import Questions, as_array
@@ -26,7 +26,7 @@ class Site(Questions):
 
     def __init__(self, bounds=(-20.0, -10.0, 19.0, 9.0)):
         self.learner = Learner(Model({}))
-        self.hear(Survey(0.0, 3600.0, bounds))
+        self.hear(Survey(0.0, 3600.0, ground(*bounds)))
 
     def ask(self, op, **fields):
         reply = self.learner.answer(decode_query(pack_query(op, fields)))
@@ -97,7 +97,7 @@ def test_usual_encounters_follow_the_speed_relative_to_the_crowd(stream, velocit
 
 
 def test_the_hour_comes_from_the_path_unless_it_is_given(stream):
-    stream.hear(Survey(3600.0, 7200.0, (-20.0, -10.0, 19.0, 9.0)))
+    stream.hear(Survey(3600.0, 7200.0, ground(-20.0, -10.0, 19.0, 9.0)))
 
     def usual(start, hour=None):
         return stream.cost([[start, 5, 0], [start + 10, -5, 0]], hour=hour, live=False)["usual"]

@@ -64,7 +64,7 @@ def test_files_as_people_save_them_give_the_same_rows(read, way):
 def test_rows_come_in_time_order_after_a_survey(read):
     survey, positions = read(table()).messages()
     assert (survey.start, survey.end) == (START, START + 1.75)
-    assert np.floor(survey.bounds).tolist() == [-10, 1, 0, 15]
+    assert survey.cells[[0, -1]].tolist() == [-10 + 1j, 15j]
     assert positions.rows["t"].tolist() == sorted(row[0] for row in ROWS)
     assert positions.rows["last"].tolist() == [False] * 21 + [True] * 3
 

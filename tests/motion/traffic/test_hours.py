@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from tests.motion.traffic.walking import UTC, as_bytes, at, surveyed, walking
+from tests.motion.traffic.walking import UTC, as_bytes, at, ground, surveyed, walking
 from trodden.motion.model import Model
 from trodden.motion.traffic.hours import DAY, HOUR, ZoneChangeError, seconds_by_hour
 from trodden.motion.traffic.traffic import Traffic
@@ -22,7 +22,7 @@ def moment(day, hour, zone):
 
 def week(zone):
     rng, traffic = np.random.default_rng(0), Traffic({}, zone)
-    traffic.survey(moment(23, 0, zone), moment(30, 0, zone), (-3.0, 0.0, 3.0, 0.0))
+    traffic.survey(moment(23, 0, zone), moment(30, 0, zone), ground(-3.0, 0.0, 3.0, 0.0))
     for day in range(23, 30):
         for hour, route in ((8, WAY_IN), (17, WAY_IN[::-1])):
             traffic.learn(*walking(route, moment(day, hour, zone) + rng.uniform(0, 3590, RUSH)))
@@ -45,7 +45,7 @@ def test_a_week_reports_the_morning_flow_in_and_the_evening_flow_out(zone):
 def test_an_hour_with_little_evidence_leans_on_the_whole_day():
     traffic = surveyed()
     traffic.learn(*walking(WAY_IN, range(100)))
-    traffic.survey(5 * HOUR, 5 * HOUR + 20, (0.0, 0.0, 0.0, 0.0))
+    traffic.survey(5 * HOUR, 5 * HOUR + 20, ground(0.0, 0.0, 0.0, 0.0))
     all_day, glimpsed, never = (at(traffic, 0, hour=hour) for hour in (None, 5, 12))
     assert never.people_per_hour == pytest.approx(all_day.people_per_hour)
     assert 0.9 * all_day.people_per_hour < glimpsed.people_per_hour < all_day.people_per_hour
@@ -64,7 +64,7 @@ def test_any_span_is_shared_out_whole(start, end):
 
 def test_a_new_time_zone_renumbers_the_hours():
     model = Model({})
-    model.traffic.survey(0.0, DAY, (0.0, 0.0, 0.0, 0.0))
+    model.traffic.survey(0.0, DAY, ground(0.0, 0.0, 0.0, 0.0))
     model.traffic.learn(*walking(WAY_IN, 23 * HOUR + np.arange(50.0)))
     model = Model(Model(model.arrays(), time_zone="Asia/Tokyo").arrays())
     assert model.time_zone == "Asia/Tokyo"

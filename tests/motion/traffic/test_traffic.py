@@ -11,6 +11,7 @@ from tests.motion.traffic.walking import (
     as_bytes,
     at,
     facing_east,
+    ground,
     passers,
     surveyed,
     walking,
@@ -78,7 +79,7 @@ def test_batches_restarts_and_the_order_of_views_and_clusters_change_nothing():
 
 def test_surveys_that_overlap_in_time_are_each_their_own_watching():
     traffic = surveyed()
-    traffic.survey(0.0, 3600.0, (2.0, 0.0, 2.0, 0.0))
+    traffic.survey(0.0, 3600.0, ground(2.0, 0.0, 2.0, 0.0))
     traffic.learn(*walking(LANE, range(10)))
     assert at(traffic, 2, 2 + 1j).people_per_hour == pytest.approx([5, 10])
 
@@ -137,7 +138,7 @@ def test_a_forgotten_region_is_unknown_and_is_learnt_afresh():
     traffic.forget((0.0, 0.0, 9.0, 9.0))
     np.testing.assert_allclose(at(traffic, 2 - 1j, 2).people_per_hour, [5, math.nan])
     assert traffic.walls()[:, 1].max() < 0
-    traffic.survey(0.0, 10.0, (2.0, 0.0, 2.0, 0.0))
+    traffic.survey(0.0, 10.0, ground(2.0, 0.0, 2.0, 0.0))
     assert at(traffic, 2).people_per_hour == 0
 
 

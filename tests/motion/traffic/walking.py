@@ -8,6 +8,7 @@ import numpy as np
 from trodden.drivers.simulation.scene import Walker
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.traffic.tiles import cells_holding
 from trodden.motion.traffic.traffic import Traffic
 
 UTC = ZoneInfo("UTC")
@@ -31,10 +32,14 @@ def walking(route, starts=(0.0,), speed=1.25):
     return rows[np.argsort(rows["t"], kind="stable")], np.arange(len(starts))
 
 
+def ground(*bounds):
+    return cells_holding(bounds).ravel()
+
+
 def surveyed(bounds=(-10.0, -10.0, 10.0, 10.0), seconds=3600.0):
     """After an hour's survey, people per hour are simply people."""
     traffic = Traffic({}, UTC)
-    traffic.survey(0.0, seconds, bounds)
+    traffic.survey(0.0, seconds, ground(*bounds))
     return traffic
 
 
