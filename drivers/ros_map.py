@@ -1,7 +1,7 @@
 """ROS maps: an image, and a YAML file that places it. Values are those that Nav2 would load."""
 
-import cmath
 import json
+import math
 import warnings
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypeAlias
@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from trodden.motion.records import Points
+from trodden.motion.traffic.tiles import Bounds
 from trodden.runtime.config import Placement
 from trodden.runtime.errors import TroddenError
 
@@ -27,13 +28,13 @@ MAX_PIXELS = 80_000_000
 class RosMap(NamedTuple):
     values: Values  # FREE to OCCUPIED, or UNKNOWN; row 0 is the bottom one
     resolution: float
-    origin: Placement  # of the bottom left corner
+    origin: tuple[float, float]  # x and y of the bottom left corner
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
 
     def centres(self, row: int) -> Points:
         """Where the pixels of one row are in the map frame."""
-        x, y, turn = self.origin
         pixels = np.arange(self.values.shape[1]) + complex(0.5, row + 0.5)
-        return np.asarray(complex(x, y) + pixels * cmath.rect(self.resolution, turn))
+        return np.asarray(complex(*self.origin) + pixels * self.resolution)
 
     def as_pgm(self) -> bytes:
         rows, columns = self.values.shape
@@ -44,7 +45,7 @@ class RosMap(NamedTuple):
         origin = ", ".join(map(_decimal, self.origin))
         return (
             f"image: {json.dumps(image, ensure_ascii=False)}\nmode: raw\n"
-            f"resolution: {_decimal(self.resolution)}\norigin: [{origin}]\n"
+            f"resolution: {_decimal(self.resolution)}\norigin: [{origin}, 0.0]\n"
             "negate: 0\noccupied_thresh: 1.0\nfree_thresh: 0.0\n"
         )
 
@@ -66,7 +67,21 @@ def read_map(path: Path) -> tuple[RosMap, Path]:
     shades, opaque = _read_image(image)
     values = _value_by_shade(description)[shades]
     values[~opaque] = UNKNOWN
-    return RosMap(values[::-1], description.resolution, description.origin), image
+    x, y, yaw = description.origin
+    notes = (f"the origin's yaw of {yaw:g} is ignored, as Nav2 ignores it",) if yaw else ()
+    return RosMap(values[::-1], description.resolution, (x, y), notes), image
+
+
+def open_floor(bounds: Bounds) -> RosMap:
+    """A map of free 1 m cells."""
+    left, bottom = math.floor(bounds[0]), math.floor(bounds[1])
+    columns, rows = math.ceil(bounds[2]) - left, math.ceil(bounds[3]) - bottom
+    if rows * columns > MAX_PIXELS:
+        raise TroddenError(
+            f"a mask of {columns:,} by {rows:,} m would have over {MAX_PIXELS:,} pixels; "
+            "choose a part with --map or --region"
+        )
+    return RosMap(np.full((rows, columns), FREE, np.uint8), 1.0, (float(left), float(bottom)))
 
 
 def _read_description(path: Path) -> _Description:
@@ -78,7 +93,10 @@ def _read_description(path: Path) -> _Description:
     try:
         if len(text) > MAX_YAML_BYTES:
             raise ValueError(f"it has over {MAX_YAML_BYTES} bytes")
-        return msgspec.convert(YAML(typ="base").load(text), _Description, strict=False)
+        keys = YAML(typ="base").load(text)
+        if isinstance(keys, dict) and "mode" in keys:
+            keys["mode"] = str(keys["mode"]).lower()
+        return msgspec.convert(keys, _Description, strict=False)
     except (YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).split())[:200]
         raise TroddenError(

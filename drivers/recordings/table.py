@@ -1,167 +1,135 @@
-"""Reads the columns of a track file, however a person or a spreadsheet saved it."""
+"""Splits a track file into cells, however a person or a spreadsheet saved it."""
 
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, tzinfo
-from itertools import islice
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.drivers.recordings.columns import (
+    ROW,
+    Row,
+    RowParser,
+    TableOptions,
+    as_date,
+    as_number,
+    locate,
+)
 from trodden.drivers.recordings.text import TextFile
-from trodden.motion.records import Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 
-COLUMNS = ("t", "id", "x", "y")
 SEPARATORS = ",;\t| "
 MAX_TITLE_LINES = 100
 MAX_ROWS = 20_000_000
 BATCH = 2_000  # rows held as text at once
-LIMITS = {"t": 1e11, "x": 1e8, "y": 1e8}  # s and m; a Unix time in milliseconds is beyond
-HIDDEN = frozenset({"0", "0.0", "0,0", "false"})  # in the column `seen`
-
-
-class Row(Record):  # type: ignore[misc]
-    """A line of a track file, as it was read."""
-
-
-ROW = layout(Row, [("t", "<f8"), ("id", "<i8"), ("x", "<f8"), ("y", "<f8"), ("seen", "?")])
+SHOWN = 130  # characters of a line, in an error
+NUMERIC = re.compile(r'\s*"?[-+]?\.?\d')  # how a row of data usually begins
 
 
 class Header(NamedTuple):
-    line: int
+    line: int  # the last one above the rows
     separator: str
-    names: list[str]
+    names: list[str]  # empty text, if the file has no header
 
 
-def find_header(lines: Iterable[str]) -> Header | None:
-    """Take lines up to the first that names every column. That line gives the separator."""
-    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
-        text = line[: csv.field_size_limit()].lstrip("#")
-        for separator in SEPARATORS:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            names = [re.sub(r"\s*[(\[][ms][)\]]$", "", cell.strip().lower()) for cell in cells]
-            if set(COLUMNS) <= set(names):
-                return Header(number, separator, names)
+def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[Row], list[Hashable]]:
+    """A ROW for each row of the file, and the ids that they refer to."""
+    lines = iter(text)
+    top = list(islice(lines, MAX_TITLE_LINES))
+    header = _find_header(top, options)
+    if header is None:
+        raise TroddenError(f"{text.path}: {_no_header(top, options)}")
+    parser = RowParser(f"{text.path}, line", header.names, options, header.separator != ",")
+    parser.require_distinct_names(header.line)
+    records = _records(chain(top[header.line :], lines), header, parser)
+    parts, count = [np.empty(0, ROW)], 0
+    while batch := list(islice(records, BATCH)):
+        parts.append(_parse(parser, *zip(*batch, strict=True)))
+        count += len(parts[-1])
+        if max(count, batch[-1][0]) > MAX_ROWS:
+            raise parser.error(batch[-1][0], f"the file has over {MAX_ROWS:,} rows; split it")
+    parser.require_steady_clock()
+    return np.concatenate(parts), parser.ids
+
+
+def is_table(text: TextFile, options: TableOptions) -> bool:
+    """Whether it has the header, or mostly numbers where a CARMEN log has a message's name."""
+    top = list(islice(text, MAX_TITLE_LINES))
+    numeric = [bool(NUMERIC.match(line)) for line in top if line.strip() and line[0] != "#"]
+    if 2 * sum(numeric) > len(numeric):
+        return True
+    return _find_header(top, options) is not None
+
+
+def _find_header(top: list[str], options: TableOptions) -> Header | None:
+    """The first line that names every column, or has values in them all, gives the separator."""
+    for (index, line), separator in product(enumerate(top), SEPARATORS):
+        cells = _split(line if options.is_by_number else line.lstrip("#"), separator)
+        if not (places := locate(cells, options)):
+            continue
+        if not options.is_by_number:
+            return Header(index + 1, separator, cells)
+        t, x, y = (cells[place].strip() for place in (places[0].t, places[0].x, places[0].y))
+        if (_is_value(t) or as_date(t)) and _is_value(x) and _is_value(y):
+            above = _split(top[index - 1].lstrip("#"), separator) if index else []
+            is_header = len(above) == len(cells) and not NUMERIC.match(top[index - 1])
+            return Header(index, separator, above if is_header else [""] * len(cells))
     return None
 
 
-class Table:
-    """`rows` is a ROW for each row of the file, whose `id` is an index into `ids`."""
-
-    def __init__(self, text: TextFile, zone: tzinfo) -> None:
-        self._path, self._zone = text.path, zone
-        self._codes: dict[str, int] = {}
-        self._dated: bool | None = None
-        lines = iter(text)
-        self._header = self._checked(find_header(lines))
-        self._places = {name: place for place, name in enumerate(self._header.names)}
-        records, parts = self._records(lines), [np.empty(0, ROW)]
-        while batch := list(islice(records, BATCH)):
-            parts.append(self._convert(*zip(*batch, strict=True)))
-            if batch[-1][0] > MAX_ROWS:
-                raise self._error(MAX_ROWS, "the file is too long; split it")
-        self.rows: NDArray[Row] = np.concatenate(parts)
-        self.ids = list(self._codes)
-
-    def _checked(self, header: Header | None) -> Header:
-        if header is None:
-            raise TroddenError(
-                f"{self._path}: none of lines 1 to {MAX_TITLE_LINES} is a header that names "
-                "t, id, x and y; add one, and save the file as CSV in UTF-8"
-            )
-        for name in (*COLUMNS, "seen"):
-            if header.names.count(name) > 1:
-                raise self._error(header.line, f"two columns are called {name}; rename one")
-        return header
-
-    def _records(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row that is not empty, as wide as the header, with its line number."""
-        line, width = self._header.line, len(self._header.names)
-        # Unless it is strict, the reader lets a stray quotation mark swallow the rows after it.
-        reader = csv.reader(
-            lines, delimiter=self._header.separator, skipinitialspace=True, strict=True
-        )
-        try:
-            for cells in reader:
-                start, line = line + 1, self._header.line + reader.line_num
-                if not "".join(cells).strip():
-                    continue
-                if len(cells) == width:
-                    yield start, cells
-                elif not cells[0].startswith("# "):
-                    yield start, self._fitted(start, cells)
-        except csv.Error as error:
-            raise self._error(line + 1, f"{error}; check its quotation marks") from None
-
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
-        width = len(self._header.names)
-        if "".join(cells[width:]).strip():
-            raise self._error(
-                line,
-                f"{len(cells)} values under {width} headings; quote text that holds the "
-                "separator, and use decimal commas only with another separator",
-            )
-        return (cells + [""] * width)[:width]
-
-    def _convert(self, lines: Sequence[int], records: Sequence[list[str]]) -> NDArray[Row]:
-        def column(name: str) -> list[str]:
-            place = self._places[name]
-            return [cells[place].strip() for cells in records]
-
-        rows, ids = np.empty(len(lines), ROW), column("id")
-        for name in LIMITS:
-            rows[name] = self._numbers(name, column(name), lines)
-        if "" in ids:
-            raise self._error(lines[ids.index("")], "id is empty; fill it in or remove the row")
-        rows["id"] = [self._codes.setdefault(name, len(self._codes)) for name in ids]
-        rows["seen"] = True
-        if "seen" in self._places:
-            rows["seen"] = [cell.lower() not in HIDDEN for cell in column("seen")]
-        return rows
-
-    def _numbers(self, name: str, cells: list[str], lines: Sequence[int]) -> Floats:
-        plain = cells if self._header.separator == "," else [x.replace(",", ".") for x in cells]
-        if name == "t" and self._dated is None:
-            self._dated = math.isnan(_number(plain[0]))
-        parse = self._date if name == "t" and self._dated else _number
-        values = np.fromiter(map(parse, plain), np.float64, len(plain))
-        for bad in np.flatnonzero(~(np.abs(values) < LIMITS[name]))[:1]:
-            raise self._error(lines[bad], _complaint(name, cells[bad], values[bad]))
-        return values
-
-    def _date(self, cell: str) -> float:
-        try:
-            moment = datetime.fromisoformat(cell)
-            return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
-        except ValueError:
-            return math.nan
-
-    def _error(self, line: int, text: str) -> TroddenError:
-        return TroddenError(f"{self._path}, line {line}: {text}")
+def _split(line: str, separator: str) -> list[str]:
+    text = line[: csv.field_size_limit()]
+    return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
 
 
-def _number(cell: str) -> float:
+def _is_value(cell: str) -> bool:
+    return math.isfinite(as_number(cell.replace(",", ".")))
+
+
+def _no_header(top: list[str], options: TableOptions) -> str:
+    first = [" ".join(line.split())[:SHOWN] for line in top if line.strip()][:2]
+    shown = first[:1] if first and NUMERIC.match(first[0]) else first
+    start = f"it begins {' then '.join(map(repr, shown))}" if shown else "it is empty"
+    t, person, x, y = options.columns or options.wanted
+    lack = "has values in columns" if options.is_by_number else "is a header that names"
+    return (
+        f"{start}, and none of lines 1 to {MAX_TITLE_LINES} {lack} {t}, {person}, {x} and {y}; "
+        "for a CSV in UTF-8, give --columns T,ID,X,Y by name or number, and --t-scale and "
+        "--xy-scale unless it is in seconds and metres"
+    )
+
+
+def _records(
+    lines: Iterable[str], header: Header, parser: RowParser
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that is not empty, as wide as the header, with its line number."""
+    line, width = header.line, len(header.names)
+    # Unless it is strict, the reader lets a stray quotation mark swallow the rows after it.
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     try:
-        return float(cell.replace("−", "-"))
-    except ValueError:
-        return math.nan
+        for cells in reader:
+            start, line = line + 1, header.line + reader.line_num
+            if not "".join(cells).strip():
+                continue
+            if len(cells) == width:
+                yield start, cells
+            elif cells[0].startswith("# "):
+                continue
+            elif "".join(cells[width:]).strip():
+                raise parser.error(
+                    start,
+                    f"{len(cells)} values in {width} columns; quote text that holds the "
+                    "separator, and use decimal commas only with another separator",
+                )
+            else:
+                yield start, (cells + [""] * width)[:width]
+    except csv.Error as error:
+        raise parser.error(line + 1, f"{error}; check its quotation marks") from None
 
 
-def _complaint(name: str, cell: str, value: float) -> str:
-    if not cell:
-        return f"{name} is empty; fill it in or remove the row"
-    if cell.lower() == name:
-        return "the header comes again; keep joined files apart, as their ids may clash"
-    shown = f"{name} is {cell[:40]!r}"
-    if math.isfinite(value):
-        if name == "t":
-            return f"{shown}, which must be milliseconds or finer; convert it to seconds"
-        return f"{shown}, which is too far away; give metres"
-    if name == "t":
-        return f"{shown}; give seconds throughout, or dates like 2024-03-01T09:30:00.5Z throughout"
-    hint = ", with a decimal point if commas separate the columns" if "," in cell else ""
-    return f"{shown}; give a plain number of metres{hint}"
+def _parse(parser: RowParser, lines: Sequence[int], records: Sequence[list[str]]) -> NDArray[Row]:
+    return parser.parse(lines, lambda place: [cells[place].strip() for cells in records])

@@ -1,4 +1,4 @@
-"""Filtering for track files, where each row already says who it is."""
+"""Filtering for track files, where each id is one unbroken walk."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,10 @@ from trodden.motion.records import ESTIMATE, POSITION, Ints, Rows
 from trodden.motion.tracking import imm
 
 POSITION_SIGMA = 0.08  # m
-LONGEST_GAP = 3.0  # s between rows of one unbroken walk
-LONGEST_LEAP = 1.5  # m between such rows, beyond what TOP_SPEED explains
-TOP_SPEED = 8.0  # m/s
 LOOK_AHEAD = 0.39  # s of hindsight that give a walk its first velocity
 FIRST_VELOCITY_SIGMA = 0.4  # m/s
 
-FOLLOWED = np.dtype([("name", "<i8"), ("id", "<i8"), ("t", "<f8"), ("x", "<f8"), ("y", "<f8")])
+FOLLOWED = np.dtype([("name", "<i8"), ("id", "<i8"), ("t", "<f8")])
 
 
 class KnownTracks:
@@ -36,8 +33,7 @@ class KnownTracks:
         ready = _guess_first_velocities(fixes, rows)
         self._waiting = rows[~ready][np.argsort(arrival[~ready])]
         rows, fixes, slots = rows[ready], fixes[ready], slots[ready]
-        for name in "txy":
-            self._people[name][slots] = rows[name]
+        self._people["t"][slots] = rows["t"]
 
         order = np.lexsort((self._people["id"][slots], rows["t"]))
         estimates = self._filter(rows[order], fixes[order])
@@ -63,15 +59,11 @@ class KnownTracks:
 
     def _fixes(self, rows: Rows, slots: Ints) -> Rows:
         opens = np.diff(slots, prepend=-1) != 0
-        dt, dx, dy = (
-            rows[name] - np.where(opens, self._people[name][slots], np.roll(rows[name], 1))
-            for name in "txy"
-        )
+        dt = rows["t"] - np.where(opens, self._people["t"][slots], np.roll(rows["t"], 1))
         fixes = np.zeros(len(rows), imm.FIX)
         fixes["filter"], fixes["dt"], fixes["variance"] = slots, dt, POSITION_SIGMA**2
         fixes["z"] = np.column_stack([rows["x"], rows["y"]])
-        leapt = np.hypot(dx, dy) > LONGEST_LEAP + TOP_SPEED * dt
-        fixes["first"] = (dt < 0) | (dt > LONGEST_GAP) | leapt
+        fixes["first"] = np.isinf(dt)
         fixes["velocity_variance"] = FIRST_VELOCITY_SIGMA**2
         return fixes
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import random
+import subprocess
 import sys
 
 import numpy as np
@@ -14,8 +15,7 @@ from trodden.api import replay
 from trodden.cli import progress
 from trodden.cli.main import main
 from trodden.drivers.simulation.scene import Scene, Walker, box
-from trodden.runtime.storage.file_format import read_model
-from trodden.runtime.storage.model_file import ModelFile
+from trodden.runtime.storage.models import load_model, open_model
 
 WALKER = Walker.along([(3, -3), (3, 3)], start=1.5)
 ROOM = Scene(walls=box(-1, -4, 7, 4), walkers=[WALKER])
@@ -73,7 +73,7 @@ def table(path):
 
 
 def contents(path):
-    return {name: array.tobytes() for name, array in read_model(path).arrays.items()}
+    return {name: array.tobytes() for name, array in load_model(path).arrays().items()}
 
 
 @pytest.fixture
@@ -117,21 +117,75 @@ def test_the_configured_body_is_masked_where_the_mount_puts_it(trodden, tmp_path
     assert "0 people" in trodden("track room.log --out t.csv --config robot.toml")
 
 
-def test_a_scanner_that_moves_with_no_poses_is_reported(trodden, tmp_path):
-    turning = Scene(walls=ROOM.walls, robot=lambda t: (0.3 * max(t - 2, 0), 0, 0.4 * max(t - 2, 0)))
-    with BagBuilder(tmp_path) as bag:
-        for t in np.arange(0, 6, 0.1):
-            bag.scan(t, turning.scan(t).distances)
-    said = trodden("learn --model m.db", bag.path)
-    assert "scanner is moving" in said
-    assert "holds 0 states" in said
+def write_bag_with_no_poses(folder, speed):
+    def robot(t):
+        way = speed * np.clip(t - 7, 0, 2)
+        return way, 0, way / 2
+
+    scene = Scene(walls=ROOM.walls, walkers=[WALKER], robot=robot)
+    with BagBuilder(folder) as bag:
+        for t in np.arange(0, 13, 0.1):
+            bag.scan(t, scene.scan(t).distances)
+    return bag.path
+
+
+def test_with_no_poses_only_a_still_scanner_may_join_a_model(trodden, refused, tmp_path):
+    still, moving = (write_bag_with_no_poses(tmp_path / f"{v}", v) for v in (0, 0.4))
+    write_tracks(tmp_path / "walks.csv", WALKS)
+    trodden("learn walks.csv --model m.db --frame laser")
+    assert "frame `laser`" in trodden("learn --model m.db", still)
+    assert "origin that nothing else shares" in refused("learn --model m.db", moving)
+    assert "frame `scans`" in trodden("learn --model own.db", moving)
+    assert "--frame scans" in refused("learn --model own.db", still)
+
+
+def test_a_configuration_may_hold_the_tracker_alone(trodden, tmp_path):
+    (tmp_path / "c.toml").write_text("[tracker]\nmax_range = 2")
+    bag = write_bag(tmp_path)
+    assert "0 people" in trodden("track --out t.csv --config c.toml", bag)
+    said = trodden("learn --model m.db --config c.toml", bag)
+    assert "nothing was learnt" in said
+    assert "frame `odom`" in said
+
+
+def test_the_parts_of_a_split_bag_are_one_recording(trodden, refused, tmp_path):
+    for part, times in enumerate(np.split(np.arange(0, 7, 0.1), 2)):
+        with BagBuilder(tmp_path, "bag") as bag:
+            if not part:
+                bag.mount()
+            for t in times:
+                bag.tf(t, "odom", "base_link")
+                bag.scan(t, ROOM.scan(t).distances)
+        bag.path.rename(f"run_{part}.bag")
+    for command in "track --out t.csv", "learn --model m.db":
+        assert "1 person in 70 scans" in trodden(command, "run_0.bag", "run_1.bag")
+    log = write_log(tmp_path / "room.log", ROOM, 1)
+    assert "not parts of one bag" in refused("track --out t.csv run_0.bag", log)
+
+
+def test_a_file_with_no_header_is_read_with_options(trodden, refused, learnt, tmp_path):
+    lines = (f"{round(25 * (t - T0))} {i} {1000 * x} {1000 * y}\n" for t, i, x, y in WALKS)
+    (tmp_path / "obsmat.txt").write_text("".join(lines))
+    assert "'0 0 0.0 0'" in refused("learn obsmat.txt --model new.db")
+    options = "--columns 1,2,3,4 --t-scale 1/25 --xy-scale 0.001"
+    assert "12 people" in trodden(f"learn obsmat.txt --model new.db {options}")
+    trodden(f"predict obsmat.txt --model new.db --out new.csv {options}")
+    trodden("predict walks.csv --model m.db --out p.csv")
+    assert table("new.csv")["y"] == pytest.approx(table("p.csv")["y"], abs=0.05)
+
+
+def test_standard_output_is_appended_to(learnt, tmp_path):
+    command = f"'{sys.executable}' -m trodden traffic --model m.db --out /dev/stdout"
+    subprocess.run(f"{{ echo START; {command}; echo END; }} > all", shell=True, check=True)
+    first, header, *_, last = (tmp_path / "all").read_text().splitlines()
+    assert (first, header[:4], last) == ("START", "x,y,", "END")
 
 
 @pytest.mark.parametrize("method", ["routes", "transitions"])
 def test_predict_follows_the_learnt_corner(trodden, learnt, tmp_path, method):
     write_tracks(tmp_path / "now.csv", [(t + 0.001, 7, x, y) for t, _, x, y in WALKS[8:16]])
     before = learnt.read_bytes()
-    with ModelFile(learnt):  # as a running service holds it
+    with open_model(learnt):  # as a running service holds it
         trodden("predict now.csv --model m.db --horizon 6 --step 0.5 --out p.csv --method", method)
     path = table("p.csv")
     assert path.dtype.names == ("id", "t", "x", "y", "r90")
@@ -175,7 +229,7 @@ def test_a_bag_joins_a_model_only_in_the_same_frame(trodden, refused, learnt, tm
     assert trodden("learn --model m.db", *in_map.iterdir()).count("1 person") == 1
     trodden("learn --model m.db --frame map", odom)
     trodden("learn --model odom.db", odom)
-    assert read_model(tmp_path / "odom.db").frame == "odom"
+    assert load_model(tmp_path / "odom.db").frame == "odom"
     assert "origin" in refused("learn --model odom.db", odom)
     trodden("learn --model odom.db --frame odom", odom)
 
@@ -186,8 +240,8 @@ def test_learn_takes_the_configured_model_settings(trodden, refused, learnt, tmp
     )
     assert "--frame hall" in refused("learn walks.csv --model new.db --config c.toml")
     trodden("learn walks.csv --model new.db --config c.toml --frame hall")
-    frame, arrays = read_model(tmp_path / "new.db")
-    assert (frame, arrays["settings"]["max_samples"][0]) == ("hall", 5000)
+    model = load_model(tmp_path / "new.db")
+    assert (model.frame, model.max_samples) == ("hall", 5000)
 
 
 FAILURES = {

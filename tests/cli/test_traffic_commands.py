@@ -103,10 +103,15 @@ def test_a_mask_takes_the_grid_of_a_map_and_leaves_the_unknown_unknown(model, fl
     assert pixels[-1].tolist() == [70, 255, 70, 70]
 
 
-def test_a_mask_follows_a_turned_map(model, floor):
-    floor.write_text(MAP.format(origin=[4.0, 0.0, np.pi / 2]))
-    assert run("costmap", "--model", model, "--map", floor, "--out", floor.with_name("mask")) == 0
-    assert read_mask(floor.with_name("mask.yaml"))[1][0].tolist() == [70, 70, 0, 0]
+def test_a_maps_yaw_is_ignored_as_nav2_ignores_it(model, floor, capsys):
+    masks = []
+    for yaw in 0.0, 0.3:
+        floor.write_text(MAP.format(origin=[1.0, 0.0, yaw]))
+        out = floor.with_name("mask.yaml")
+        assert run("costmap", "--model", model, "--map", floor, "--out", out) == 0
+        masks.append(read_mask(out))
+    np.testing.assert_equal(*masks)
+    assert "yaw of 0.3 is ignored" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

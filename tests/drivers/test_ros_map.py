@@ -11,6 +11,7 @@ from trodden.drivers.ros_map import FREE, OCCUPIED, UNKNOWN, RosMap, read_map
         ("negate: 0", [OCCUPIED, UNKNOWN, FREE]),
         ("negate: true", [FREE, UNKNOWN, OCCUPIED]),
         ("negate: 0\nmode: scale", [OCCUPIED, 67, FREE]),
+        ("negate: 0\nmode: Trinary", [OCCUPIED, UNKNOWN, FREE]),
         ("negate: 0\nmode: raw", [0, UNKNOWN, UNKNOWN]),
     ],
 )
@@ -24,7 +25,7 @@ def test_shades_become_the_values_that_nav2_gives_them(tmp_path, settings, expec
 
 
 def test_a_written_map_reads_back(tmp_path):
-    written = RosMap(np.array([[0, 10, 13], [100, UNKNOWN, 32]], np.uint8), 0.03, (5e5, -1e-7, 0.5))
+    written = RosMap(np.array([[0, 10, 13], [100, UNKNOWN, 32]], np.uint8), 0.03, (5e5, -1e-7))
     (tmp_path / 'é "x".pgm').write_bytes(written.as_pgm())
     (tmp_path / "map.yaml").write_text(written.as_yaml('é "x".pgm'), "utf-8")
     np.testing.assert_equal(tuple(read_map(tmp_path / "map.yaml")[0]), tuple(written))

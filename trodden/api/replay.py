@@ -9,42 +9,69 @@ import msgspec
 from trodden.actors.tracker import Tracker
 from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
-from trodden.drivers.recordings.track_file import TrackFile
+from trodden.drivers.recordings.track_file import TrackSet
+from trodden.motion.traffic.survey import Coverage
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Scan, Tracks
 from trodden.runtime.supervision.handler import run_inline
 
 IDS_PER_INPUT = 2**32
+OWN_FRAME = "scans"  # of a scanner that moves with no poses
 
 
 class Replay:
-    """`index` keeps the ids of several inputs apart. `source.progress` says how far it has got."""
+    """`source.progress` says how far it has got.
+
+    Among several inputs, `index` keeps their ids apart, and `coverage` their watched time.
+    """
 
     def __init__(
-        self, source: Recording | TrackFile, config: Config | None = None, index: int = 0
+        self,
+        source: Recording | TrackSet,
+        config: Config | None = None,
+        index: int = 0,
+        coverage: Coverage | None = None,
     ) -> None:
-        self.source = source
+        self.source, self._coverage = source, coverage
+        self.name = source.name if isinstance(source, TrackSet) else str(source.path)
+        self._has_no_poses = isinstance(source, Recording) and source.own_frame
         self.tracker = Tracker(
             _tracker_config(config),
             first_id=1 + index * IDS_PER_INPUT,
-            own_frame=isinstance(source, Recording) and source.own_frame,
+            own_frame=self._has_no_poses,
         )
+        self._has_moved = False
         self._scans = self._placed = 0
         self._people: set[int] = set()
         self._problems: dict[str, str] = {}  # the first message with each code
         self._troubled: Counter[str] = Counter()  # scans, by code
 
+    @property
+    def frame(self) -> str:
+        """With no poses this is final only once every message has been taken."""
+        return OWN_FRAME if self._has_moved else self.source.frame
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the frame has an origin that no other input shares."""
+        return self.source.drifts or self.frame != self.source.frame
+
     def messages(self) -> Iterator[Message]:
         """Everything that the source and the tracker say, in order. Call it once."""
-        for message in run_inline([self.tracker], self.source.messages()):
+        source = self.source
+        said = (
+            source.messages(self._coverage) if isinstance(source, TrackSet) else source.messages()
+        )
+        for message in run_inline([self.tracker], said):
             self._count(message)
             yield message
         self._note_problems()
+        self._has_moved = self._has_no_poses and self.tracker.has_moved
         yield from self.tracker.finish()
         if self._scans and not self._placed:
             causes = "; ".join(self.notes())
-            raise TroddenError(f"{self.source.path}: no scan could be placed: {causes}")
+            raise TroddenError(f"{self.name}: no scan could be placed: {causes}")
 
     def notes(self) -> list[str]:
         """What the user should know about the part that has been replayed."""
@@ -54,10 +81,10 @@ class Replay:
         ]
 
     def summary(self) -> str:
-        if isinstance(self.source, TrackFile):
-            return f"{self.source.path}: {counted(len(self.source.ids), 'person', 'people')}"
+        if isinstance(self.source, TrackSet):
+            return f"{self.name}: {counted(len(self.source.ids), 'person', 'people')}"
         people = counted(len(self._people), "person", "people")
-        return f"{self.source.path}: {people} in {counted(self._scans, 'scan')}"
+        return f"{self.name}: {people} in {counted(self._scans, 'scan')}"
 
     def _count(self, message: Message) -> None:
         if isinstance(message, Tracks):
@@ -77,7 +104,7 @@ def _tracker_config(config: Config | None) -> TrackerConfig:
     """A recording places the scanner, not the robot, so the body moves to the scanner's frame."""
     if config is None:
         return TrackerConfig()
-    mount_x, mount_y, heading = config.scanner.mount
+    mount_x, mount_y, heading = config.scanners[0].mount
     cos, sin = math.cos(heading), math.sin(heading)
     offsets = [(x - mount_x, y - mount_y) for x, y in config.tracker.body]
     body = tuple((cos * x + sin * y, cos * y - sin * x) for x, y in offsets)

@@ -9,19 +9,15 @@ import math
 from pathlib import Path
 from typing import TextIO, cast
 
-import numpy as np
-
+from trodden.api.traffic import traffic_mask
 from trodden.cli.output import text_output
-from trodden.cli.progress import tell
+from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.traffic_options import add_hour, hour_title
-from trodden.drivers.ros_map import MAX_PIXELS, OCCUPIED, UNKNOWN, RosMap, Values, read_map
-from trodden.motion.planning.occupancy import Grid
-from trodden.motion.records import Points
-from trodden.motion.traffic.flows import busy_rate
-from trodden.motion.traffic.tiles import CENTRE, Bounds, bounds_of, floor
+from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap, open_floor, read_map
+from trodden.motion.traffic.tiles import CENTRE, bounds_of
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 DEFAULT_COST = 70
 
@@ -61,15 +57,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.map:
         ground, image = read_map(arguments.map)
         inputs += [arguments.map, image]
+        warn(arguments.map, ground.notes)
     elif arguments.region:
-        ground = _open_ground(region_bounds(arguments.region))
+        ground = open_floor(region_bounds(arguments.region))
     else:
-        ground = _open_ground(bounds_of(cells + CENTRE))
+        ground = open_floor(bounds_of(cells + CENTRE))
 
-    # The whole day sets the scale, so that the masks of different hours can be compared.
-    busy = arguments.busy or busy_rate(traffic.flows(cells))
-    shares = np.minimum(traffic.flows(cells, arguments.hour).people_per_hour, busy) / busy
-    mask = _paint(ground, cells, np.rint(arguments.max_cost * shares).astype(np.uint8))
+    mask, busy = traffic_mask(traffic, ground, arguments.hour, arguments.busy, arguments.max_cost)
     if (mask.values == UNKNOWN).all():
         raise TroddenError(
             f"{arguments.model} has watched none of that ground; check that they share a map frame"
@@ -84,27 +78,6 @@ def rate(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError(text)
     return float(text)
-
-
-def _open_ground(bounds: Bounds) -> RosMap:
-    grid = Grid.over(bounds, 1.0)
-    if math.prod(grid.shape) > MAX_PIXELS:
-        raise TroddenError(
-            f"a mask of {grid.shape[1]:,} by {grid.shape[0]:,} m would have over "
-            f"{MAX_PIXELS:,} pixels; choose a part with --map or --region"
-        )
-    return RosMap(np.zeros(grid.shape, np.uint8), 1.0, (grid.corner.real, grid.corner.imag, 0.0))
-
-
-def _paint(ground: RosMap, cells: Points, costs: Values) -> RosMap:
-    """What the map does not know stays unknown, or Nav2 would take it for open floor."""
-    values = np.full_like(ground.values, UNKNOWN)
-    for row, pixels in enumerate(values):
-        under = floor(ground.centres(row))
-        found = np.minimum(cells.searchsorted(under), len(cells) - 1)
-        known = (cells[found] == under) & (ground.values[row] != UNKNOWN)
-        pixels[known] = costs[found[known]]
-    return ground._replace(values=values)
 
 
 def _write(mask: RosMap, out: Path, inputs: list[Path]) -> str:

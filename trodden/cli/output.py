@@ -12,14 +12,14 @@ from typing import IO
 from trodden.drivers.recordings.formats import format_of
 from trodden.runtime.errors import TroddenError
 
-STANDARD_OUTPUT = Path("/dev/stdout")
+STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 @contextmanager
 def text_output(path: Path, inputs: Iterable[Path | None]) -> Iterator[IO[str]]:
     """Give a file to write, which takes the place of `path` only if the block succeeds."""
-    if path == STANDARD_OUTPUT or (path.exists() and not path.is_file()):  # a pipe or a device
-        with _as_text(path.open("ab")) as text:
+    if stream := _open_stream(path):
+        with _as_text(stream) as text:
             yield text
         return
     check_output(path, inputs)
@@ -44,6 +44,17 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
             raise TroddenError(f"{path} is also an input; choose another name for the output")
     if format_of(path):
         raise TroddenError(f"{path} is a model, a bag or an archive; choose another name")
+
+
+def _open_stream(path: Path) -> IO[bytes] | None:
+    """A pipe, a device, or a descriptor that this process was given."""
+    descriptor = STANDARD_STREAMS.get(str(path))
+    if str(path.parent) in ("/dev/fd", "/proc/self/fd") and path.exists():
+        descriptor = int(path.name)
+    if descriptor is not None:
+        # Opening it by name would write at an offset of our own, and the shell then over that.
+        return os.fdopen(os.dup(descriptor), "wb")
+    return path.open("ab") if path.exists() and not path.is_file() else None
 
 
 def _as_text(file: IO[bytes]) -> IO[str]:

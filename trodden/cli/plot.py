@@ -13,6 +13,7 @@ from matplotlib.transforms import Bbox
 from trodden.cli.output import check_output
 from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
+from trodden.cli.table_options import add_table_options, table_options
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
@@ -28,7 +29,7 @@ from trodden.plot.walls import draw_walls
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.forecast_replies import describe
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 MOST_FORECASTS = 5  # drawn when no id is named
 
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--map", type=Path, metavar="YAML", help="a ROS map to draw on")
     add_region(parser, "the part to show")
+    add_table_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.map:
         ground, image = read_map(arguments.map)
         inputs.append(image)
+        warn(arguments.map, ground.notes)
         draw_map(axes, ground)
     else:
         draw_walls(axes, model.traffic.walls())
@@ -74,7 +77,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         title = _draw_states(axes, model)
     if arguments.forecast:
-        _draw_forecasts(axes, model, arguments.forecast, arguments.id, arguments.horizon)
+        tracks = TrackFile(arguments.forecast, table_options(arguments, model.traffic.zone))
+        _draw_forecasts(axes, model, tracks, arguments.id, arguments.horizon)
     if arguments.region:
         axes.dataLim = Bbox.from_extents(*region_bounds(arguments.region))
     axes.set_title(title, loc="left", fontsize=11)
@@ -101,20 +105,19 @@ def _draw_traffic(axes: Axes, model: Model, hour: int | None) -> str:
 
 
 def _draw_forecasts(
-    axes: Axes, model: Model, path: Path, ids: list[str] | None, horizon: float
+    axes: Axes, model: Model, tracks: TrackFile, ids: list[str] | None, horizon: float
 ) -> None:
     try:
         times = forecast_times(horizon, min(SAMPLE_PERIOD, horizon))
     except ValueError as error:
         raise TroddenError(f"{error}; change --horizon") from None
-    tracks = TrackFile(path, model.traffic.zone)
-    warn(path, tracks.notes)
     histories = dict(tracks.histories())
+    warn(tracks.name, tracks.notes)
     if not ids and len(histories) > MOST_FORECASTS:
         tell(f"drawing the first {MOST_FORECASTS} of {len(histories):,} people; --id picks others")
     for person in ids or islice(histories, MOST_FORECASTS):
         if person not in histories:
-            raise TroddenError(f"{path} has nobody with the id {person!r}; check --id")
+            raise TroddenError(f"{tracks.name} shows nobody with the id {person!r}; check --id")
         history = histories[person][-MAX_ROWS:]
         reply = describe(model.forecast(history, times), history[-1, 0] + times)
         draw_forecast(axes, history, reply)

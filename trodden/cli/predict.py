@@ -1,4 +1,4 @@
-"""Forecast each id in a track file from its last row on, as CSV: id,t,x,y,r90.
+"""Forecast each id in a track file from its last sighting on, as CSV: id,t,x,y,r90.
 
 The model is only read, so a running service may be using it.
 """
@@ -7,17 +7,16 @@ import argparse
 import re
 from pathlib import Path
 from typing import get_args
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from trodden.api.forecast import Outlook
 from trodden.cli.output import text_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
+from trodden.cli.table_options import add_table_options, table_options
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.model import Method
-from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
-from trodden.runtime.storage import persistence
+from trodden.runtime.storage.models import load_model
 
 FORMULA = re.compile(r"'*[=+\-@]")  # how text that a spreadsheet would run begins
 NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -41,31 +40,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="routes",
         help="follow remembered routes (the default), or the transitions alone",
     )
+    add_table_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        times = forecast_times(arguments.horizon, arguments.step)
-    except ValueError as error:
-        raise TroddenError(f"{error}; change --horizon or --step") from None
-    model = persistence.load_model(arguments.model)
-    tracks = TrackFile(arguments.tracks, ZoneInfo(model.time_zone))
-    unknown = 0
+    outlook = Outlook(arguments.horizon, arguments.step, arguments.method)
+    model = load_model(arguments.model)
+    tracks = TrackFile(arguments.tracks, table_options(arguments, model.traffic.zone))
+    count = unknown = 0
     with (
         text_output(arguments.out, [arguments.tracks, arguments.model]) as out,
-        progress_bar(tracks.path.name, lambda: tracks.progress),
+        progress_bar(arguments.tracks.name, lambda: tracks.progress),
     ):
         out.write("id,t,x,y,r90\n")
         for name, history in tracks.histories():
-            forecast = model.forecast(history[-MAX_ROWS:], times, arguments.method)
-            unknown += not forecast.known
-            path = np.column_stack([history[-1, 0] + times, forecast.positions, forecast.r90])
-            cell = _as_text(name)
+            forecast = outlook.forecast(model, history)
+            count, unknown = count + 1, unknown + (not forecast.known)
+            path = np.column_stack([forecast.t, forecast.x, forecast.y, forecast.r90])
+            cell = _as_text(str(name))
             out.writelines(
                 f"{cell},{t:.6f},{x:.4f},{y:.4f},{r90:.4f}\n" for t, x, y, r90 in path.tolist()
             )
-    warn(tracks.path, tracks.notes)
-    people = counted(len(tracks.ids), "person", "people")
+    warn(tracks.name, tracks.notes)
+    people = counted(count, "person", "people")
     guessed = f", {unknown:,} of them on unknown ground, by extrapolation" if unknown else ""
     tell(f"forecast {people}{guessed}; wrote {arguments.out}")
     return 0

@@ -7,18 +7,24 @@ import argparse
 from contextlib import ExitStack
 from pathlib import Path
 
+from trodden.api.options import settings_from
 from trodden.api.replay import Replay
+from trodden.api.tracking import open_one_recording, rows_of
 from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
-from trodden.drivers.recordings import open_recording
-from trodden.runtime.config import load_config
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="RECORDING", help="a ROS bag or CARMEN log")
+    parser.add_argument(
+        "parts",
+        type=Path,
+        nargs="+",
+        metavar="RECORDING",
+        help="a CARMEN log, a ROS bag, or the parts of a split one",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="CSV", help="the file to write")
     parser.add_argument(
         "--trajectory",
@@ -35,9 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.trajectory and arguments.trajectory.resolve() == arguments.out.resolve():
         raise TroddenError(f"--out and --trajectory are both {arguments.out}; give two files")
-    config = load_config(arguments.config) if arguments.config else None
-    recording = open_recording(arguments.recording, bag_options(arguments))
-    replay, inputs = Replay(recording, config), [arguments.recording, arguments.config]
+    config = settings_from(arguments.config)
+    recording = open_one_recording(arguments.parts, bag_options(arguments))
+    replay, inputs = Replay(recording, config), [*arguments.parts, arguments.config]
     with ExitStack() as stack:
         people, poses = stack.enter_context(text_output(arguments.out, inputs)), None
         people.write("t,id,x,y,vx,vy,seen,confidence\n")
@@ -51,15 +57,14 @@ def run(arguments: argparse.Namespace) -> int:
                 if poses:
                     poses.write(_pose_line(message))
     warn(recording.path, replay.notes())
-    tell(f"{replay.summary()}; wrote {arguments.out}, in the frame `{recording.frame}`")
+    tell(f"{replay.summary()}; wrote {arguments.out}, in the frame `{replay.frame}`")
     return 0
 
 
 def _people_lines(tracks: Tracks) -> str:
-    columns = (tracks.rows[name].tolist() for name in ("id", "mean", "seen", "confidence"))
     return "".join(
-        f"{float(tracks.t)!r},{person},{x:.4f},{y:.4f},{vx:.4f},{vy:.4f},{seen:d},{confidence:.3f}\n"
-        for person, (x, y, vx, vy), seen, confidence in zip(*columns, strict=True)
+        f"{t!r},{person},{x:.4f},{y:.4f},{vx:.4f},{vy:.4f},{seen:d},{confidence:.3f}\n"
+        for t, person, x, y, vx, vy, seen, confidence in rows_of(tracks).tolist()
     )
 
 

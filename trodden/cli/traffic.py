@@ -8,15 +8,13 @@ import argparse
 import math
 from pathlib import Path
 
-import numpy as np
-
 from trodden.actors.learner import TRAFFIC_FULL
+from trodden.api.traffic import traffic_table
 from trodden.cli.output import text_output
 from trodden.cli.progress import counted, tell, warn
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.motion.traffic.flows import FIGURES
-from trodden.motion.traffic.tiles import CENTRE
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     traffic = load_model(arguments.model).traffic
-    cells = traffic.cells()
-    flows = traffic.flows(cells, arguments.hour)
-    figures = np.column_stack([getattr(flows, name) for name in FIGURES])
+    cells = traffic_table(traffic, arguments.hour)
     with text_output(arguments.out, [arguments.model]) as out:
         out.write(f"x,y,{','.join(FIGURES)}\n")
-        for centre, row in zip((cells + CENTRE).tolist(), figures.tolist(), strict=True):
-            out.write(f"{centre.real},{centre.imag},{','.join(map(_number, row))}\n")
+        out.writelines(f"{','.join(map(_number, row))}\n" for row in cells.tolist())
     if traffic.is_full:
         warn(arguments.model, [TRAFFIC_FULL.message])
     when = hour_title(arguments.hour, traffic.zone.key)

@@ -23,8 +23,7 @@ def draw_map(axes: Axes, ground: RosMap) -> None:
     stride = math.ceil(max(darkness.shape) / LONGEST_SIDE)
     for axis, size in enumerate(ground.values.shape):
         darkness = np.maximum.reduceat(darkness, np.arange(0, size, stride), axis)
-    x, y, turn = ground.origin
-    placed = Affine2D().scale(stride * ground.resolution).rotate(turn).translate(x, y)
+    placed = Affine2D().scale(stride * ground.resolution).translate(*ground.origin)
     rows, columns = darkness.shape
     image = AxesImage(axes, origin="lower", extent=(0, columns, 0, rows), zorder=1)
     image.set(data=to_rgba_array(INK, np.linspace(0, 1, 256))[darkness])

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
+from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackFile, is_track_file
 from trodden.runtime.errors import TroddenError
 
@@ -22,10 +23,10 @@ def dated(zone):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, *zone):
+    def read(content, **options):
         path = tmp_path / "tracks.txt"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return TrackFile(path, *zone)
+        return TrackFile(path, TableOptions(**options))
 
     return read
 
@@ -62,22 +63,22 @@ def test_files_as_people_save_them_give_the_same_rows(read, way):
 
 
 def test_rows_come_in_time_order_after_a_survey(read):
-    survey, positions = read(table()).messages()
-    assert (survey.start, survey.end) == (START, START + 1.75)
-    assert survey.cells[[0, -1]].tolist() == [-10 + 1j, 15j]
+    span, survey, positions = read(table()).messages()
+    assert (span.start, span.end) == (survey.start, survey.end) == (START, START + 1.75)
+    assert (survey.cells[0], survey.cells[-1], len(survey.cells)) == (-10 + 1j, 15j, 11 * 15)
     assert positions.rows["t"].tolist() == sorted(row[0] for row in ROWS)
     assert positions.rows["last"].tolist() == [False] * 21 + [True] * 3
 
 
 def test_dates_with_no_zone_are_in_the_given_one(read):
     tokyo = timezone(timedelta(hours=9))
-    assert read(dated(tokyo).replace("+09:00", ""), tokyo).positions()["t"][0] == START
+    assert read(dated(tokyo).replace("+09:00", ""), zone=tokyo).positions()["t"][0] == START
 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("1,2,3,5,4,5", "6 values under 4 headings"),
+        ("1,2,3,5,4,5", "6 values in 4 columns"),
         ('1,2,"3,5",4', "x is '3,5'.*decimal point"),
         ("1,2,nan,4", "x is 'nan'"),
         ("1,2,3,1e99", "y is '1e99'"),
@@ -137,3 +138,124 @@ def test_hidden_rows_are_not_learnt_and_only_a_blink_is_bridged(read):
 def test_a_header_alone_is_nobody(read):
     file = read("t,id,x,y\n")
     assert list(file.messages()) == list(file.histories()) == []
+
+
+def test_hidden_rows_are_no_part_of_a_history(read):
+    rows = [(0, "a", 0, 0, 1), (1, "a", 1, 0, 1), (1, "a", 1.5, 0, 0), (2, "a", 2, 2, 0)]
+    file = read(table([*rows, (0, "b", 5, 5, 0)], header="t,id,x,y,seen"))
+    [(name, history)] = file.histories()
+    assert (name, history.tolist()) == ("a", [[0, 0, 0], [1, 1, 0]])
+    assert "never seen" in file.notes[0]
+
+
+WALKS = [(0.4 * k, i, 0.5 * k, 2.0 * i) for i in (1, 2, 3) for k in range(20)]
+HELMETS = ",".join(
+    f"{body} Centroid_{axis}"
+    for body in ("Helmet_1", "Helmet_2", "Helmet_3", "DARKO")
+    for axis in "XY"
+)
+PUBLISHED = {
+    "ETH": (
+        "".join(
+            "".join(f"{value:16.7e}" for value in (15 * t, i, x, 0, y, 1, 0, 0)) + "\r\n"
+            for t, i, x, y in WALKS
+        ),
+        {"columns": ("1", "2", "3", "5"), "t_scale": 1 / 15},
+    ),
+    "UCY": (
+        "".join(f"{25 * t:.1f}\t{i:.1f}\t{x}\t{y}\n" for t, i, x, y in WALKS),
+        {"columns": ("1", "2", "3", "4"), "t_scale": 1 / 25},
+    ),
+    "ATC": (
+        "".join(f"{t},{i},{1e3 * x:.0f},{1e3 * y:.0f},1650.2,1200,0,0\n" for t, i, x, y in WALKS),
+        {"columns": ("1", "2", "3", "4"), "xy_scale": 0.001},
+    ),
+    "THÖR-MAGNI": (
+        f"FILE_ID,1\nN_BODIES,4\nFrame,Time,{HELMETS}\n"
+        + "".join(
+            f"{k},{0.4 * k},{500 * k},2e3,{500 * k},4e3,{500 * k},6e3,9,9\n" for k in range(20)
+        )
+        + "20,8,N/A,N/A,,,nan,nan,9,9\n",
+        {"columns": ("Time", "*", "Helmet_* Centroid_X", "Helmet_* Centroid_Y"), "xy_scale": 0.001},
+    ),
+    "other names": (
+        table([(y, x, t, i) for t, i, x, y in WALKS], header="North,East,Time,ag_id"),
+        {"columns": ("time", "4", "East", "North")},
+    ),
+    "numbers under a header": (
+        table(WALKS, ";", header="a,b,c,d").replace(".", ","),
+        {"columns": ("1", "2", "3", "4")},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_data_sets_as_they_are_published(read, name):
+    content, options = PUBLISHED[name]
+    clean, file = read(table(WALKS)).positions(), read(content, **options)
+    np.testing.assert_allclose(file.positions().tolist(), clean.tolist(), atol=1e-6)
+    with pytest.raises(TroddenError, match=r"--columns.*--t-scale.*--xy-scale") as raised:
+        read(content)
+    assert " ".join(content.splitlines()[0].split()) in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"columns": ("1", "2", "3")}, "four different columns"),
+        ({"columns": ("0", "1", "2", "3")}, "number from 1"),
+        ({"columns": ("1", "2", "3", "9")}, "has values in columns 1, 2, 3 and 9"),
+        ({"columns": ("t", "who", "x", "y")}, "header that names t, who, x and y"),
+        ({"columns": ("t", "*", "x", "y")}, r"one \* in X"),
+        ({"xy_scale": 0}, "--xy-scale is 0"),
+    ],
+)
+def test_bad_options(read, options, cause):
+    with pytest.raises(TroddenError, match=cause):
+        read(table(), **options)
+
+
+def moving(speed, period=1.0, noise=0.0, origin=(0, 0), steps=60):
+    rng = np.random.default_rng(0)
+    return table(
+        (period * k, i, *(origin + rng.normal(0, noise, 2) + (speed * period * k, 0)))
+        for i in range(4)
+        for k in range(steps)
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (moving(5), "frames and pixels"),
+        (moving(20, period=0.04), "frames or pixels"),
+        (moving(0.05), "frames or pixels"),
+        (moving(1.3e-5, origin=(135.4, 34.6)), "longitude"),
+    ],
+    ids=["pixels a frame", "pixels a second", "metres a frame", "degrees"],
+)
+def test_a_file_in_which_nobody_walks_at_a_persons_speed_is_refused(read, content, cause):
+    with pytest.raises(TroddenError, match=f"person's speed.*{cause}"):
+        read(content)
+
+
+def test_someone_who_stands_for_long_does_not_hide_wrong_units(read):
+    standing = "".join(f"{t},s,{t % 2},9\n" for t in range(1000))
+    with pytest.raises(TroddenError, match="pixels"):
+        read(moving(25) + standing)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (moving(0), {}),
+        (moving(0, noise=0.05, steps=600), {}),
+        (moving(0.3), {}),
+        (moving(1.3, period=0.02, noise=0.1, steps=300), {}),
+        (moving(5, period=0.4), {}),
+        (moving(5), {"t_scale": 1}),
+    ],
+    ids=["still", "standing", "slow", "noisy", "running", "running at 1 Hz"],
+)
+def test_unusual_people_are_not_taken_for_wrong_units(read, content, options):
+    assert len(read(content, **options).ids) == 4

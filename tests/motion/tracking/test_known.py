@@ -44,13 +44,10 @@ def test_neither_the_batches_nor_the_files_own_ids_matter():
     assert np.array_equal(follow(walkers(9, names=(3, 2, 1)))[0], whole)
 
 
-@pytest.mark.parametrize(("column", "change"), [("t", 5.0), ("x", 20.0)])
-def test_a_gap_or_a_leap_breaks_the_walk(column, change):
-    rows = walkers(2, names=[1])
-    rows[column][10:] += change
-    estimates, _ = follow(rows)
-    assert np.flatnonzero(~estimates["linked"]).tolist() == [0, 10]
-    assert estimates["mean"][10, 2:] == pytest.approx((1.2, 0.5))
+def test_rows_five_seconds_apart_are_one_walk():
+    estimates, _ = follow(walkers(1, names=[1])[::5])
+    assert estimates["linked"].tolist() == [False, True, True]
+    assert np.abs(estimates["mean"][:, 2:] - (1.2, 0.5)).max() < 0.3
 
 
 def test_finishing_ends_those_who_had_no_last_row():

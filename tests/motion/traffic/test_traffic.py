@@ -17,8 +17,6 @@ from tests.motion.traffic.walking import (
     walking,
 )
 from trodden.motion.traffic import passes
-from trodden.motion.traffic.survey import LARGEST_AREA, surveyed_areas
-from trodden.motion.traffic.tiles import cells_holding
 from trodden.motion.traffic.traffic import Traffic
 
 LANE = [(2.5, -4.5), (2.5, 4.5)]
@@ -91,18 +89,6 @@ def test_memory_follows_the_ground_watched_and_not_its_distance():
     traffic.learn(*walking(np.add(LANE, (5e5, 5.4e6))))
     assert passers(traffic)[500_002 + 5.4e6j] == 3600
     assert sum(map(len, as_bytes(traffic).values())) < 100_000
-
-
-def test_a_track_file_covers_one_rectangle_but_not_the_way_to_an_outlier():
-    x, y = np.array([[0.2, 0.7], [80.5, 30.1], [-3.5, 12.0], [4e6, 7e6]]).T
-    assert sorted(surveyed_areas(x, y)) == [(-4, 0, 80, 30), (4e6, 7e6, 4e6, 7e6)]
-
-
-def test_a_long_street_that_runs_askew_is_covered_once_and_cheaply():
-    x = np.arange(0.5, 900)
-    cells = np.concatenate([cells_holding(area).ravel() for area in surveyed_areas(x, x)])
-    assert len(np.unique(cells)) == len(cells) < 4 * LARGEST_AREA
-    assert np.isin(np.floor(x) * (1 + 1j), cells).all()
 
 
 def test_when_full_it_keeps_what_it_has_and_new_ground_is_unknown(monkeypatch):

@@ -1,0 +1,65 @@
+"""A forecast as plain arrays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from trodden.motion.model import Method, Model
+from trodden.motion.records import Floats
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
+
+
+class Route(NamedTuple):
+    probability: float
+    x: Floats
+    y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Each array has a value for every step. They mean what they do in a `predict` reply."""
+
+    t: Floats  # on the history's clock
+    x: Floats
+    y: Floats
+    r90: Floats  # the radius that holds the person nine times in ten
+    heading: Floats
+    speed: Floats
+    confidence: Floats
+    left: Floats  # the chance of having left the mapped area
+    routes: list[Route]  # the likeliest first
+    known: bool  # false: this is only the person's own motion, carried on
+
+    def table(self) -> dict[str, Floats]:
+        """The arrays by name, as `pandas.DataFrame` takes them."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+
+
+class Outlook:
+    """What is asked of each forecast."""
+
+    def __init__(self, horizon: float, step: float, method: Method = "routes") -> None:
+        try:
+            self.times = forecast_times(horizon, step)
+        except ValueError as error:
+            raise TroddenError(f"{error}; change the horizon or the step") from None
+        if method not in get_args(Method):
+            raise TroddenError(f"there is no method {method!r}; use one of {get_args(Method)}")
+        self.method = method
+
+    def forecast(self, model: Model, history: Floats) -> Forecast:
+        made = model.forecast(history[-MAX_ROWS:], self.times, self.method)
+        return Forecast(
+            t=history[-1, 0] + self.times,
+            x=made.positions[:, 0],
+            y=made.positions[:, 1],
+            r90=made.r90,
+            heading=made.headings,
+            speed=made.speeds,
+            confidence=made.confidence,
+            left=made.left,
+            routes=[Route(float(route.probability), *route.positions.T) for route in made.routes],
+            known=bool(made.known),
+        )

@@ -1,0 +1,146 @@
+"""A model to learn into and ask, with no service."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.api.forecast import Forecast, Outlook
+from trodden.api.learning import Learning, contents_of, open_sources
+from trodden.api.notes import warn_caller
+from trodden.api.options import (
+    ColumnNames,
+    PathLike,
+    as_path,
+    bag_options_from,
+    path_of,
+    settings_from,
+    table_options_from,
+)
+from trodden.api.tables import one_history, open_tracks
+from trodden.api.traffic import CellRow, traffic_table
+from trodden.drivers.recordings.columns import TableOptions
+from trodden.motion import model as motion
+from trodden.motion.hmm.matching import Match
+from trodden.motion.model import Method
+from trodden.runtime.config import ModelConfig
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.storage.models import load_model, save_model
+
+
+class Model:
+    """What has been learnt about one place. It is held in memory until `save` writes it.
+
+    Tracks are a path, or a table with t, id, x and y: a DataFrame, a dict of columns, a structured
+    array or a list of rows. A history is one person's rows of t, x, y, in any of those forms.
+    """
+
+    def __init__(self, *, time_zone: str | None = None, max_samples: int | None = None) -> None:
+        settings = {"time_zone": time_zone, "max_samples": max_samples}
+        try:
+            msgspec.convert(settings, ModelConfig)
+        except msgspec.ValidationError as error:
+            raise TroddenError(f"{error}; see [model] in docs/configuration.md") from None
+        self._model = motion.Model(time_zone=time_zone, max_samples=max_samples)
+        self._is_new = True  # so its first input names its frame
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a model file, which a running service may be using."""
+        loaded = cls()
+        loaded._model, loaded._is_new = load_model(path_of(path)), False
+        return loaded
+
+    def save(self, path: PathLike) -> None:
+        """Write the model whole. A different model at that path is first kept as a backup."""
+        warn_caller(path, save_model(self._model, path_of(path)))
+
+    @property
+    def frame(self) -> str:
+        return self._model.frame
+
+    @property
+    def time_zone(self) -> str:
+        return self._model.time_zone
+
+    def learn(
+        self,
+        *inputs: object,
+        frame: str | None = None,
+        config: PathLike | None = None,
+        columns: ColumnNames | None = None,
+        t_scale: float | None = None,
+        xy_scale: float | None = None,
+        **options: Any,
+    ) -> None:
+        """Add recordings or tracks, as `trodden learn` does. After an error nothing has changed.
+
+        `config` gives the tracker's settings, and `options` are the command's for bags.
+        """
+        given = [one for some in inputs for one in _spread(some)]
+        if not given:
+            raise TroddenError("there is nothing to learn from; give a path or a table")
+        tables = table_options_from(columns, t_scale, xy_scale, self._model.traffic.zone)
+        sources = open_sources(given, bag_options_from(options), tables)
+        learning = Learning(self._model.copy(), self._is_new, settings_from(config), frame)
+        for outcome in list(learning.run(sources)):
+            warn_caller(outcome.name, outcome.notes)
+        self._model, self._is_new = learning.model, False
+
+    def predict(
+        self, history: object, horizon: float = 4.8, step: float = 0.4, method: Method = "routes"
+    ) -> Forecast:
+        """Where one person will be, from one `step` after their last sighting to `horizon`."""
+        outlook = Outlook(horizon, step, method)
+        return outlook.forecast(self._model, one_history(history, self._plain_table))
+
+    def predict_each(
+        self,
+        tracks: object,
+        horizon: float = 4.8,
+        step: float = 0.4,
+        method: Method = "routes",
+        *,
+        columns: ColumnNames | None = None,
+        t_scale: float | None = None,
+        xy_scale: float | None = None,
+    ) -> dict[Hashable, Forecast]:
+        """A forecast for each id, as `trodden predict` makes them."""
+        outlook = Outlook(horizon, step, method)
+        tables = table_options_from(columns, t_scale, xy_scale, self._model.traffic.zone)
+        people = open_tracks(tracks, tables)
+        forecasts = {name: outlook.forecast(self._model, past) for name, past in people.histories()}
+        warn_caller(people.name, people.notes)
+        return forecasts
+
+    def match(self, history: object) -> Match:
+        """How usual a walk is: `score` runs from 0, unheard of, to 1."""
+        return self._model.hmm.match(one_history(history, self._plain_table))
+
+    def traffic(self, hour: int | None = None) -> NDArray[CellRow]:
+        """A row for each watched 1 m cell, as `trodden traffic` writes them."""
+        return traffic_table(self._model.traffic, hour)
+
+    def __repr__(self) -> str:
+        return f"<trodden.Model of {contents_of(self._model)}>"
+
+    @property
+    def _plain_table(self) -> TableOptions:
+        return TableOptions(zone=self._model.traffic.zone)
+
+
+def _spread(given: object) -> list[object]:
+    """A list of paths or of tables is several inputs, whereas a list of rows is one."""
+    if isinstance(given, list | tuple) and given and all(map(_is_input, given)):
+        return list(given)
+    return [given]
+
+
+def _is_input(given: object) -> bool:
+    if isinstance(given, np.ndarray):
+        return given.ndim > 1 or given.dtype.names is not None
+    if isinstance(given, Mapping):
+        return all(np.ndim(column) for column in given.values())
+    return as_path(given) is not None or hasattr(given, "columns")

@@ -1,0 +1,125 @@
+"""Takes tracks in whatever form a notebook has them, by the rules of a track file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.api.options import as_path
+from trodden.drivers.recordings.columns import (
+    COLUMNS,
+    Cells,
+    RowParser,
+    TableOptions,
+    locate,
+    plain_name,
+)
+from trodden.drivers.recordings.track_file import TrackFile, TrackSet
+from trodden.motion.records import Floats
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol.queries import MAX_ROWS
+
+NO_VALUE = frozenset({"None", "nan", "NaT", "<NA>"})  # how objects that mark a gap print
+
+
+def open_tracks(given: object, options: TableOptions, name: str = "the table") -> TrackSet:
+    if path := as_path(given):
+        return TrackFile(path, options)
+    parser, rows = _parse(name, *_columns_of(given, COLUMNS, name), options)
+    return TrackSet(name, rows, parser.ids, options)
+
+
+def one_history(given: object, options: TableOptions) -> Floats:
+    """The rows of t, x, y that a forecast for one person starts from."""
+    path = as_path(given)
+    tracks = TrackFile(path, options) if path else _one_person(given, options)
+    if len(tracks.ids) > 1:
+        raise TroddenError(
+            f"{tracks.name} has {len(tracks.ids):,} ids; give one person, or use predict_each"
+        )
+    for _, history in tracks.histories():
+        return history[-MAX_ROWS:]
+    raise TroddenError(f"{tracks.name} has no sighting; give at least one row of t, x, y")
+
+
+def _one_person(given: object, options: TableOptions) -> TrackSet:
+    name = "the history"
+    headings, columns = _columns_of(given, ("t", "x", "y"), name)
+    is_bare = "id" not in map(plain_name, headings)
+    if is_bare:
+        headings, columns = [*headings, "id"], [*columns, np.zeros(len(columns[0]), int)]
+    parser, rows = _parse(name, headings, columns, replace(options, columns=None))
+    periods = np.diff(rows["t"])
+    # Two scanners may see a tracked person at one moment.
+    wrong = np.flatnonzero(periods <= 0 if is_bare else periods < 0)
+    if len(wrong) and len(parser.ids) == 1:
+        before, after = rows["t"][wrong[0] : wrong[0] + 2]
+        fault = "goes backwards" if after < before else "stands still"
+        cause = f"time {fault}, from {before:.15g} to {after:.15g}"
+        raise parser.error(wrong[0] + 1, f"{cause}; sort the rows so that times increase")
+    return TrackSet(name, rows, parser.ids, options)
+
+
+def _parse(
+    name: str, headings: list[str], columns: list[Any], options: TableOptions
+) -> tuple[RowParser, NDArray[Any]]:
+    if not locate(headings, options):
+        lacking = [wanted for wanted in options.wanted if wanted not in map(plain_name, headings)]
+        raise TroddenError(
+            f"{name} has no column {' or '.join(lacking)}, only {', '.join(headings[:20])}; "
+            "rename its columns, or choose them with `columns`"
+        )
+    parser, count = RowParser(f"{name}, row", headings, options, False), None
+
+    def cells(place: int) -> Cells:
+        column = np.asarray(columns[place])
+        if column.ndim != 1 or count not in (None, len(column)):
+            raise TroddenError(
+                f"the columns of {name} differ in length, at {headings[place]}; "
+                "give each one value for every row"
+            )
+        return _cells(column)
+
+    parser.require_distinct_names(0)
+    count = len(cells(locate(headings, options)[0].t))
+    rows = parser.parse(range(count), cells)
+    parser.require_steady_clock()
+    return parser, rows
+
+
+def _columns_of(given: Any, unnamed: Sequence[str], name: str) -> tuple[list[str], list[Any]]:
+    """Headings and columns. Those of plain rows are `unnamed`, and then numbers."""
+    if isinstance(given, list | tuple) and given and all(isinstance(r, Mapping) for r in given):
+        given = {key: [row.get(key) for row in given] for key in given[0]}
+    keys = given if isinstance(given, Mapping) else getattr(given, "columns", None)
+    if isinstance(given, np.ndarray):
+        keys = given.dtype.names
+    if keys is not None and len(keys):
+        return [str(key) for key in keys], [given[key] for key in keys]
+    rows = given if isinstance(given, np.ndarray) else np.array(given, object)
+    if rows.shape == (0,):
+        rows = rows.reshape(0, len(unnamed))
+    width = rows.shape[1] if rows.ndim == 2 else 0
+    if width < len(unnamed) or (width > len(unnamed) and "id" not in unnamed):
+        raise TroddenError(
+            f"{name} is a {type(given).__name__} of shape {rows.shape}; give rows of "
+            f"{', '.join(unnamed)}, a DataFrame, a dict of columns or a path"
+        )
+    headings = [*unnamed, *map(str, range(len(unnamed) + 1, width + 1))]
+    return headings, [column.tolist() if rows.dtype == object else column for column in rows.T]
+
+
+def _cells(column: NDArray[Any]) -> Cells:
+    if column.dtype.kind in "biuf":
+        return column
+    if column.dtype.kind == "m":
+        return np.asarray(column / np.timedelta64(1, "s"))
+    if column.dtype.kind in "MS":
+        column = column.astype(str)
+    return [_text(value) for value in column.tolist()]
+
+
+def _text(value: object) -> str:
+    return "" if not isinstance(value, str) and str(value) in NO_VALUE else str(value).strip()

@@ -1,0 +1,69 @@
+"""The people in a recording, as a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.api.notes import warn_caller
+from trodden.api.options import PathLike, bag_options_from, paths_of, settings_from
+from trodden.api.replay import Replay
+from trodden.drivers.recordings import BagOptions, Recording, open_recordings
+from trodden.motion.records import Record, layout
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol.messages import Tracks
+
+PLACES, CONFIDENCE_PLACES = 4, 3  # decimal places: the table holds just what the CSV does
+
+
+class TrackRow(Record):  # type: ignore[misc]
+    """One person at one scan."""
+
+
+TRACK_ROW = layout(
+    TrackRow,
+    [
+        ("t", "<f8"),
+        ("id", "<i8"),
+        ("x", "<f8"),
+        ("y", "<f8"),
+        ("vx", "<f8"),
+        ("vy", "<f8"),
+        ("seen", "?"),
+        ("confidence", "<f8"),
+    ],
+)
+
+
+def track(
+    recording: PathLike | Sequence[PathLike], *, config: PathLike | None = None, **options: Any
+) -> NDArray[TrackRow]:
+    """Each person at each scan of a ROS bag or CARMEN log, as `trodden track` writes them.
+
+    The structured array has t, id, x, y, vx, vy, seen and confidence. `options` are the command's
+    for bags, such as `topic="/scan"`. A list gives the parts of one split bag.
+    """
+    source = open_one_recording(paths_of(recording), bag_options_from(options))
+    replay = Replay(source, settings_from(config))
+    scans = [rows_of(message) for message in replay.messages() if isinstance(message, Tracks)]
+    warn_caller(replay.name, replay.notes())
+    return np.concatenate([np.empty(0, TRACK_ROW), *scans])
+
+
+def open_one_recording(parts: Sequence[Path], options: BagOptions) -> Recording:
+    first, *others = open_recordings(parts, options)
+    if others:
+        raise TroddenError(
+            f"{first.path} and {others[0].path} are not parts of one bag; track each on its own"
+        )
+    return first
+
+
+def rows_of(tracks: Tracks) -> NDArray[TrackRow]:
+    rows = np.empty(len(tracks.rows), TRACK_ROW)
+    rows["t"], rows["id"], rows["seen"] = tracks.t, tracks.rows["id"], tracks.rows["seen"]
+    rows["x"], rows["y"], rows["vx"], rows["vy"] = tracks.rows["mean"].round(PLACES).T + 0.0
+    rows["confidence"] = tracks.rows["confidence"].round(CONFIDENCE_PLACES)
+    return rows
