@@ -7,7 +7,7 @@ import numpy as np
 
 from trodden.cli.main import main as trodden
 from trodden.motion.model import Model
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 LEARNT_SHARE = 0.7  # of the people, by when they arrive
 

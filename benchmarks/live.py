@@ -77,29 +77,29 @@ class TimedEmulator(Emulator):
         super().write(data)
 
 
-def under_load(model: Path, *, pestered: bool = False) -> Load:
+def under_load(model: Path, *, pestered: bool = False, seconds: float = MEASURE) -> Load:
     """If `pestered`, another process fetches whole snapshots and asks heavy queries meanwhile."""
-    shots = list(_crowd().messages(0, SETTLE + MEASURE + 5, RATE))
+    shots = list(_crowd().messages(0, SETTLE + seconds + 5, RATE))
     with Rig() as rig, TimedEmulator(Device(RecordedWorld(lambda: shots)), rig.port) as emulator:
         shutil.copy(model, rig.model)
         rig.configure(scanner={"baud": 500000, "step_degrees": 1}, localisation={"pose": SCANNER})
         service = rig.start()
         if pestered:
             pest = rig.spawn(rig.query, rig.publish, program=(sys.executable, "-c", PEST))
-        load = asyncio.run(_measure(rig, emulator, service.pid))
+        load = asyncio.run(_measure(rig, emulator, service.pid, seconds))
         if pestered and pest.poll() is not None:
             raise RuntimeError("the heavy client failed")
         return load
 
 
-def start_up(model: Path) -> tuple[float, float]:
+def start_up(model: Path, repeats: int = 4) -> tuple[float, float]:
     """Seconds until the service is ready, and for Python to load one cached kernel."""
     with Rig() as rig:
         shutil.copy(model, rig.model)
         script = rig.folder / "one_kernel.py"
         script.write_text(ONE_KERNEL)
         ours, peers = [], []
-        for _ in range(4):
+        for _ in range(repeats):
             started = time.perf_counter()
             service = rig.start()
             ours.append(time.perf_counter() - started)
@@ -116,7 +116,7 @@ def memory_mib(pid: int, field: str = "VmRSS") -> float:
     return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
 
-async def _measure(rig: Rig, emulator: TimedEmulator, pid: int) -> Load:
+async def _measure(rig: Rig, emulator: TimedEmulator, pid: int, seconds: float) -> Load:
     arrivals: list[float] = []
     crowds: list[list[int]] = []
 
@@ -139,7 +139,7 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int) -> Load:
         await asyncio.sleep(SETTLE)
         asking = asyncio.create_task(forecast(client))
         cpu, first = _cpu_seconds(pid), len(emulator.finished)
-        await asyncio.sleep(MEASURE)
+        await asyncio.sleep(seconds)
         cpu = _cpu_seconds(pid) - cpu
         if asking.done():
             asking.result()
@@ -149,7 +149,7 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int) -> Load:
         listening.cancel()
     finished, heard = emulator.finished[first:], arrivals[first:]
     return Load(
-        core_share=cpu / MEASURE,
+        core_share=cpu / seconds,
         latencies=np.subtract(heard, finished[: len(heard)]),
         scans_lost=len(emulator.finished) - len(arrivals),
         people=float(np.mean([len(crowd) for crowd in crowds[first:]])),

@@ -30,21 +30,22 @@ def main() -> None:
     parser.add_argument("tracks", type=Path, help="the folder with atc.csv and the others")
     parser.add_argument("--places", nargs="+", default=PLACES)
     parser.add_argument("--resolution", type=float, default=0.5, metavar="METRES")
+    parser.add_argument("--moments", type=int, default=MOMENTS, help="forecasts to score")
     arguments = parser.parse_args()
     print("Brier scores, times 1,000")
     print("place          horizon  Trodden  constant velocity (sigma)  always empty  gain")
     for place in arguments.places:
-        _compare(arguments.tracks / f"{place}.csv", arguments.resolution)
+        _compare(arguments.tracks / f"{place}.csv", arguments.resolution, arguments.moments)
 
 
-def _compare(tracks: Path, resolution: float) -> None:
+def _compare(tracks: Path, resolution: float, moments: int) -> None:
     model, crowd = learn_and_hold_out(tracks)
     rows = np.concatenate(crowd.tracks)
     grid = Grid.over(bounds_of(as_points(rows[:, 1:]), resolution), resolution)
     times = rows[rows[:, 0] < rows[:, 0].max() - HORIZONS.max(), 0]
     rivals = list(itertools.product(SMOOTHINGS, SIGMAS))
     scores = []  # by moment, forecaster and horizon
-    for now in np.random.default_rng(0).choice(times, MOMENTS):
+    for now in np.random.default_rng(0).choice(times, moments):
         histories = [_history(track, now) for track in crowd.during(now, now)]
         forecasts = [model.forecast(past, now + HORIZONS - past[-1, 0]) for past in histories]
         guesses = [occupancy(forecasts, grid, len(HORIZONS)), 0.0]
@@ -57,7 +58,7 @@ def _compare(tracks: Path, resolution: float) -> None:
         print(
             f"{tracks.stem:14} {horizon:7g} {ours.mean():8.4f} {others[best].mean():18.4f} "
             f"({rivals[best][1]:.2f} m) {empty.mean():12.4f}  "
-            f"{gains.mean():.4f} ± {2 * gains.std() / MOMENTS**0.5:.4f}"
+            f"{gains.mean():.4f} ± {2 * gains.std() / moments**0.5:.4f}"
         )
 
 

@@ -22,18 +22,19 @@ def main() -> None:
     parser.add_argument("tracks", type=Path, help="the folder with atc.csv and the others")
     parser.add_argument("--places", nargs="+", default=PLACES)
     parser.add_argument("--detours", nargs="+", type=float, default=[10.0], metavar="METRES")
+    parser.add_argument("--trips", type=int, default=TRIPS)
     arguments = parser.parse_args()
     print("place          detour  length m  extra  people met  fewer       `cost` expected")
     for place in arguments.places:
-        _compare(arguments.tracks / f"{place}.csv", [0.0, *arguments.detours])
+        _compare(arguments.tracks / f"{place}.csv", [0.0, *arguments.detours], arguments.trips)
 
 
-def _compare(tracks: Path, detours: list[float]) -> None:
+def _compare(tracks: Path, detours: list[float], trips: int) -> None:
     model, crowd = learn_and_hold_out(tracks)
     learner, rng = Learner(model), np.random.default_rng(0)
     planner = Planner(learner.answer(Traffic()))
     results = []  # by trip and detour: length, met, expected
-    while len(results) < TRIPS:
+    while len(results) < trips:
         start, goal = planner.first + rng.choice(np.argwhere(planner.floor), 2)
         if np.hypot(*(goal - start)) < SHORTEST_TRIP:
             continue
@@ -48,7 +49,7 @@ def _compare(tracks: Path, detours: list[float]) -> None:
         print(
             f"{tracks.stem:14} {detour:6g} {lengths[i].mean():9.1f} "
             f"{lengths[i].sum() / lengths[0].sum() - 1:6.1%} {met[i].mean():11.2f} "
-            f"{saved.mean():6.0%} ± {2 * saved.std() / TRIPS**0.5:3.0%} {expected[i].mean():15.2f}"
+            f"{saved.mean():6.0%} ± {2 * saved.std() / trips**0.5:3.0%} {expected[i].mean():15.2f}"
         )
 
 

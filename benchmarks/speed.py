@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import hmm, live, scaling, tracking
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 TRODDEN = Path(sys.executable).with_name("trodden")
 
@@ -33,14 +33,15 @@ class Row(NamedTuple):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    folder = parser.parse_args().folder
+    parser.add_argument("--brief", action="store_true", help="only see that every row runs")
+    arguments = parser.parse_args()
     subprocess.run([TRODDEN, "compile"], check=True)
     print("| Work | Trodden | Beside | Ratio | Goal |\n|---|---|---|---|---|")
-    for row in _rows(folder):
+    for row in _rows(arguments.folder, arguments.brief):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def _rows(folder: Path) -> Iterator[Row]:
+def _rows(folder: Path, brief: bool) -> Iterator[Row]:
     imm = tracking.imm_step()
     yield _faster("IMM predict and update, per person", *imm, "FilterPy", 50)
     yield _faster("Association and filtering, 10 people", *tracking.association(), "Stone Soup", 30)
@@ -51,20 +52,27 @@ def _rows(folder: Path) -> Iterator[Row]:
         sys.exit(f"the other rows need {atc}; name its folder with `make bench DATA=FOLDER`")
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "atc.db")
-        yield from _offline(folder, atc, model)
+        if not brief or (folder / "tools").is_dir():
+            yield _tracking_a_room(folder / "tools/score_tracking.py", minutes=0.5 if brief else 5)
+        yield _learning(atc, model)
         yield from _model_work(atc, model, filterpy_step=imm[1])
-        yield from _service(model)
+        yield from _service(model, brief)
 
 
-def _offline(folder: Path, atc: Path, model: Path) -> Iterator[Row]:
-    scorer = [sys.executable, folder / "tools/score_tracking.py", "room", "--json"]
-    speed = json.loads(subprocess.check_output([*scorer, "--command", TRODDEN]))["speed"]
-    yield _faster("`trodden track`, a room at 37.5 Hz", 300 / speed, 300, "its duration", 40)
+def _tracking_a_room(scorer: Path, minutes: float) -> Row:
+    command = [sys.executable, scorer, "room", "--json", "--minutes", str(minutes)]
+    speed = json.loads(subprocess.check_output([*command, "--command", TRODDEN]))["speed"]
+    seconds = 60 * minutes
+    work = "`trodden track`, a room at 37.5 Hz"
+    return _faster(work, seconds / speed, seconds, "its duration", 40)
+
+
+def _learning(atc: Path, model: Path) -> Row:
     started = time.perf_counter()
     subprocess.run([TRODDEN, "learn", atc, "--model", model], check=True, capture_output=True)
     taken = time.perf_counter() - started
     duration = np.ptp(np.loadtxt(atc, delimiter=",", skiprows=1, usecols=0))
-    yield _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
+    return _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
 
 
 def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Row]:
@@ -76,16 +84,19 @@ def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Row]:
         yield _dearer(f"{work}, on ten times the area", large[work], small[work], "on one", 1.5)
 
 
-def _service(model: Path) -> Iterator[Row]:
-    yield _dearer("Start to ready, ATC model", *live.start_up(model), "loading one kernel", 4)
-    load, period = live.under_load(model), 1 / live.RATE
+def _service(model: Path, brief: bool) -> Iterator[Row]:
+    starts, seconds = (1, 1.0) if brief else (4, live.MEASURE)
+    yield _dearer(
+        "Start to ready, ATC model", *live.start_up(model, starts), "loading one kernel", 4
+    )
+    load, period = live.under_load(model, seconds=seconds), 1 / live.RATE
     work = f"The service at 75 scans/s, {load.people:.0f} people"
     yield Row(work, f"{load.scans_lost} scans lost", "one core", f"{load.core_share:.1%}", "≤ 15%")
     median, worst = np.percentile(load.latencies, [50, 99])
     yield _dearer("Its last byte to a subscriber, median", median, period, "a scan period", 0.25)
     yield _dearer("The same, 99th percentile", worst, period, "a scan period", 1)
     yield Row("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
-    load = live.under_load(model, pestered=True)
+    load = live.under_load(model, pestered=True, seconds=seconds)
     work = f"The 99th percentile amid snapshots and heavy queries, {load.scans_lost} scans lost"
     yield _dearer(work, np.percentile(load.latencies, 99), period, "a scan period", 1)
 
