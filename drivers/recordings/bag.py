@@ -42,14 +42,17 @@ class Bag(Recording):
         self._names = {x: (robot.name(x), x.timing.period) for x in robot.scanners}
         first, *_ = robot.scanners
         for scans in robot.scanners:
-            self.require_clock(scans.timing.first_times)
+            if scans.timing.unstamped:
+                self.require_clock(scans.timing.first_times)
             scans.timing.follow(first.timing)
         for poses in robot.poses.values():
             poses.timing.follow(first.timing)
         self.own_frame = options.still
-        self._frame = robot.origin if options.still else self._choose_frame(options.fixed_frame)
+        self._frame = robot.origin if options.still else self._choose_frame(options)
         self.frame = (first.frame if self._frame == robot.origin else self._frame) or "laser"
         self._explain()
+        if self.drifts and not options.for_calibration:
+            self.note(f"it is placed in `{self.frame}` and not in a map; odometry drifts")
 
     def placed_scans(self) -> Iterator[tuple[Pose, Scan]]:
         placer, count, unplaced = self._placer(self._frame), 0, 0
@@ -64,8 +67,8 @@ class Bag(Recording):
                 "--fixed-frame or --still may place them"
             )
 
-    def _choose_frame(self, asked: str | None) -> str:
-        tree, origin = self._robot.tree, self._robot.origin
+    def _choose_frame(self, options: BagOptions) -> str:
+        tree, origin, asked = self._robot.tree, self._robot.origin, options.fixed_frame
         lineage, ascent = tree.lineage(origin), tree.ascent(origin)
         if asked is not None:
             if tree.chain(tf.frame_name(asked), origin):
@@ -75,6 +78,8 @@ class Bag(Recording):
                 f"--fixed-frame from {', '.join(lineage)}, or give --mount or --scanner-frame"
             )
         frames = tree.ground_frames(origin) or lineage[-1:] * any(x.moves for x in ascent)
+        if options.for_calibration:  # a localiser would hide a wrong mount in its corrections
+            frames.sort(key=tf.is_map)
         for frame in frames:
             if self._has_poses(frame):
                 return frame
@@ -113,8 +118,8 @@ class Bag(Recording):
             if not stream.edge.static:
                 clocks.append((f"the poses of `{stream.edge.child}`", stream.timing))
         for subject, timing in clocks:
-            if timing.unstamped:
-                self.note(f"{subject} have no stamps that run, so the bag's own times are used")
+            if timing.unstamped or timing.zeros > 1:  # a simulation's first stamp is zero
+                self.note(f"where {subject} lack stamps that run, the bag's own times are used")
             if timing.shift:
                 self.note(
                     f"{subject} are stamped by another clock, {abs(timing.shift):,.1f} s "
@@ -123,8 +128,6 @@ class Bag(Recording):
                 )
         by_odometry = any(not stream.is_tf for stream in poses) and not tf.is_map(self.frame)
         self.drifts = tf.is_odometry(self.frame) or by_odometry
-        if self.drifts:
-            self.note(f"it is placed in `{self.frame}` and not in a map; odometry drifts")
 
     def _pose_streams(self, frame: str) -> list[PoseStream]:
         """Those that change, and bear on where the scanners are in `frame`."""

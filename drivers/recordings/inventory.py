@@ -8,70 +8,15 @@ import numpy as np
 
 from trodden.drivers.recordings import tf
 from trodden.drivers.recordings.containers import Topic
-from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS, stands_still
+from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS
 from trodden.drivers.recordings.storage import LASER_SCAN, ODOMETRY, TF_MESSAGE, TYPES, Storage
+from trodden.drivers.recordings.timing import Timing
 from trodden.drivers.recordings.transform import Transform
 
 TF, TF_STATIC = "tf", "tf_static"
 TF_LOST = "tf_lost"  # from `record`: at these stamps an edge was not to be trusted
 ROBOT = "base_link"  # the frame that odometry moves, unless it says otherwise
-MAX_LAGS = 256  # kept of each stream, spread evenly over it
 MAX_STREAMS = 100  # of scans; any further ones are ignored
-OTHER_CLOCK = 3.0  # s; more than a localiser dates ahead, or a driver lags
-
-
-class Timing:
-    """A stream's stamps, against the times at which they were recorded."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.shift = 0.0  # s that bring it onto the first scanner's clock
-        self.stamps: list[float] = []  # the first ones
-        self.unstamped = False
-        self._recorded: list[float] = []  # of the same messages
-        self._end = 0.0
-        self._lags: list[float] = []
-        self._stride = 1
-
-    def add(self, stamp: float, recorded: float) -> None:
-        if self.count < CLOCK_CHECK_SCANS:
-            self.stamps.append(stamp)
-            self._recorded.append(recorded)
-            self.unstamped = stands_still(self.stamps) or not any(self.stamps)
-        if self.count % self._stride == 0:
-            self._lags.append(recorded - stamp)
-            if len(self._lags) == MAX_LAGS:
-                self._lags, self._stride = self._lags[::2], 2 * self._stride
-        self.count, self._end = self.count + 1, recorded
-
-    def time(self, stamp: float, recorded: float) -> float:
-        return (recorded if self.unstamped else stamp) + self.shift
-
-    @property
-    def first_times(self) -> list[float]:
-        return self._recorded if self.unstamped else self.stamps
-
-    @property
-    def period(self) -> float:
-        steps = np.diff(np.unique(self.first_times))
-        return float(np.median(steps)) if len(steps) else 0.0
-
-    def follow(self, other: "Timing") -> None:
-        """Shift onto the clock of `other`, if the times of recording show that it is another."""
-        (low, lag, high), (other_low, other_lag, other_high) = self._lag(), other._lag()
-        apart = max(low - other_high, other_low - high) > OTHER_CLOCK
-        # Messages that were only recorded late line up better by their stamps.
-        if apart and self._overlap(other, 0.0) > self._overlap(other, lag - other_lag):
-            # A short lag is a real delay, on the recorder's own clock.
-            self.shift = lag * (abs(lag) > OTHER_CLOCK) - other_lag * (abs(other_lag) > OTHER_CLOCK)
-
-    def _lag(self) -> list[float]:
-        lags = [0.0] if self.unstamped else self._lags
-        return [float(lag) for lag in np.percentile(lags, [10, 50, 90], method="nearest")]
-
-    def _overlap(self, other: "Timing", earlier: float) -> float:
-        start = max(self._recorded[0] - earlier, other._recorded[0])
-        return min(self._end - earlier, other._end) - start
 
 
 @dataclass(eq=False)

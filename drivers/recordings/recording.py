@@ -28,6 +28,7 @@ class BagOptions:
     still: bool = False
     time_offset: float = 0.0  # s added to the stamp of every scan
     mounts: tuple[tuple[float, float, float], ...] = ()  # x, y and heading of each scanner
+    for_calibration: bool = False  # every mount is zero, and odometry is preferred to a map
 
     def __post_init__(self) -> None:
         if not abs(self.time_offset) < MAX_TIME_OFFSET:
@@ -66,17 +67,13 @@ class Recording(ABC):
             self.notes.append(text)
 
     def require_clock(self, stamps: Sequence[float]) -> None:
-        if stands_still(stamps):
-            distinct = len(set(stamps))
+        distinct = len(set(stamps))
+        if len(stamps) > MAX_SCANS_PER_STAMP * distinct:
             raise TroddenError(
                 f"{self.path}: time stands still, as the first {len(stamps)} scans share "
                 f"{distinct} stamp{'s' * (distinct > 1)}; record or export it again with "
                 "stamps in seconds to three decimals or more"
             )
-
-
-def stands_still(stamps: Sequence[float]) -> bool:
-    return len(stamps) > MAX_SCANS_PER_STAMP * len(set(stamps))
 
 
 def usable_ranges(ranges: NDArray[np.float32], least: float, greatest: float) -> bytes:

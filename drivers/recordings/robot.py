@@ -35,7 +35,9 @@ class Robot:
         self._drop_later_echoes()
         if not options.topics:
             self._drop_repeats()
-        if options.mounts:
+        if options.for_calibration:
+            self._mount(((0.0, 0.0, 0.0),) * len(self.scanners))
+        elif options.mounts:
             self._mount(options.mounts)
         self._drop_unrelated(chosen=bool(options.topics))
 
@@ -104,7 +106,7 @@ class Robot:
                 x.source,
             )
         )
-        if streams:
+        if streams and not any(edge.moves for edge in self.tree.ascent(streams[0].edge.child)):
             self._attach(streams[0])
 
     def _drop_later_echoes(self) -> None:

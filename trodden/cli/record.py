@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     with connect(arguments) as client:
         status = client.status()
         poses: Poses = "fixed" if status["fixed"] else "measured"
-        scanners = [scanner["name"] for scanner in status.get("scanners", [])]
+        scanners = [scanner["name"] for scanner in status["scanners"]]
         recorder = Recorder(
-            out, status["frame"], "none" if status.get("own_frame") else poses, scanners
+            out, status["frame"], "none" if status["own_frame"] else poses, scanners
         )
         with closing(recorder):
             for message in _listen(client, arguments.duration):

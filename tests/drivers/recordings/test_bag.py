@@ -312,3 +312,42 @@ def test_an_old_index_that_overstates_its_size_loses_no_scan(shared):
     recording = open_recording(shared / "data/scans/robots/hokuyo_no_poses.bag")
     assert len(list(recording.placed_scans())) == 360
     assert not any("damaged" in note for note in recording.notes)
+
+
+def test_stamps_that_are_only_repeated_are_kept(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        for t in np.arange(0, 3, 0.125):
+            for repeat in range(5):
+                bag.tf(t, "map", "base_link", x=t, at=t + 0.05 + repeat / 100)
+                bag.scan(t, [1 + repeat], at=t + repeat / 100)
+    recording, poses, scans = read(bag)
+    assert [pose.x for pose in poses] == approx(np.arange(0, 3, 0.125))
+    assert ({scan.distances[0] for scan in scans}, recording.notes) == ({1}, [])
+
+
+def test_scans_that_lack_a_stamp_join_the_clock_of_the_others(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        for t in range(10):
+            bag.scan(t if t > 3 else -T0, at=t + 1000)
+    assert [scan.t - T0 for scan in read(bag)[2]] == list(range(10))
+
+
+def test_a_frame_of_any_name_that_tf_moves_the_robot_in_outranks_an_odometry_topic(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        for t in (0, 1):
+            bag.tf(t, "world", "base_link", x=t)
+            bag.odometry(t, 9 * t)
+        bag.scan(0.5)
+    recording, [pose], _ = read(bag)
+    assert (recording.frame, pose.x, recording.notes) == ("world", 0.5, [])
+
+
+def test_calibration_takes_the_robots_own_odometry(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount(0.3, 0.2)
+        bag.tf(0, "map", "odom", 7, 7)
+        drive(bag, [0, 1])
+        bag.scan(0.5)
+    assert places(read(bag, for_calibration=True)[1])[0] == approx([0.5, 0, 0])
