@@ -60,7 +60,7 @@ def _rows(folder: Path, brief: bool) -> Iterator[Row]:
 
 
 def _tracking_a_room(scorer: Path, minutes: float) -> Row:
-    command = [sys.executable, scorer, "room", "--json", "--minutes", str(minutes)]
+    command = [sys.executable, scorer.resolve(), "room", "--json", "--minutes", str(minutes)]
     speed = json.loads(subprocess.check_output([*command, "--command", TRODDEN]))["speed"]
     seconds = 60 * minutes
     work = "`trodden track`, a room at 37.5 Hz"

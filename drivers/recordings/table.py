@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from trodden.drivers.recordings.columns import (
     ROW,
+    Places,
     Row,
     RowParser,
     TableOptions,
@@ -73,12 +74,17 @@ def _find_header(top: list[str], options: TableOptions) -> Header | None:
             continue
         if not options.is_by_number:
             return Header(index + 1, separator, cells)
-        t, x, y = (cells[place].strip() for place in (places[0].t, places[0].x, places[0].y))
-        if (_is_value(t) or as_date(t)) and _is_value(x) and _is_value(y):
-            above = _split(top[index - 1].lstrip("#"), separator) if index else []
-            is_header = len(above) == len(cells) and not NUMERIC.match(top[index - 1])
-            return Header(index, separator, above if is_header else [""] * len(cells))
+        if _count_values(cells, places[0]) == 3:
+            return _header_above(top[:index], separator, places[0], len(cells))
     return None
+
+
+def _header_above(lines: list[str], separator: str, places: Places, width: int) -> Header:
+    """A row with one bad value is still a row, so that it is reported and not taken for a title."""
+    while lines and _count_values(_split(lines[-1], separator), places) == 2:
+        lines = lines[:-1]
+    above = _split(lines[-1].lstrip("#"), separator) if lines else []
+    return Header(len(lines), separator, above if len(above) == width else [""] * width)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -86,8 +92,10 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
 
 
-def _is_value(cell: str) -> bool:
-    return math.isfinite(as_number(cell.replace(",", ".")))
+def _count_values(cells: list[str], places: Places) -> int:
+    """How many of t, x and y are numbers or dates."""
+    found = [cells[place].strip() for place in (places.t, places.x, places.y) if place < len(cells)]
+    return sum(math.isfinite(as_number(c.replace(",", "."))) or bool(as_date(c)) for c in found)
 
 
 def _no_header(top: list[str], options: TableOptions) -> str:

@@ -215,6 +215,11 @@ def test_bad_options(read, options, cause):
         read(table(), **options)
 
 
+def test_a_bad_first_row_is_not_taken_for_a_header(read):
+    with pytest.raises(TroddenError, match="line 1: x is 'n/a'"):
+        read("0,1,n/a,0\n1,1,1,0\n", columns=("1", "2", "3", "4"))
+
+
 def moving(speed, period=1.0, noise=0.0, origin=(0, 0), steps=60):
     rng = np.random.default_rng(0)
     return table(
