@@ -128,9 +128,16 @@ def test_other_columns_and_units(model, walks):
 def test_every_form_of_history_gives_the_same_forecast(model):
     table = pd.DataFrame(HISTORY, columns=["t", "x", "y"])
     hidden = pd.concat([table.assign(seen=True), table.tail(1).assign(t=4, y=1, seen=False)])
-    forms = np.array(HISTORY), table, table.to_dict("list"), saved(table.assign(id="a")), hidden
-    for history in forms:
+    forms = np.array(HISTORY), pd.DataFrame(HISTORY), table, table.to_dict("list"), hidden
+    for history in *forms, saved(table.assign(id="a")):
         assert model.predict(history).x.tolist() == model.predict(HISTORY).x.tolist()
+
+
+def test_a_forecast_starts_after_a_jump_but_a_match_counts_it(model):
+    leaping = [[-2, 40, 9], [-1, 30, 9], *HISTORY]
+    with pytest.warns(trodden.TroddenWarning, match="jump comes before t = 0"):
+        assert model.predict(leaping).x.tolist() == model.predict(HISTORY).x.tolist()
+    assert model.match(leaping).score < model.match(HISTORY).score
 
 
 def test_an_empty_model_carries_the_motion_on():

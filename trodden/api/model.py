@@ -19,7 +19,7 @@ from trodden.api.options import (
     settings_from,
     table_options_from,
 )
-from trodden.api.tables import one_history, open_tracks
+from trodden.api.tables import HISTORY, last_stretch, open_tracks, whole_walk
 from trodden.api.traffic import CellRow, traffic_table
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.motion import model as motion
@@ -94,7 +94,9 @@ class Model:
     ) -> Forecast:
         """Where one person will be, from one `step` after their last sighting to `horizon`."""
         outlook = Outlook(horizon, step, method)
-        return outlook.forecast(self._model, one_history(history, self._plain_table))
+        stretch, notes = last_stretch(history, self._plain_table)
+        warn_caller(HISTORY, notes)
+        return outlook.forecast(self._model, stretch)
 
     def predict_each(
         self,
@@ -117,7 +119,7 @@ class Model:
 
     def match(self, history: object) -> Match:
         """How usual a walk is: `score` runs from 0, unheard of, to 1."""
-        return self._model.hmm.match(one_history(history, self._plain_table))
+        return self._model.hmm.match(whole_walk(history, self._plain_table))
 
     def traffic(self, hour: int | None = None) -> NDArray[CellRow]:
         """A row for each watched 1 m cell, as `trodden traffic` writes them."""

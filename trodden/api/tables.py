@@ -1,7 +1,6 @@
 """Takes tracks in whatever form a notebook has them, by the rules of a track file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,21 @@ from trodden.api.options import as_path
 from trodden.drivers.recordings.columns import (
     COLUMNS,
     Cells,
+    Row,
     RowParser,
     TableOptions,
     locate,
     plain_name,
 )
+from trodden.drivers.recordings.stretches import one_row_per_moment
+from trodden.drivers.recordings.table import read_table
+from trodden.drivers.recordings.text import TextFile
 from trodden.drivers.recordings.track_file import TrackFile, TrackSet
 from trodden.motion.records import Floats
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS
 
+HISTORY = "the history"
 NO_VALUE = frozenset({"None", "nan", "NaT", "<NA>"})  # how objects that mark a gap print
 
 
@@ -31,26 +35,38 @@ def open_tracks(given: object, options: TableOptions, name: str = "the table") -
     return TrackSet(name, rows, parser.ids, options)
 
 
-def one_history(given: object, options: TableOptions) -> Floats:
-    """The rows of t, x, y that a forecast for one person starts from."""
-    path = as_path(given)
-    tracks = TrackFile(path, options) if path else _one_person(given, options)
-    if len(tracks.ids) > 1:
-        raise TroddenError(
-            f"{tracks.name} has {len(tracks.ids):,} ids; give one person, or use predict_each"
-        )
-    for _, history in tracks.histories():
-        return history[-MAX_ROWS:]
-    raise TroddenError(f"{tracks.name} has no sighting; give at least one row of t, x, y")
+def last_stretch(history: object, options: TableOptions) -> tuple[Floats, list[str]]:
+    """The rows of t, x, y that one person's forecast starts from, and what to warn of."""
+    rows = _sightings(history, options)
+    [(_, stretch)] = TrackSet(HISTORY, rows, [0], options).histories()
+    cut = f"a gap or a jump comes before t = {stretch[0, 0]:.15g}, so earlier rows are not used"
+    return stretch, [cut] if len(stretch) < len(rows) else []
 
 
-def _one_person(given: object, options: TableOptions) -> TrackSet:
-    name = "the history"
-    headings, columns = _columns_of(given, ("t", "x", "y"), name)
+def whole_walk(history: object, options: TableOptions) -> Floats:
+    """One person's rows of t, x, y, however unlikely."""
+    rows = _sightings(history, options)[-MAX_ROWS:]
+    return np.column_stack([rows["t"], rows["x"], rows["y"]])
+
+
+def _sightings(history: object, options: TableOptions) -> NDArray[Row]:
+    if path := as_path(history):
+        rows, ids = read_table(TextFile(path, lambda _: None), options)
+    else:
+        rows, ids = _rows_in_order(history, options)
+    if len(ids) > 1:
+        raise TroddenError(f"{HISTORY} has {len(ids):,} ids; give one person, or use predict_each")
+    if not rows["seen"].any():
+        raise TroddenError(f"{HISTORY} has no sighting; give at least one row of t, x, y")
+    return one_row_per_moment(rows[rows["seen"]])
+
+
+def _rows_in_order(history: object, options: TableOptions) -> tuple[NDArray[Row], list[Hashable]]:
+    headings, columns = _columns_of(history, ("t", "x", "y"), HISTORY)
     is_bare = "id" not in map(plain_name, headings)
     if is_bare:
-        headings, columns = [*headings, "id"], [*columns, np.zeros(len(columns[0]), int)]
-    parser, rows = _parse(name, headings, columns, replace(options, columns=None))
+        headings, columns = [*headings, "id"], [*columns, np.zeros(np.size(columns[0]), int)]
+    parser, rows = _parse(HISTORY, headings, columns, options)
     periods = np.diff(rows["t"])
     # Two scanners may see a tracked person at one moment.
     wrong = np.flatnonzero(periods <= 0 if is_bare else periods < 0)
@@ -59,12 +75,12 @@ def _one_person(given: object, options: TableOptions) -> TrackSet:
         fault = "goes backwards" if after < before else "stands still"
         cause = f"time {fault}, from {before:.15g} to {after:.15g}"
         raise parser.error(wrong[0] + 1, f"{cause}; sort the rows so that times increase")
-    return TrackSet(name, rows, parser.ids, options)
+    return rows, parser.ids
 
 
 def _parse(
     name: str, headings: list[str], columns: list[Any], options: TableOptions
-) -> tuple[RowParser, NDArray[Any]]:
+) -> tuple[RowParser, NDArray[Row]]:
     if not locate(headings, options):
         lacking = [wanted for wanted in options.wanted if wanted not in map(plain_name, headings)]
         raise TroddenError(
@@ -96,7 +112,7 @@ def _columns_of(given: Any, unnamed: Sequence[str], name: str) -> tuple[list[str
     keys = given if isinstance(given, Mapping) else getattr(given, "columns", None)
     if isinstance(given, np.ndarray):
         keys = given.dtype.names
-    if keys is not None and len(keys):
+    if keys is not None and list(keys) != list(range(len(keys))):  # pandas numbers unnamed ones
         return [str(key) for key in keys], [given[key] for key in keys]
     rows = given if isinstance(given, np.ndarray) else np.array(given, object)
     if rows.shape == (0,):
