@@ -1,14 +1,21 @@
-"""Publishes scans, from serial drivers or from other programs, as the robot sees them."""
+"""Publishes scans, from serial drivers or from other programs, as the robot sees them.
 
-from collections import deque
+Where tf localises the robot, it also gives each scan's mount, so the poses come from here too.
+"""
+
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec.structs import replace
 
-from trodden.runtime.config import ScannerConfig
+from trodden.drivers.live_tf import LASER, LiveTf
+from trodden.drivers.recordings.placing import scan_of
+from trodden.drivers.recordings.tf import frame_name
+from trodden.drivers.scanners import Scanners, UnknownScanner
+from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.protocol.messages import (
     Message,
+    Pose,
     Problem,
     Received,
     Rejected,
@@ -17,113 +24,101 @@ from trodden.runtime.protocol.messages import (
     ScannerStatus,
     Tick,
 )
+from trodden.runtime.protocol.ros import Map, RosScan, Transforms
 from trodden.runtime.supervision.handler import Handler
-from trodden.runtime.supervision.input_monitor import InputMonitor
-
-LATE = 2.0  # s
-EARLY = 600.0  # s; a simulator may run ahead of the clock, but a wrong time zone is further out
-WRONG_TICKS = 3  # in a row, before the sender's clock is blamed: one wild stamp is no fault of it
 
 
 class Lms(Handler):
     hears = (Received, Tick)
 
-    def __init__(self, configs: Iterable[ScannerConfig]) -> None:
-        self._scanners = [Scanner(config) for config in configs]
-        self._last_name: str | None = None
+    def __init__(self, config: Config) -> None:
+        by_tf = config.localisation.source == "tf"
+        self._scanners = Scanners(config.scanners, discover=by_tf)
+        self._tf = LiveTf(config.frame, config.localisation.max_pose_age) if by_tf else None
+        self._frame = frame_name(config.frame)
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
             case Received(address, content):
-                served = [scanner for scanner in self._scanners if scanner.address == address]
-                yield from self._route(content, served)
+                try:
+                    yield from self._receive(address, content)
+                except UnknownScanner as error:
+                    self._refuse(address, _bad_scan(str(error)))
             case Tick(t):
                 for scanner in self._scanners:
                     scanner.tick(t)
+                yield from self._tf.tick() if self._tf else ()
 
     def report(self) -> Report:
-        reports = {scanner.name: scanner.report() for scanner in self._scanners}
-        if "" in reports:
-            return reports[""]
-        problems = [
-            Problem(problem.code, f"scanner {name!r}: {problem.message}", name)
-            for name, report in reports.items()
-            for problem in report.problems
-        ]
-        figures = {name: report.figures for name, report in reports.items()}
-        return Report(problems, {"scanners": figures})
+        report = self._scanners.report()
+        return replace(report, problems=report.problems + (self._tf.problems if self._tf else []))
 
-    def _route(self, message: Message, served: list["Scanner"]) -> Iterator[Scan]:
-        """`served` are the scanners at the port or endpoint where `message` came in."""
+    def _receive(self, address: str, message: Message) -> Iterable[Message]:
         match message:
             case Scan():
-                found = self._find(message.scanner, served)
-                if isinstance(found, Scanner):
-                    yield found.accept(message)
-                else:
-                    yield from self._route(found, served)
+                return self._on_scan(address, message)
+            case RosScan():
+                return self._on_ros_scan(address, message)
+            case Transforms() if self._tf:
+                return self._tf.add_transforms(message)
+            case Map(frame) if frame_name(frame) == self._frame:
+                return [message]
             case ScannerStatus(report):
-                served[0].device = report
+                self._scanners.at(address)[0].device = report
             case Rejected(reason):
-                for scanner in served:
-                    scanner.refuse(reason, is_own=len(served) == 1)
+                self._refuse(address, _bad_scan(reason))
+        return []
 
-    def _find(self, name: str, served: list["Scanner"]) -> "Scanner | Rejected":
-        if not served[0].name:
-            previous, self._last_name = self._last_name, name
-            if previous in (None, name):
-                return served[0]
-            return Rejected(
-                f"{previous!r} and {name!r} are two scanners, and each needs a [[scanner]]"
-            )
-        for scanner in served:
-            if name == scanner.name or (not name and len(served) == 1):
-                return scanner
-        names = " or ".join(repr(scanner.name) for scanner in served)
-        return Rejected(f"its `scanner` is {name!r}, and must be {names}")
-
-
-class Scanner:
-    """One scanner's place on the robot, and how its scans are arriving."""
-
-    def __init__(self, config: ScannerConfig) -> None:
-        self.name, self.address, self._config = config.name, config.address, config
-        self.device = Report()
-        silence = Problem("no_scans", f"no scans from {self.address}; check their source")
-        self._monitor = InputMonitor(silence)
-        self._stamp: float | None = None  # of the last scan sent since the last tick
-        self._ages: deque[float] = deque([0.0], WRONG_TICKS)
-
-    def accept(self, scan: Scan) -> Scan:
-        self._monitor.accept()
-        config, sense = self._config, -1.0 if self._config.upside_down else 1.0
-        t = scan.t + config.time_offset
+    def _on_scan(self, address: str, scan: Scan) -> Iterator[Message]:
+        scanner = self._scanners.find(address, scan.scanner)
+        config = scanner.config
+        scanner.monitor.accept()
+        scan = replace(scan, t=scan.t + config.time_offset, scanner=scanner.name)
         if config.source == "zmq":
-            self._stamp, scan = t, replace(scan, ranges=_with_zero_as_no_echo(scan.ranges))
-        angles = {"angle_min": sense * scan.angle_min, "angle_step": sense * scan.angle_step}
-        return replace(scan, t=t, scanner=self.name, mount=config.mount, **angles)
+            scanner.check_clock(scan.t)
+            scan = replace(scan, ranges=_with_zero_as_no_echo(scan.ranges))
+        if not self._tf:
+            yield _mounted(scan, config)
+        elif problem := self._tf.objection(frame := self._tf.frame_of(config)):
+            scanner.monitor.complain(problem)
+            yield Pose(scan.t, 0.0, 0.0, 0.0, valid=False)
+            yield _mounted(scan, config)  # the localiser may need it to begin
+        else:
+            yield from self._tf.add_scan(scan, frame)
 
-    def refuse(self, reason: str, *, is_own: bool) -> None:
-        """A bad scan that may be another scanner's is no sign that this one is alive."""
-        problem = Problem("bad_scan", f"refused a scan: {reason}; mend its sender")
-        self._monitor.refuse(problem) if is_own else self._monitor.complain(problem)
-
-    def tick(self, now: float) -> None:
-        self._monitor.tick()
-        if self._stamp is None:
+    def _on_ros_scan(self, address: str, message: RosScan) -> Iterator[Message]:
+        frame = frame_name(message.frame) or LASER
+        if self._tf and (problem := self._tf.objection(frame)):
+            self._refuse(address, problem)
             return
-        self._ages.append(age := now - self._stamp)
-        self._stamp, remedy = None, "check their sender's clock"
-        if min(self._ages) > LATE:
-            cause = f"scans are stamped {age:,.0f} s in the past"
-            self._monitor.complain(Problem("late_scans", f"{cause}; {remedy}"))
-        elif max(self._ages) < -EARLY:
-            cause = f"scans are stamped {-age:,.0f} s ahead of this computer's clock"
-            self._monitor.complain(Problem("early_scans", f"{cause}; {remedy}"))
+        scanner = self._scanners.find(address, frame)
+        t = message.t + scanner.config.time_offset
+        if not scanner.is_new(t):  # a paused clock, or one scanner on two topics
+            return
+        if not (scan := scan_of(message, t, scanner.name, scanner.period)):
+            scanner.monitor.refuse(_bad_scan("it has no beams or no angles"))
+            return
+        scanner.monitor.accept()
+        yield from self._tf.add_scan(scan, frame) if self._tf else [_mounted(scan, scanner.config)]
 
-    def report(self) -> Report:
-        counts = {"scans": self._monitor.accepted, "refused": self._monitor.refused}
-        return Report(self.device.problems or self._monitor.problems, self.device.figures | counts)
+    def _refuse(self, address: str, problem: Problem) -> None:
+        """Of several scanners, none counts as heard from: the scan may be another's."""
+        suspects = self._scanners.at(address) or list(self._scanners)
+        for scanner in suspects:
+            if len(suspects) == 1 and not scanner.name:
+                scanner.monitor.refuse(problem)
+            else:
+                scanner.monitor.complain(problem)
+
+
+def _bad_scan(reason: str) -> Problem:
+    return Problem("bad_scan", f"refused a scan: {reason}; mend its sender")
+
+
+def _mounted(scan: Scan, config: ScannerConfig) -> Scan:
+    if config.upside_down:
+        scan = replace(scan, angle_min=-scan.angle_min, angle_step=-scan.angle_step)
+    return replace(scan, mount=config.mount)
 
 
 def _with_zero_as_no_echo(packed: bytes) -> bytes:

@@ -12,10 +12,10 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol.messages import MAX_NAME_LENGTH
 from trodden.runtime.protocol.queries import Coordinate
 
 MAX_SCANNERS = 16
-MAX_NAME_LENGTH = 200
 
 Placement = tuple[Coordinate, Coordinate, Coordinate]  # x, y, heading
 Endpoint = Annotated[str, Meta(pattern=r"^(tcp://.+:\d+|ipc://.+)$")]
@@ -53,7 +53,7 @@ class ScannerConfig(Section, frozen=True):
 
 
 class LocalisationConfig(Section, frozen=True):
-    source: Literal["fixed", "zmq", "scans"]
+    source: Literal["fixed", "zmq", "tf", "scans"]
     pose: Placement = (0.0, 0.0, 0.0)
     endpoint: Endpoint = "tcp://127.0.0.1:7472"
     max_pose_age: Annotated[float, Meta(gt=0, le=10)] = 0.5
@@ -112,7 +112,7 @@ Scanners = Annotated[tuple[ScannerConfig, ...], Meta(min_length=1, max_length=MA
 
 class Config(Section, frozen=True):
     localisation: LocalisationConfig
-    tables: ScannerConfig | Scanners = field(default_factory=ScannerConfig, name="scanner")
+    scanner: ScannerConfig | Scanners = field(default_factory=ScannerConfig)
     tracker: TrackerConfig = field(default_factory=TrackerConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     fleet: FleetConfig = field(default_factory=FleetConfig)
@@ -141,11 +141,7 @@ class Config(Section, frozen=True):
     @property
     def scanners(self) -> tuple[ScannerConfig, ...]:
         """The one `[scanner]`, or every `[[scanner]]`."""
-        return self.tables if isinstance(self.tables, tuple) else (self.tables,)
-
-    @property
-    def scanner(self) -> ScannerConfig:
-        return self.scanners[0]
+        return self.scanner if isinstance(self.scanner, tuple) else (self.scanner,)
 
 
 def load_config(path: Path, *, live: bool = True) -> Config:
@@ -169,12 +165,12 @@ def load_config(path: Path, *, live: bool = True) -> Config:
 
 
 def _sections() -> dict[str, type[Section]]:
-    kinds = {entry.encode_name: entry.type for entry in msgspec.structs.fields(Config)}
+    kinds = {entry.name: entry.type for entry in msgspec.structs.fields(Config)}
     return kinds | {"scanner": ScannerConfig}
 
 
 def _refuse_unknown_keys(table: dict[str, Any], section: type[Section], prefix: str) -> None:
-    known = [entry.encode_name for entry in msgspec.structs.fields(section)]
+    known = [entry.name for entry in msgspec.structs.fields(section)]
     for key, value in table.items():
         if key not in known:
             guesses = difflib.get_close_matches(key, known, n=1)
@@ -205,7 +201,7 @@ def _with_paths_from(folder: Path, config: Config) -> Config:
     replace, model, security = msgspec.structs.replace, config.model, config.security
     return replace(
         config,
-        tables=tuple(replace(scanner, port=located(scanner.port)) for scanner in config.scanners),
+        scanner=tuple(replace(scanner, port=located(scanner.port)) for scanner in config.scanners),
         model=replace(model, path=located(model.path), map=model.map and located(model.map)),
         fleet=FleetConfig(config.fleet.folder and located(config.fleet.folder)),
         security=SecurityConfig(

@@ -8,11 +8,10 @@ from pathlib import Path
 from trodden.drivers.recordings import tf
 from trodden.drivers.recordings.inventory import ROBOT, Inventory, PoseStream, ScanStream
 from trodden.drivers.recordings.recording import BagOptions
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.recordings.transform import UPSIDE_DOWN, Transform
 from trodden.runtime.errors import TroddenError
 
 SAME_PLACE = 0.005  # m, and in each part of the quaternion
-UPSIDE_DOWN = Transform(turn=(1.0, 0.0, 0.0, 0.0))
 
 
 class Robot:

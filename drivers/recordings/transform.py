@@ -59,6 +59,9 @@ class Transform(NamedTuple):
         return Transform((x, y, z), _product(self.turn, part))
 
 
+UPSIDE_DOWN = Transform(turn=(1.0, 0.0, 0.0, 0.0))
+
+
 def _conjugate(q: Quaternion) -> Quaternion:
     return -q[0], -q[1], -q[2], q[3]
 

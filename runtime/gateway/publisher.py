@@ -15,8 +15,6 @@ from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.supervision.host import HEARTBEAT_PERIOD
 from trodden.runtime.transport.topics import Topics
 
-SCAN_FIELDS = ("t", "angle_min", "angle_step", "ranges", "scanner", "beam_period", "mount")
-
 
 class Publisher(Handler):
     hears = (Scan, Pose, Tracks, ModelUpdate, Heartbeat)
@@ -33,7 +31,7 @@ class Publisher(Handler):
                 self._topics.publish(message.topic, partial(describe_tracks, message))
             case Scan():
                 self._health.scans += 1
-                self._topics.publish(message.topic, partial(describe_scan, message))
+                self._topics.publish(message.topic, partial(asdict, message))
             case Heartbeat():
                 self._health.hear(message)
             case Pose() if not self._has_poses:
@@ -49,11 +47,6 @@ class Publisher(Handler):
             self._topics.publish(
                 "health", lambda: {"t": self._clock.now(), **self._health.summary()}
             )
-
-
-def describe_scan(scan: Scan) -> dict[str, Any]:
-    """The body of a `scan` message."""
-    return {name: getattr(scan, name) for name in SCAN_FIELDS}
 
 
 class Belief(Struct, gc=False):

@@ -1,14 +1,19 @@
 """Everything that actors say to each other. docs/protocol.md has what clients see."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from trodden.motion.records import Cluster, Estimate, Ints, Points, Position
 
 TOPICS = ("scan", "pose", "tracks", "model", "health")  # those that clients can subscribe to
+MAX_BEAMS = 16_384
+MAX_NAME_LENGTH = 200
+
+Angle = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
 
 class Message(Struct, frozen=True, omit_defaults=True):

@@ -31,6 +31,7 @@ from trodden.runtime.protocol.messages import (
     Tracks,
     View,
 )
+from trodden.runtime.protocol.ros import Map
 from trodden.runtime.transport.reading import has_message
 from trodden.runtime.transport.sockets import Sockets
 
@@ -38,7 +39,8 @@ ACTORS = ("lms", "localisation", "tracker", "sampler", "learner")
 PARTS = (*ACTORS, "gateway")
 SENDERS: dict[type[Message], tuple[str, ...]] = {
     Scan: ("lms",),
-    Pose: ("localisation",),
+    Pose: ("localisation", "lms"),
+    Map: ("lms",),
     Tracks: ("tracker",),
     Steps: ("tracker",),
     View: ("tracker",),

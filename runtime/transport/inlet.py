@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated
 
@@ -10,21 +10,18 @@ import msgspec
 import zmq
 from msgspec import Meta, Struct
 
-from trodden.runtime.config import MAX_NAME_LENGTH
-from trodden.runtime.protocol.messages import Message, Pose, Rejected, Scan
+from trodden.runtime.protocol.messages import MAX_BEAMS, Angle, Message, Name, Pose, Rejected, Scan
 from trodden.runtime.protocol.queries import Coordinate, Time
+from trodden.runtime.protocol.ros import Map
 from trodden.runtime.transport.reading import has_message, keep_reading
 from trodden.runtime.transport.sockets import Sockets
 
 MAX_MESSAGE_BYTES = 128 * 1024
 MAX_FRAME_BYTES = 4 << 20  # beyond this ZeroMQ hangs up on the sender, unread
-MAX_BEAMS = 16_384
 MAX_SWEEP = 2.0  # s
 MAX_RATE = 2_000  # messages per second
+MAP_WEIGHT = 500  # messages that a map counts as, since it takes long to unpack
 QUEUE_LENGTH = 50
-
-Angle = Annotated[float, Meta(ge=-1e6, le=1e6)]
-Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
 
 class SentPose(Struct):
@@ -55,29 +52,43 @@ class SentScan(Struct):
             raise ValueError(f"a sweep may last {MAX_SWEEP:g} s; is `beam_period` in seconds?")
 
 
-def decode_sent(kind: type[Pose | Scan], frames: list[bytes]) -> Pose | Scan | Rejected:
-    if len(frames) != 2 or frames[0] != kind.topic.encode():
-        return Rejected(f"a message must be two frames: `{kind.topic}`, then a msgpack map")
-    if len(frames[1]) > MAX_MESSAGE_BYTES:
+def decode_sent(kinds: Sequence[type[Message]], frames: list[bytes]) -> Message:
+    """A message of one of these kinds, or `Rejected`."""
+    kind = next((kind for kind in kinds if frames[0] == kind.topic.encode()), None)
+    if kind is None or len(frames) != 2:
+        return Rejected(f"a message must be two frames: `{kinds[0].topic}`, then a msgpack map")
+    if len(frames[1]) > MAX_MESSAGE_BYTES and kind is not Map:
         return Rejected(f"a message may have at most {MAX_MESSAGE_BYTES} bytes")
     try:
-        if kind is Scan:
-            scan = msgspec.msgpack.decode(frames[1], type=SentScan)
-            beams = scan.angle_min, scan.angle_step, scan.ranges
-            return Scan(scan.t, *beams, scan.scanner or "", scan.beam_period or 0.0)
-        pose = msgspec.msgpack.decode(frames[1], type=SentPose)
+        return _decode(kind, frames[1])
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        return Rejected(str(error)[:200])
-    return Pose(pose.t, pose.x, pose.y, pose.heading, pose.frame, pose.sigma or 0.0, pose.valid)
+        return Rejected(("" if kind is kinds[0] else f"in `{kind.topic}`, ") + str(error)[:200])
+
+
+def _decode(kind: type[Message], payload: bytes) -> Message:
+    if kind is Scan:
+        scan = msgspec.msgpack.decode(payload, type=SentScan)
+        beams = scan.angle_min, scan.angle_step, scan.ranges
+        return Scan(scan.t, *beams, scan.scanner or "", scan.beam_period or 0.0)
+    if kind is Pose:
+        pose = msgspec.msgpack.decode(payload, type=SentPose)
+        return Pose(pose.t, pose.x, pose.y, pose.heading, pose.frame, pose.sigma or 0.0, pose.valid)
+    message = msgspec.msgpack.decode(payload, type=kind)
+    if isinstance(message, Map):
+        message.values()  # so that a damaged one is refused here, where its sender can be told
+    return message
 
 
 class Inlet:
-    def __init__(self, sockets: Sockets, kind: type[Pose | Scan], endpoint: str, key: str) -> None:
-        self._kind = kind
+    def __init__(
+        self, sockets: Sockets, kinds: Sequence[type[Message]], endpoint: str, key: str
+    ) -> None:
+        self._kinds = kinds
         self._socket = sockets.bind(
             zmq.SUB, endpoint, key, rcvhwm=QUEUE_LENGTH, maxmsgsize=MAX_FRAME_BYTES
         )
-        self._socket.subscribe(kind.topic)
+        for kind in kinds:
+            self._socket.subscribe(kind.topic)
         self._second = self._count = 0
 
     async def listen(self, deliver: Callable[[Message], None]) -> None:
@@ -88,9 +99,11 @@ class Inlet:
         if not has_message(self._socket):
             return False
         frames, now = self._socket.recv_multipart(), int(time.monotonic())
-        self._second, self._count = now, self._count + 1 if now == self._second else 1
+        if now != self._second:
+            self._second, self._count = now, 0
+        self._count += MAP_WEIGHT if frames[0] == b"map" else 1
         if self._count > MAX_RATE:
             deliver(Rejected(f"more than {MAX_RATE} messages a second"))
         else:
-            deliver(decode_sent(self._kind, frames))
+            deliver(decode_sent(self._kinds, frames))
         return has_message(self._socket)

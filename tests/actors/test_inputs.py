@@ -5,7 +5,7 @@ import pytest
 
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
-from trodden.runtime.config import LocalisationConfig, ScannerConfig
+from trodden.runtime.config import Config, LocalisationConfig, ScannerConfig
 from trodden.runtime.protocol.messages import Pose, Received, Rejected, Scan, Tick
 
 SINGLE = ScannerConfig(source="zmq")
@@ -20,6 +20,10 @@ def hear(handler, *messages):
 
 def codes(handler):
     return [problem.code for problem in handler.report().problems]
+
+
+def lms_of(*scanners):
+    return Lms(Config(LocalisationConfig(source="fixed"), scanners))
 
 
 def packed(*ranges):
@@ -37,18 +41,18 @@ def faults(lms):
 def test_a_scan_gets_the_time_offset_and_is_mirrored_if_upside_down():
     config = ScannerConfig(time_offset=-0.25, upside_down=True, mount=(1, 2, 3))
     scan = Scan(10.0, -1.0, 0.5, b"four", beam_period=0.01)
-    assert hear(Lms([config]), Received(config.port, scan)) == [
+    assert hear(lms_of(config), Received(config.port, scan)) == [
         Scan(9.75, 1.0, -0.5, b"four", beam_period=0.01, mount=(1, 2, 3))
     ]
 
 
 def test_a_range_of_zero_means_no_echo():
-    (scan,) = hear(Lms([SINGLE]), Received(ENDPOINT, Scan(0, 0, 0.1, packed(0, 2, np.nan))))
+    (scan,) = hear(lms_of(SINGLE), Received(ENDPOINT, Scan(0, 0, 0.1, packed(0, 2, np.nan))))
     np.testing.assert_array_equal(scan.distances, [np.inf, 2, np.nan])
 
 
 def test_silence_is_reported_until_a_scan_comes():
-    lms = Lms([SINGLE])
+    lms = lms_of(SINGLE)
     hear(lms, *[Tick(0.0)] * 12)
     assert codes(lms) == ["no_scans"]
     hear(lms, sent())
@@ -57,7 +61,7 @@ def test_silence_is_reported_until_a_scan_comes():
 
 def test_each_scan_finds_its_scanner_by_name_or_by_address():
     side = ScannerConfig(name="side", source="zmq", endpoint="ipc://side", mount=(0, 1, 0))
-    lms = Lms([FRONT, REAR, side])
+    lms = lms_of(FRONT, REAR, side)
     scans = hear(lms, sent("rear"), sent("front"), sent(to="ipc://side"))
     assert [(scan.scanner, scan.mount) for scan in scans] == [
         (config.name, config.mount) for config in (REAR, FRONT, side)
@@ -66,7 +70,7 @@ def test_each_scan_finds_its_scanner_by_name_or_by_address():
 
 
 def test_a_silent_scanner_is_named_while_another_sends():
-    lms = Lms([FRONT, REAR])
+    lms = lms_of(FRONT, REAR)
     hear(lms, *[sent("front"), Tick(0.0)] * 12)
     assert faults(lms) == [("rear", "no_scans")]
     assert "'rear'" in lms.report().problems[0].message
@@ -74,14 +78,14 @@ def test_a_silent_scanner_is_named_while_another_sends():
 
 @pytest.mark.parametrize("name", ["", "back"])
 def test_a_scan_of_no_known_scanner_is_refused_and_hides_no_silence(name):
-    lms = Lms([FRONT, REAR])
+    lms = lms_of(FRONT, REAR)
     assert len(hear(lms, *[sent("front"), sent(name), Tick(0.0)] * 12)) == 12
     assert {("rear", "no_scans"), ("rear", "bad_scan")} <= set(faults(lms))
     assert "must be 'front' or 'rear'" in lms.report().problems[-1].message
 
 
 def test_two_scanners_cannot_pass_for_a_single_one():
-    lms = Lms([SINGLE])
+    lms = lms_of(SINGLE)
     assert [scan.scanner for scan in hear(lms, sent("a"), sent("a"))] == ["", ""]
     assert hear(lms, sent("b"), sent("a"), sent("b")) == []
     assert "[[scanner]]" in lms.report().problems[0].message
@@ -89,7 +93,7 @@ def test_two_scanners_cannot_pass_for_a_single_one():
 
 @pytest.mark.parametrize(("error", "code"), [(-30, "late_scans"), (3 * 3600, "early_scans")])
 def test_a_wrong_clock_is_named_but_one_wild_stamp_is_not(error, code):
-    lms = Lms([SINGLE])
+    lms = lms_of(SINGLE)
     hear(lms, sent(t=error), Tick(0), Tick(0), Tick(0), sent(), Tick(0), sent(t=error), Tick(0))
     assert codes(lms) == []
     hear(lms, *[sent(t=error), Tick(0)] * 2)

@@ -63,4 +63,4 @@ def test_the_configuration_suits_the_units_and_the_udev_rule():
     config = load_config(CHECKOUT / "deploy/trodden.toml")
     assert Path(config.model.path).parent == Path("/var/lib", *WHOLE["StateDirectory"])
     rule = (CHECKOUT / "deploy/99-trodden.rules").read_text()
-    assert config.scanner.port == "/dev/" + re.search(r'SYMLINK\+="(.+?)"', rule)[1]
+    assert config.scanners[0].port == "/dev/" + re.search(r'SYMLINK\+="(.+?)"', rule)[1]

@@ -43,7 +43,7 @@ def test_a_recording_needs_no_localisation(tmp_path):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", r"localisation\.source to one of \['fixed', 'scans', "),
+        ("", r"localisation\.source to one of \['fixed', 'scans', 'tf', "),
         (FIXED + "scanner.baudrate = 9600", r"`scanner\.baudrate` \(did you mean `baud`"),
         ('[localization]\nsource = "zmq"', "did you mean `localisation`"),
         (FIXED + "scanner.baud = 115200", r"scanner\.baud to one of \[9600"),

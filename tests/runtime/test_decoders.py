@@ -41,7 +41,7 @@ def test_any_query(request_bytes):
 @given(spoilt(POSE, "frame", "sigma", "valid", "fixed"))
 @example(DEEP)
 def test_any_pose(payload):
-    pose = decode_sent(Pose, [b"pose", payload])
+    pose = decode_sent([Pose], [b"pose", payload])
     assert isinstance(pose, Rejected) or (
         math.isfinite(pose.t + pose.x + pose.y + pose.heading)
         and pose.sigma >= 0
@@ -52,7 +52,7 @@ def test_any_pose(payload):
 @given(spoilt(SCAN, "scanner", "beam_period"))
 @example(DEEP)
 def test_any_scan(payload):
-    scan = decode_sent(Scan, [b"scan", payload])
+    scan = decode_sent([Scan], [b"scan", payload])
     assert isinstance(scan, Rejected) or (
         math.isfinite(scan.t + scan.angle_min + scan.angle_step + scan.beam_period)
         and len(scan.distances) > 1
@@ -61,12 +61,12 @@ def test_any_scan(payload):
 
 def test_integers_serve_as_floats_and_unknown_fields_of_a_pose_are_ignored():
     payload = msgpack.packb(POSE | {"speed": 1})
-    assert decode_sent(Pose, [b"pose", payload]) == Pose(1.0, 2.0, 3.0, 0.5)
+    assert decode_sent([Pose], [b"pose", payload]) == Pose(1.0, 2.0, 3.0, 0.5)
     assert decode_query(msgpack.packb(PREDICT)).history == [(0.0, 1.0, 2.0)]
 
 
 def test_a_scan_in_degrees_is_refused():
-    refusal = decode_sent(Scan, [b"scan", msgpack.packb(SCAN | {"angle_step": 1.0})])
+    refusal = decode_sent([Scan], [b"scan", msgpack.packb(SCAN | {"angle_step": 1.0})])
     assert "radians" in refusal.reason
 
 

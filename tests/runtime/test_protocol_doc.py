@@ -10,7 +10,7 @@ import pytest
 from tests.live.crowd import Crowd
 from tests.live.rig import Rig, eventually
 from trodden.runtime.gateway import broker
-from trodden.runtime.protocol import forecast_replies, planning_replies, queries
+from trodden.runtime.protocol import forecast_replies, planning_replies, queries, ros
 from trodden.runtime.transport import inlet
 
 ROOT = Path(__file__).parents[2]
@@ -113,5 +113,6 @@ def test_limits_are_those_documented():
         "bytes in a pose or a scan": inlet.MAX_MESSAGE_BYTES,
         "beams in a scan": inlet.MAX_BEAMS,
         "seconds in a sweep": inlet.MAX_SWEEP,
+        "cells in a map": ros.MAX_MAP_CELLS,
         "poses or scans in a second": inlet.MAX_RATE,
     }

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import zmq
+from msgspec.structs import replace
 
 from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
@@ -21,7 +22,7 @@ from trodden.motion.records import Floats
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Message, Pose, Problem
+from trodden.runtime.protocol.messages import Message, Pose, Problem, Report, Scan
 from trodden.runtime.storage.models import open_model
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.inlet import Inlet
@@ -56,17 +57,16 @@ def scanner(config: Config, settings: ScannerConfig) -> str:
         port(settings)
     except TroddenError:
         raise TroddenError("it cannot be tried; mend the port first") from None
-    handler = Lms(other for other in config.scanners if other.address == settings.address)
-    with Sockets(config.security) as sockets:
-        (source,) = scan_sources([settings], sockets, Clock())
-        heard = _sample(handler, source, SENDER_WAIT if settings.source == "zmq" else SCANNER_WAIT)
-    report = handler.report()
-    _raise_any(problem for problem in report.problems if problem.scanner == settings.name)
-    own = [(scan, age) for scan, age in heard if scan.scanner == settings.name]
+    together = tuple(other for other in config.scanners if other.address == settings.address)
+    heard, report = _sample_lms(replace(config, scanner=together))
+    own = [(scan, age) for scan, age in heard if isinstance(scan, Scan)]
+    if len(together) > 1:
+        own = [(scan, age) for scan, age in own if scan.scanner == settings.name]
+    _raise_any(p for p in report.problems if len(together) == 1 or p.scanner == settings.name)
     if len(own) < 2:
         raise TroddenError("no steady scans arrive; start the program that sends them")
     scans, stamps, age = _summarise(own)
-    if abs(age) > MAX_SCAN_AGE:
+    if abs(age) > MAX_SCAN_AGE and not scans[-1].stamped_at_start:  # ROS has a clock of its own
         raise _wrong_time("scans", age)
     if not any(np.isfinite(scan.distances).any() for scan in scans):
         raise TroddenError("no beam gives a range; uncover the scanner, or clean its window")
@@ -83,10 +83,12 @@ def poses(config: Config) -> str:
         return f"fixed at {list(settings.pose)}, so the scanner must stay still"
     if config.own_frame:
         return "none are needed: people are tracked in a frame of the tracker's own"
+    if settings.source == "tf":
+        return _poses_from_tf(config)
     handler = Localisation(settings, config.model.frame)
     with Sockets(config.security) as sockets:
-        inlet = Inlet(sockets, Pose, settings.endpoint, "localisation.endpoint")
-        heard = _sample(handler, inlet.listen, SENDER_WAIT)
+        inlet = Inlet(sockets, [Pose], settings.endpoint, "localisation.endpoint")
+        heard = _sample(handler, [inlet.listen], SENDER_WAIT)
     _raise_any(handler.report().problems)
     if not heard:
         raise TroddenError(
@@ -117,7 +119,25 @@ def model(config: Config) -> str:
     return f"{path} is sound, with {states:,} states in the frame {settings.frame!r}"
 
 
-def _sample(handler: Handler, source: Source, patience: float) -> list[tuple[Any, float]]:
+def _poses_from_tf(config: Config) -> str:
+    heard, _ = _sample_lms(config)
+    if not any(isinstance(pose, Pose) and pose.valid for pose, _ in heard):
+        raise TroddenError(
+            f"tf places no scan in `{config.frame}`; start the ROS bridge and the localiser, "
+            "or correct model.frame"
+        )
+    return f"tf places the scans in `{config.frame}`"
+
+
+def _sample_lms(config: Config) -> tuple[list[tuple[Any, float]], Report]:
+    handler, is_serial = Lms(config), any(x.source == "lms2xx" for x in config.scanners)
+    with Sockets(config.security) as sockets:
+        sources = scan_sources(config, sockets, Clock())
+        heard = _sample(handler, sources, SCANNER_WAIT if is_serial else SENDER_WAIT)
+    return heard, handler.report()
+
+
+def _sample(handler: Handler, sources: list[Source], patience: float) -> list[tuple[Any, float]]:
     """What the service's own actor would send on, each with its age on arrival."""
     heard: list[tuple[Any, float]] = []
     clock = Clock()
@@ -126,13 +146,16 @@ def _sample(handler: Handler, source: Source, patience: float) -> list[tuple[Any
         async with asyncio.timeout(patience) as deadline:
 
             def deliver(message: Message) -> None:
-                answer: Any
                 for answer in handler.handle(message):
+                    if not isinstance(answer, Scan | Pose):
+                        continue
                     if not heard and not deadline.expired():
                         deadline.reschedule(asyncio.get_running_loop().time() + SAMPLE_TIME)
                     heard.append((answer, clock.now() - answer.t))
 
-            await source(deliver)
+            async with asyncio.TaskGroup() as tasks:
+                for source in sources:
+                    tasks.create_task(source(deliver))
 
     with suppress(TimeoutError):
         asyncio.run(listen())

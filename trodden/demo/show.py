@@ -82,7 +82,7 @@ class Show:
     async def run(self, on_first_scan: Callable[[], None], model: Path | None = None) -> Outcome:
         with TemporaryDirectory(prefix="trodden-demo-") as folder:
             config = _private_config(Path(folder, "lms"), model or Path(folder, "model.db"))
-            with Emulator(self._device, Path(config.scanner.port), self._clock) as emulator:
+            with Emulator(self._device, Path(config.scanners[0].port), self._clock) as emulator:
                 watching = self._watch(config, on_first_scan)
                 outcome = await _beside(watching, partial(serve, config, self._clock), emulator.run)
             return replace(outcome, walls=load_model(Path(config.model.path)).traffic.walls())

@@ -28,6 +28,9 @@ def _describe(config: Config) -> dict[str, Any]:
         "frame": config.frame,
         "own_frame": config.own_frame,
         "fixed": config.localisation.source == "fixed",
-        "scanners": [{"name": scanner.name, "mount": scanner.mount} for scanner in config.scanners],
+        "scanners": [
+            {"name": scanner.name, "source": scanner.source, "mount": scanner.mount}
+            for scanner in config.scanners
+        ],
         "mount": config.scanners[0].mount,
     }

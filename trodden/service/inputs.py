@@ -1,6 +1,6 @@
 """The parts that take scans and poses in."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -8,8 +8,9 @@ from trodden.actors.lms import Lms
 from trodden.actors.localisation import Localisation
 from trodden.drivers.lms2xx.driver import check_port, read_scanner
 from trodden.runtime.clock import Clock
-from trodden.runtime.config import ScannerConfig
+from trodden.runtime.config import Config
 from trodden.runtime.protocol.messages import Message, Pose, Received, Scan
+from trodden.runtime.protocol.ros import Map, RosScan, Transforms
 from trodden.runtime.supervision.host import Host
 from trodden.runtime.transport.inlet import Inlet
 from trodden.runtime.transport.sockets import Sockets
@@ -20,32 +21,35 @@ Source: TypeAlias = Callable[[Deliver], Coroutine[Any, Any, None]]
 
 
 def build_lms(host: Host, setting: Setting) -> Part:
-    scanners = setting.config.scanners
-    sources = scan_sources(scanners, setting.bus.sockets, setting.clock)
+    sources = scan_sources(setting.config, setting.bus.sockets, setting.clock)
     jobs = [partial(source, host.deliver) for source in sources]
-    return Part(lambda: host.run(Lms(scanners), *jobs))
+    return Part(lambda: host.run(Lms(setting.config), *jobs))
 
 
 def build_localisation(host: Host, setting: Setting) -> Part:
     config, frame = setting.config.localisation, setting.config.model.frame
     jobs = []
     if config.source == "zmq":
-        inlet = Inlet(setting.bus.sockets, Pose, config.endpoint, "localisation.endpoint")
+        inlet = Inlet(setting.bus.sockets, [Pose], config.endpoint, "localisation.endpoint")
         jobs.append(partial(inlet.listen, host.deliver))
     return Part(lambda: host.run(Localisation(config, frame), *jobs))
 
 
-def scan_sources(scanners: Iterable[ScannerConfig], sockets: Sockets, clock: Clock) -> list[Source]:
+def scan_sources(config: Config, sockets: Sockets, clock: Clock) -> list[Source]:
     """One for each port or endpoint. What they deliver is `Received`."""
-    sources: list[Source] = []
-    for address, scanner in {scanner.address: scanner for scanner in scanners}.items():
-        if scanner.source == "zmq":
-            read: Source = Inlet(sockets, Scan, address, "scanner.endpoint").listen
-        else:
+    readers: dict[str, Source] = {}
+    kinds: list[type[Message]] = [Scan, RosScan, Map]
+    endpoints = {scanner.endpoint for scanner in config.scanners if scanner.source == "zmq"}
+    if config.localisation.source == "tf":
+        kinds.append(Transforms)
+        endpoints.add(config.scanners[0].endpoint)
+    for endpoint in endpoints:
+        readers[endpoint] = Inlet(sockets, kinds, endpoint, "scanner.endpoint").listen
+    for scanner in config.scanners:
+        if scanner.source == "lms2xx":
             check_port(scanner)
-            read = partial(read_scanner, scanner, clock)
-        sources.append(partial(_read_from, address, read))
-    return sources
+            readers[scanner.port] = partial(read_scanner, scanner, clock)
+    return [partial(_read_from, address, read) for address, read in readers.items()]
 
 
 async def _read_from(address: str, read: Source, deliver: Deliver) -> None:
