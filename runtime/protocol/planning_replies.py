@@ -34,6 +34,7 @@ from trodden.runtime.protocol.queries import (
 )
 
 MAX_TRAFFIC_CELLS = 40_000
+MAX_WALLS = 100_000  # points in a reply
 MAX_OCCUPANCY_VALUES = 250_000  # cells times steps
 MAX_OCCUPANCY_WORK = 150_000  # people times steps times (rows + columns)
 MAX_PATH_LENGTH = 1_000.0  # m
@@ -47,7 +48,11 @@ def traffic(query: Traffic, model: Model) -> Reply:
         raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")
     flows = model.traffic.flows(grid.cells.ravel(), query.hour)
     figures = {name: _pack(getattr(flows, name).reshape(grid.shape), "<f4") for name in FIGURES}
-    return _describe(grid) | figures | {"time_zone": model.time_zone}
+    walls = model.traffic.walls()
+    cells = np.floor(walls) - (grid.corner.real, grid.corner.imag)
+    inside = ((cells >= 0) & (cells < grid.shape[::-1])).all(axis=1)
+    about = {"time_zone": model.time_zone, "walls": _pack(walls[inside][:MAX_WALLS], "<f8")}
+    return _describe(grid) | figures | about
 
 
 def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:

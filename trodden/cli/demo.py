@@ -10,8 +10,8 @@ from pathlib import Path
 
 from trodden.cli.output import check_output
 from trodden.cli.progress import progress_bar, tell
+from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.demo.office import office
-from trodden.demo.picture import draw
 from trodden.demo.show import SPEED, Outcome, Show
 from trodden.runtime.config import LogConfig
 from trodden.runtime.errors import TroddenError
@@ -21,7 +21,11 @@ PRINT_EVERY = 5  # steps of the forecast
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    showing = parser.add_mutually_exclusive_group()
+    showing.add_argument(
+        "--view", action="store_true", help="play it in a browser until Ctrl-C, and draw nothing"
+    )
+    showing.add_argument(
         "--out",
         type=Path,
         default=Path("demo.png"),
@@ -31,13 +35,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", type=Path, metavar="FILE", help="keep the model, to try other commands on"
     )
+    add_port(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_output(arguments.out, [])
     if arguments.model and arguments.model.exists():
         raise TroddenError(f"{arguments.model} exists already; give the demo a new file")
     configure_logs(LogConfig(level="error"))
+    return _view(arguments) if arguments.view else _draw(arguments)
+
+
+def _view(arguments: argparse.Namespace) -> int:
+    from trodden.demo.viewing import play_in_viewer  # each way of showing needs its own extra
+    from trodden.view.privacy import listen
+
+    with listen(arguments.port) as listener:
+        until_signalled(play_in_viewer(listener, announce, arguments.model))
+
+
+def _draw(arguments: argparse.Namespace) -> int:
+    from trodden.demo.picture import draw
+
+    check_output(arguments.out, [])
     scene = office()
     show = Show(scene)
     tell("Starting the service. The first start compiles its kernels, which takes a while.")

@@ -1,43 +1,28 @@
-"""Plays the office to a private service, through emulator, pseudo-terminal, driver and ZeroMQ."""
+"""Plays the office once, quickly, and asks for a forecast."""
 
 import asyncio
-import secrets
-import threading
-import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
 from trodden.client import AsyncClient
 from trodden.client.connection import Body
 from trodden.demo import office
+from trodden.demo.service import PATIENCE, PatientClock, beside_service, private_config
 from trodden.drivers.simulation.device import Device
-from trodden.drivers.simulation.emulator import Emulator
 from trodden.drivers.simulation.scene import Scene, Walker
 from trodden.motion.records import Floats
-from trodden.runtime.clock import FastClock
 from trodden.runtime.config import (
-    ClientsConfig,
     Config,
-    LocalisationConfig,
-    ModelConfig,
-    ScannerConfig,
 )
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.persistence import load_model
-from trodden.runtime.supervision.host import Job
-from trodden.service import serve
+from trodden.runtime.storage.models import load_model
 
 SPEED = 12.0  # times real time
-MAX_LEAP = 0.15  # s of the scene; under one scan period, so that no scan overtakes another
 AFTERMATH = 8.0  # s of empty office, in which the last track ends and is learnt
-PATIENCE = 60.0  # s of real time, for a reply
 POLL = 0.1  # s of real time
 NEWCOMER_DESK = 2
 NEWCOMER_SEEN = np.arange(0.0, 3.7, 0.4)  # s after they leave it
@@ -54,21 +39,6 @@ class Outcome:
     walls: Floats = field(default_factory=lambda: np.empty((0, 2)))  # as the scanner saw them
 
 
-class PatientClock(FastClock):
-    """A fast clock that waits whenever the computer stalls, so a busy one only plays slower."""
-
-    def __init__(self, speed: float) -> None:
-        self._lock = threading.Lock()
-        self._read_at, self._time = time.monotonic(), 0.0
-        super().__init__(speed)
-
-    def steady(self) -> float:
-        with self._lock:
-            before, self._read_at = self._read_at, time.monotonic()
-            self._time += min((self._read_at - before) * self.speed, MAX_LEAP)
-            return self._time
-
-
 class Show:
     def __init__(self, scene: Scene) -> None:
         self._clock = PatientClock(SPEED)
@@ -80,11 +50,9 @@ class Show:
         return min(self._device.world_time(self._clock.steady()) / self.duration, 1.0)
 
     async def run(self, on_first_scan: Callable[[], None], model: Path | None = None) -> Outcome:
-        with TemporaryDirectory(prefix="trodden-demo-") as folder:
-            config = _private_config(Path(folder, "lms"), model or Path(folder, "model.db"))
-            with Emulator(self._device, Path(config.scanners[0].port), self._clock) as emulator:
-                watching = self._watch(config, on_first_scan)
-                outcome = await _beside(watching, partial(serve, config, self._clock), emulator.run)
+        with private_config(model) as config:
+            watching = self._watch(config, on_first_scan)
+            outcome = await beside_service(watching, config, self._device, self._clock)
             return replace(outcome, walls=load_model(Path(config.model.path)).traffic.walls())
 
     async def _watch(self, config: Config, on_first_scan: Callable[[], None]) -> Outcome:
@@ -106,30 +74,6 @@ class Show:
     async def _reach(self, share: float) -> None:
         while self._device.epoch is None or self.played() < share:  # noqa: ASYNC110
             await asyncio.sleep(POLL)
-
-
-async def _beside(work: Coroutine[Any, Any, Outcome], *jobs: Job) -> Outcome:
-    """Run endless `jobs` until `work` is done or any fails, then stop them one by one."""
-    main = asyncio.create_task(work)
-    tasks = [main, *(asyncio.create_task(chore()) for chore in jobs)]
-    try:
-        await next(asyncio.as_completed(tasks))
-    finally:
-        for task in tasks:
-            task.cancel()
-            await asyncio.wait([task])
-    return main.result()
-
-
-def _private_config(port: Path, model: Path) -> Config:
-    """Nothing in it can collide with a real service."""
-    name = f"ipc://@trodden-demo-{secrets.token_hex(8)}"
-    return Config(
-        LocalisationConfig(source="fixed", pose=office.SCANNER),
-        ScannerConfig(port=str(port)),
-        model=ModelConfig(path=str(model)),
-        clients=ClientsConfig(publish=f"{name}-publish", query=f"{name}-query"),
-    )
 
 
 def _newcomer() -> Floats:

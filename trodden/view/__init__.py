@@ -1,1 +1,1 @@
-"""The viewer. Needs the extra `view`."""
+"""A web page that shows a service, a recording or a model. The page itself is in page/."""

@@ -1,0 +1,65 @@
+"""`trodden view` as a client of a service."""
+
+import asyncio
+
+import zmq
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.live.crowd import Crowd
+from tests.live.rig import PATIENCE, eventually
+from tests.view.viewing import Served
+from trodden.client import AsyncClient
+from trodden.view import live
+
+
+def metrics(served):
+    families = text_string_to_metric_families(served.request("/metrics").body.decode())
+    return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
+
+
+def test_it_shows_people_and_metrics_and_then_that_scans_and_service_have_gone(rig):
+    crowd = Crowd(rig)
+    service = rig.start()
+    served = Served(rig, "--config", rig.config)
+    with crowd.walking():
+        frame = eventually(lambda: (frame := served.data("frame"))["people"] and frame)
+        assert (frame["outage"], len(frame["scans"])) == (None, 1)
+        [forecast, *_] = eventually(lambda: served.data("forecasts", horizon=3).get("people"))
+        assert forecast["region"]
+        eventually(lambda: served.data("hmm").get("states"))
+        found = eventually(lambda: (m := metrics(served))[("trodden_state", "ok")] and m)
+        assert found["trodden_scans_total",] > 0
+        assert found["trodden_restarts_total", "tracker"] == 0
+        eventually(
+            lambda: metrics(served).get(("trodden_messages_per_second", "tracker", "tracks"))
+        )
+        eventually(lambda: metrics(served)["trodden_model_states",])
+        eventually(lambda: metrics(served).get(("trodden_forecast_cases", "1.2")))
+
+    eventually(lambda: "No scans for" in (served.data("frame")["outage"] or ""))
+    eventually(lambda: metrics(served).get(("trodden_problem", "tracker", "no_scans")))
+    service.terminate()
+    eventually(lambda: "service has been silent" in served.data("frame")["outage"])
+    assert metrics(served) == {("trodden_up",): 0}
+    assert "refused" in served.data("forecasts", horizon=3)
+
+
+def test_it_hears_scans_only_while_a_page_asks(rig, monkeypatch):
+    monkeypatch.setattr(live, "UNWATCHED_AFTER", 1.0)
+    publisher = rig.enter_context(zmq.Context.instance().socket(zmq.XPUB))
+    publisher.rcvtimeo, publisher.linger = 1000 * PATIENCE, 0
+    publisher.bind(rig.publish)
+
+    def until(subscription):
+        while publisher.recv() != subscription:
+            pass
+
+    async def look_once():
+        with AsyncClient(rig.query, rig.publish) as client:
+            source = live.LiveSource(client)
+            await source.frame(-1, 0, 0)
+            await asyncio.to_thread(until, b"\x01scan")
+            await asyncio.to_thread(until, b"\x00scan")
+            return asyncio.all_tasks()
+
+    assert len(asyncio.run(look_once())) == 1

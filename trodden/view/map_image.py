@@ -1,0 +1,31 @@
+"""A ROS map as a picture for the page."""
+
+import io
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap
+
+LONGEST_SIDE = 4_096  # pixels; a larger map is coarsened
+FREE_SHADE, WALL_SHADE = 34, 150
+
+
+class MapImage(NamedTuple):
+    png: bytes  # grey, and clear where the map knows nothing
+    resolution: float
+    origin: tuple[float, float]  # of the bottom left corner
+
+
+def map_image(ground: RosMap) -> MapImage:
+    shade_of = np.interp(np.arange(UNKNOWN + 1), [0, OCCUPIED], [FREE_SHADE, WALL_SHADE])
+    shade_of[UNKNOWN] = 0
+    shades = shade_of.astype(np.uint8)[ground.values]
+    stride = math.ceil(max(shades.shape) / LONGEST_SIDE)
+    for axis, size in enumerate(shades.shape):  # by the maximum, which keeps thin walls
+        shades = np.maximum.reduceat(shades, np.arange(0, size, stride), axis)
+    png = io.BytesIO()
+    Image.fromarray(shades[::-1]).save(png, "PNG", transparency=0)
+    return MapImage(png.getvalue(), stride * ground.resolution, ground.origin)

@@ -1,0 +1,145 @@
+/** Everything that the page knows, and the feeds that keep it fresh. */
+
+/** @import {Camera} from "./camera.js" */
+/** @import {Panel} from "./panel.js" */
+/** @import {Player} from "./player.js" */
+/** @import {Forecast, Forecasts, Frame, Hmm, Point, Status, Traffic} from "./types.js" */
+
+import { bytesOf, Feed } from "./feed.js";
+import { distance } from "./gestures.js";
+
+const FRAME_PERIOD = 30; // ms
+const HMM_RESPITE = 0.05; // ms for each number in it; a large model is slow to send and paint
+const WALKING_SPEED = 1.3; // m/s, of the person who is asked about
+const ASKED_SECONDS = 8; // of their walk
+const ASKED_SPACING = 0.1; // m
+
+export class World {
+  /** @type {Status | null} */ status = null;
+  /** @type {Frame | null} */ frame = null;
+  /** @type {Forecasts | null} */ forecasts = null;
+  /** @type {Hmm | null} */ hmm = null;
+  /** @type {Traffic | null} */ traffic = null;
+  /** @type {Point[]} the walk that the user has drawn */ walk = [];
+  /** @type {Forecast | null} for that walk */ answer = null;
+  /** @type {number | null} the id of the person whom the user has picked */ chosen = null;
+  #hmmVersion = "";
+
+  /** @param {Panel} panel @param {Player} player @param {Camera} camera @param {() => void} changed */
+  constructor(panel, player, camera, changed) {
+    /** @template Reply @param {(reply: Reply | null) => void} keep */
+    const into = (keep) => (/** @type {Reply | null} */ reply) => {
+      keep(reply);
+      changed();
+    };
+    const at = () => ({ at: this.frame?.at ?? 0 });
+    /** @param {string[]} layers */
+    const shows = (...layers) => layers.some((layer) => panel.layers[layer]);
+
+    this.player = player;
+    this.statusFeed = new Feed("status", {
+      period: 1000,
+      isPrompt: true,
+      query: () => ({}),
+      receive: into((status) => this.#hearStatus(status)),
+    });
+    this.frameFeed = new Feed("frame", {
+      period: FRAME_PERIOD,
+      isPrompt: true,
+      query: () => ({ horizon: panel.horizon }),
+      extra: () => (this.status?.mode === "replay" ? player.request() : at()),
+      receive: into((frame) => {
+        this.frame = frame ?? this.frame;
+        player.hearFrame(frame);
+      }),
+    });
+    this.hmmFeed = new Feed("hmm", {
+      period: 1000,
+      query: () => (shows("states", "transitions") ? {} : null),
+      extra: () => ({ ...at(), have: this.#hmmVersion }),
+      receive: into((reply) => this.#hearHmm(reply)),
+    });
+    this.modelFeeds = [
+      new Feed("forecasts", {
+        period: 200,
+        query: () =>
+          shows("routes", "regions") && this.frame?.people.length && !this.frame.outage
+            ? { horizon: panel.horizon }
+            : null,
+        extra: at,
+        receive: into((forecasts) => (this.forecasts = forecasts)),
+      }),
+      new Feed("probe", {
+        period: 1000,
+        query: () => (this.walk.length > 1 ? { horizon: panel.horizon, ...this.#history() } : null),
+        extra: at,
+        receive: into((answer) => (this.answer = answer)),
+      }),
+      this.hmmFeed,
+      new Feed("traffic", {
+        period: 2000,
+        query: () => {
+          const [x, y] = [camera.x, camera.y].map((metres) => 50 * Math.round(metres / 50));
+          const hour = panel.hour === null ? null : { hour: panel.hour };
+          return shows("walls", "traffic", "flow") ? { x, y, ...hour } : null;
+        },
+        extra: at,
+        receive: into((traffic) => (this.traffic = traffic ?? this.traffic)),
+      }),
+    ];
+  }
+
+  /** Why who is there is unknown, if it is. */
+  get outage() {
+    if (!this.statusFeed.isReachable || !this.frameFeed.isReachable) {
+      return "The viewer has stopped, or cannot be reached";
+    }
+    return this.frame?.outage ?? null;
+  }
+
+  /** @param {number} now in ms */
+  tick(now) {
+    this.statusFeed.tick(String(now));
+    if (!this.status) return;
+    const { mode, timeline } = this.status;
+    const live = mode === "live" ? now : 0;
+    this.frameFeed.tick(`${live} ${this.player.moment} ${timeline?.end} ${timeline?.is_read}`);
+    for (const feed of this.frame ? this.modelFeeds : []) feed.tick(`${live} ${this.frame?.at}`);
+  }
+
+  /** @param {Point[]} stroke in metres */
+  ask(stroke) {
+    this.walk = [];
+    for (const point of stroke) {
+      const last = this.walk.at(-1);
+      if (!last || distance(last, point) > ASKED_SPACING) this.walk.push(point);
+    }
+    if (this.walk.length < 2) this.answer = null;
+  }
+
+  #history() {
+    let t = 0;
+    const rows = this.walk.map((point, n) => {
+      t += n && distance(this.walk[n - 1], point) / WALKING_SPEED;
+      return [t, ...point].map((value) => Number(value.toFixed(3)));
+    });
+    return { history: JSON.stringify(rows.filter((row) => row[0] >= t - ASKED_SECONDS)) };
+  }
+
+  /** @param {Status | null} status */
+  #hearStatus(status) {
+    if (!status) return;
+    if (this.status && this.status.run !== status.run) location.reload();
+    this.status = status;
+    if (status.timeline) this.player.hearTimeline(status.timeline);
+  }
+
+  /** @param {{version: string, states?: string, transitions: string} | null} reply */
+  #hearHmm(reply) {
+    if (reply?.states === undefined) return;
+    const states = new Float64Array(bytesOf(reply.states));
+    this.hmm = { states, transitions: new Float64Array(bytesOf(reply.transitions)) };
+    this.#hmmVersion = reply.version;
+    this.hmmFeed.respite = HMM_RESPITE * this.hmm.transitions.length;
+  }
+}

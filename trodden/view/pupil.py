@@ -1,0 +1,36 @@
+"""A model that has learnt a recording up to some time and no further.
+
+One that had seen the rest would forecast each person from their own future.
+"""
+
+from trodden.actors.learner import Learner
+from trodden.motion.model import Model
+from trodden.runtime.protocol.messages import Clusters
+from trodden.view.journal import Journal
+
+LEEWAY = 1.0  # s that it may be ahead, so that requests which overtake each other cost nothing
+
+
+class Pupil:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._at: float  # of the last lesson
+        self._lessons: int
+        self._start_again()
+
+    def model_at(self, at: float) -> tuple[Model, str]:
+        """The model, and the version of its HMM."""
+        if at < self._at - LEEWAY:
+            self._start_again()
+        while (lesson := self._journal.lesson(self._lessons + 1)) and lesson[0] <= at:
+            self._at, message = lesson
+            list(self._learner.handle(message))
+            self._lessons += 1
+            if isinstance(message, Clusters):
+                self._version = self._lessons
+        return self._model, str(self._version)
+
+    def _start_again(self) -> None:
+        self._model = Model()
+        self._learner = Learner(self._model)
+        self._at, self._lessons, self._version = 0.0, 0, 0

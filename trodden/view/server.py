@@ -1,0 +1,143 @@
+"""Serves the page, and answers its requests from a source.
+
+The page asks for each thing when it is ready for it, so nothing queues up for a slow tab, and a
+hidden one asks for nothing. Every route is a GET that changes nothing.
+"""
+
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from msgspec import Meta, Struct
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from trodden.client import ServiceError
+from trodden.client.connection import Body
+from trodden.runtime.protocol.queries import Coordinate, Horizon, Hour, Time
+from trodden.view import privacy
+from trodden.view.layers import describe_forecast, describe_traffic
+from trodden.view.live import LiveSource
+from trodden.view.map_image import MapImage
+from trodden.view.metrics import HealthCollector
+from trodden.view.source import Source
+
+PAGE = Path(__file__).parent / "page"
+FORECAST_STEPS = 16
+TRAFFIC_REACH = 99.0  # m each way, where all the traffic is too much for one query
+
+
+class Request(Struct, frozen=True):
+    """Everything that the page may put in a query string."""
+
+    at: Time = 0.0
+    step: Annotated[int, Meta(ge=-1, le=1)] = 0
+    horizon: Horizon | None = None
+    have: str = ""  # the version of the HMM that the page holds
+    history: str = "[]"  # JSON rows of t, x, y
+    hour: Hour | None = None
+    x: Coordinate = 0.0  # the middle of the picture
+    y: Coordinate = 0.0
+
+
+class Viewer:
+    def __init__(self, source: Source, ground: MapImage | None = None) -> None:
+        self._source, self._ground = source, ground
+        self._run = secrets.token_hex(8)  # tells a page that another viewer has taken this port
+
+    async def serve(self, listener: socket.socket, announce: Callable[[str], None]) -> None:
+        """Open the source, `announce` the page's address, and serve until cancelled."""
+        await self._source.open()
+        runner = web.AppRunner(self.application(), handler_cancellation=True, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            announce("http://{}:{}/".format(*listener.getsockname()))
+            await self._source.run()
+        finally:
+            await runner.cleanup()
+
+    def application(self) -> web.Application:
+        app = web.Application(middlewares=[privacy.refuse_strangers])
+        app.on_response_prepare.append(privacy.add_headers)
+        answers = (self.status, self.frame, self.forecasts, self.probe, self.hmm, self.traffic)
+        app.add_routes(web.get(f"/data/{each.__name__}", _as_json(each)) for each in answers)
+        app.router.add_get("/", _index)
+        app.router.add_get("/data/map.png", self._map)
+        app.router.add_get("/metrics", self._metrics)
+        app.router.add_static("/page", PAGE)
+        return app
+
+    async def status(self, _: Request) -> Body:
+        source, ground = self._source, self._ground
+        placed = ground and {"resolution": ground.resolution, "origin": ground.origin}
+        about = {"run": self._run, "mode": source.mode, "title": source.title, "map": placed}
+        return about | source.status()
+
+    async def frame(self, request: Request) -> Body:
+        return await self._source.frame(request.at, request.step, request.horizon or 0.0)
+
+    async def forecasts(self, request: Request) -> Body:
+        reply = await self._predict(request, track="all")
+        people = [describe_forecast(person) for person in reply["people"]]
+        return {"at": reply["at"], "horizon": request.horizon, "people": people}
+
+    async def probe(self, request: Request) -> Body:
+        history = msgspec.json.decode(request.history, type=list[tuple[float, float, float]])
+        return describe_forecast(await self._predict(request, history=history))
+
+    async def hmm(self, request: Request) -> Body:
+        return await self._source.hmm(request.at, request.have)
+
+    async def traffic(self, request: Request) -> Body:
+        ask, at, bounds = self._source.ask, request.at, None
+        try:
+            all_day = await ask(at, "traffic")
+        except ServiceError as error:
+            if error.code != "too_large":
+                raise
+            x, y = request.x, request.y
+            bounds = [x - TRAFFIC_REACH, y - TRAFFIC_REACH, x + TRAFFIC_REACH, y + TRAFFIC_REACH]
+            all_day = await ask(at, "traffic", bounds=bounds)
+        if request.hour is None:
+            return describe_traffic(all_day, all_day)
+        return describe_traffic(await ask(at, "traffic", bounds=bounds, hour=request.hour), all_day)
+
+    async def _predict(self, request: Request, **subject: object) -> Body:
+        horizon = request.horizon
+        step = horizon and horizon / FORECAST_STEPS
+        return await self._source.ask(request.at, "predict", horizon=horizon, step=step, **subject)
+
+    async def _map(self, _: web.Request) -> web.Response:
+        if self._ground is None:
+            raise web.HTTPNotFound
+        return web.Response(body=self._ground.png, content_type="image/png")
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        if not isinstance(self._source, LiveSource):
+            raise web.HTTPNotFound(text="Only a live service has metrics.\n")
+        text = generate_latest(HealthCollector(self._source.health))
+        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+async def _index(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(PAGE / "index.html")
+
+
+def _as_json(answer: Callable[[Request], Awaitable[Body]]) -> Handler:
+    """Bytes go as base64. A refusal is an ordinary reply, since an idle service gives many."""
+
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            body = await answer(msgspec.convert(dict(request.query), Request, strict=False))
+        except msgspec.DecodeError as error:
+            raise web.HTTPBadRequest(text=f"{error}\n") from None
+        except ServiceError as error:
+            body = {"refused": str(error)}
+        return web.Response(body=msgspec.json.encode(body), content_type="application/json")
+
+    return handle
