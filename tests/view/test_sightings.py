@@ -86,6 +86,8 @@ def test_trails_look_back_and_futures_ahead():
     [person] = frame_at(journal, 8.0, horizon=3.0)["people"]
     assert (person["trail"][0], person["trail"][-1]) == ([3.25, 0], [8, 0])
     assert (person["future"][0], person["future"][-1]) == ([8.25, 0], [11, 0])
+    assert person["lasts"]
+    assert not frame_at(journal, 13.0, horizon=3.0)["people"][0]["lasts"]
     journal.forget(sightings_before=13, all_before=12)
     assert journal.scan_time(12.9) is None
     assert frame_at(journal, 14.0)["people"][0]["trail"][0] == [12, 0]

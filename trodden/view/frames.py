@@ -12,6 +12,7 @@ from trodden.view.sightings import PERSON, Person, Sighting
 Ways: TypeAlias = dict[int, list[list[float]]]  # rows of x, y, by id
 
 TRAIL = 5.0  # s
+NEAR_HORIZON = 0.4  # s
 ROBOT_PATH = 120.0  # s
 NOT_TRACKED = "Scans are not being tracked"
 
@@ -28,6 +29,7 @@ def frame_at(journal: Journal, at: float, horizon: float = 0.0) -> Body:
     latest, people = sightings[-1], people_in(sightings)
     trails = _ways(journal.keyframes(at - TRAIL, at))
     futures = _ways(journal.keyframes(at, at + horizon))
+    ends = _ways(journal.keyframes(at + horizon - NEAR_HORIZON, at + horizon))
     return {
         "at": at,
         "outage": NOT_TRACKED if people is None else None,
@@ -36,7 +38,7 @@ def frame_at(journal: Journal, at: float, horizon: float = 0.0) -> Body:
         "robot": latest.robot,
         "path": journal.robot_path(at - ROBOT_PATH, at),
         "scans": [_describe_scan(each) for each in sightings],
-        "people": [] if people is None else _describe_people(people, trails, futures),
+        "people": [] if people is None else _describe_people(people, trails, futures, ends),
     }
 
 
@@ -56,13 +58,19 @@ def _describe_scan(sighting: Sighting) -> Body:
     }
 
 
-def _describe_people(people: NDArray[Person], trails: Ways, futures: Ways) -> list[Body]:
+def _describe_people(
+    people: NDArray[Person], trails: Ways, futures: Ways, ends: Ways
+) -> list[Body]:
     people = people[people["id"].argsort()]
     columns = [people[name].tolist() for name in ("id", "seen")]
     columns += [people[name].round(3).tolist() for name in ("confidence", "mean")]
     return [
         {"id": person, "seen": seen, "confidence": confidence, "x": x, "y": y, "vx": vx, "vy": vy}
-        | {"trail": trails.get(person, []), "future": futures.get(person, [])}
+        | {
+            "trail": trails.get(person, []),
+            "future": futures.get(person, []),
+            "lasts": person in ends,
+        }
         for person, seen, confidence, (x, y, vx, vy) in zip(*columns, strict=True)
     ]
 

@@ -28,8 +28,8 @@ UNWATCHED_AFTER = 5.0  # s without a request
 TRACKS_DELAY = 0.5  # s by which a scan's tracks may follow it
 LONGEST_WAIT = 0.5  # s for the next scan, before a page gets the old one again
 MAX_LAG = 2.0  # s of scans waiting to be heard, past which they are dropped
-REST = 5.0  # after each query, in multiples of the time that it took
-LONGEST_REST = 2.0  # s
+REST = 4.0  # after each query, in multiples of the time that it took
+LONGEST_REST = 1.0  # s
 
 
 class OnDemand:

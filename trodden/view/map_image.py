@@ -10,11 +10,12 @@ from PIL import Image
 from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap
 
 LONGEST_SIDE = 4_096  # pixels; a larger map is coarsened
-FREE_SHADE, WALL_SHADE = 34, 150
+FREE_SHADE, WALL_SHADE = 42, 165
+TINT = (0.62, 0.77, 1.0)
 
 
 class MapImage(NamedTuple):
-    png: bytes  # grey, and clear where the map knows nothing
+    png: bytes  # clear where the map knows nothing
     resolution: float
     origin: tuple[float, float]  # of the bottom left corner
 
@@ -27,5 +28,7 @@ def map_image(ground: RosMap) -> MapImage:
     for axis, size in enumerate(shades.shape):  # by the maximum, which keeps thin walls
         shades = np.maximum.reduceat(shades, np.arange(0, size, stride), axis)
     png = io.BytesIO()
-    Image.fromarray(shades[::-1]).save(png, "PNG", transparency=0)
+    image = Image.fromarray(shades[::-1])
+    image.putpalette(np.outer(np.arange(256), TINT).astype(np.uint8).tobytes())
+    image.save(png, "PNG", transparency=0)
     return MapImage(png.getvalue(), stride * ground.resolution, ground.origin)

@@ -3,7 +3,8 @@
 const LEAST_SCALE = 0.5;
 const GREATEST_SCALE = 600;
 const SMALLEST_FIT = 11; // m
-const MARGIN = 0.88; // the share of the picture that a fit fills
+const MARGIN = 0.92; // the share of the picture that a fit fills
+const BUTTONS = 60; // pixels along the bottom, which a fit leaves free
 
 /**
  * Turns metres into CSS pixels. Layers project each point themselves, because a canvas's own
@@ -61,10 +62,10 @@ export class Camera {
   fit(points) {
     const [[left, bottom], [right, top]] = cornersOf(points);
     const across = this.width / Math.max(right - left, SMALLEST_FIT);
-    const up = this.height / Math.max(top - bottom, SMALLEST_FIT);
+    const up = (this.height - BUTTONS) / Math.max(top - bottom, SMALLEST_FIT);
     this.zoom((MARGIN * Math.min(across, up)) / this.scale);
     this.x = (left + right) / 2;
-    this.y = (bottom + top) / 2;
+    this.y = (bottom + top - BUTTONS / this.scale) / 2;
   }
 }
 

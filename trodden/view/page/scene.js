@@ -14,7 +14,7 @@ import { ACCENT, personColour } from "./palette.js";
 
 const FEW = 4; // people, up to whom every forecast is drawn in full
 const CROWD = 30; // people, past whom lines are thin and solid: clearer, and far quicker to draw
-const OLDEST_FORECAST = 3; // s
+const OVERTAKING = 1.5; // s by which a forecast may be newer than the frame
 
 /** @param {Pen} pen @param {Camera} camera @param {World} world @param {Record<string, boolean>} layers */
 export function drawScene(pen, camera, world, layers) {
@@ -55,7 +55,7 @@ function forecastsOf({ frame, forecasts, outage, chosen, walk, answer }, people)
   /** @type {[Forecast, Look][]} */
   const found = [];
   const age = frame && forecasts && !outage ? frame.at - forecasts.at : Infinity;
-  if (forecasts && Math.abs(age) < Math.min(OLDEST_FORECAST, forecasts.horizon)) {
+  if (forecasts && -OVERTAKING < age && age < forecasts.horizon) {
     const byId = new Map(people.map((person) => [person.id, person]));
     const hasFocus = answer || (chosen !== null && byId.has(chosen));
     const usual = Math.min(Math.sqrt(FEW / people.length), hasFocus ? 0.3 : 1);

@@ -28,6 +28,7 @@
  * @property {number} confidence
  * @property {Point[]} trail
  * @property {Point[]} future in a recording, where they went next
+ * @property {boolean} lasts whether that reaches the horizon
  */
 
 /**

@@ -60,12 +60,13 @@ export function drawNames(pen, camera, people, chosen) {
 }
 
 /** @param {Pen} pen @param {Camera} camera @param {Person} person @param {boolean} isPlain */
-export function drawFuture(pen, camera, { x, y, future }, isPlain) {
+export function drawFuture(pen, camera, { x, y, future, lasts }, isPlain) {
   const end = future.at(-1);
   if (!end) return;
   trace(pen, camera, [[x, y], ...future]);
   if (isPlain) stroke(pen, TEXT, 1, 0.25);
   else stroke(pen, TEXT, 2, 0.8, [0, 5]);
+  if (!lasts) return;
   const [left, top] = camera.toScreen(...end);
   const arm = isPlain ? 2 : 3.5;
   pen.beginPath();
