@@ -3,18 +3,22 @@
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.model import Model
-from trodden.motion.records import Floats, Rows
+from trodden.motion.records import Cluster, Floats, Ints
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Clusters
 from trodden.runtime.protocol.queries import forecast_times
 from trodden.runtime.supervision.handler import run_inline
+
+T = TypeVar("T")
 
 COPIES = 10
 APART = 200.0  # m between copies
@@ -26,12 +30,12 @@ THIRTY_SECONDS = forecast_times(30, 0.4)
 NOBODY = np.zeros(0, np.int64)
 
 
-def clusters_of(tracks: Path) -> Rows:
+def clusters_of(tracks: Path) -> NDArray[Cluster]:
     said = run_inline([Tracker(TrackerConfig()), Sampler()], TrackFile(tracks).messages())
     return np.concatenate([message.rows for message in said if isinstance(message, Clusters)])
 
 
-def histories_in(clusters: Rows, count: int = 500) -> list[Floats]:
+def histories_in(clusters: NDArray[Cluster], count: int = 500) -> list[Floats]:
     """The last 3.2 s of the first half of each walk."""
     walks = (clusters[clusters["id"] == person] for person in np.unique(clusters["id"])[:count])
     halves = (walk[: len(walk) // 2][-HISTORY:] for walk in walks if len(walk) > 2 * HISTORY)
@@ -42,36 +46,37 @@ def forecast_cost(model: Model, histories: list[Floats]) -> float:
     return _each(lambda history: model.forecast(history, THIRTY_SECONDS), histories)
 
 
-def costs(clusters: Rows, copies: int) -> dict[str, float]:
+def costs(clusters: NDArray[Cluster], copies: int) -> dict[str, float]:
     """CPU seconds for each kind of work, with the later people spread over all the copies."""
-    past, later = clusters[:LEARNT], clusters[LEARNT : LEARNT + HELD_OUT]
-    model = Model({}, max_samples=COPIES * LEARNT)
+    learnt = min(LEARNT, int(0.85 * len(clusters)))
+    past, later = clusters[:learnt], clusters[learnt : learnt + HELD_OUT]
+    model = Model(max_samples=COPIES * LEARNT)
     for copy in range(copies):
         model.learn(copy, _shifted(past, copy), np.unique(past["id"]))
     later = _shifted(later, later["id"] % copies)
     histories = histories_in(later)
 
-    def learn(rows: Rows) -> None:
+    def learn(rows: NDArray[Cluster]) -> None:
         model.learn(copies, rows, NOBODY)
         model.hmm.take_changes()
 
     return {
         "Matching": _each(model.hmm.match, histories),
         "Forecasting": forecast_cost(model, histories),
-        "Learning a cluster": _each(learn, np.split(later, HELD_OUT // PEOPLE)) / PEOPLE,
+        "Learning a cluster": _each(learn, np.array_split(later, len(later) // PEOPLE)) / PEOPLE,
     }
 
 
-def _shifted(clusters: Rows, copy: int | Rows) -> Rows:
+def _shifted(clusters: NDArray[Cluster], copy: int | Ints) -> NDArray[Cluster]:
     shifted = clusters.copy()
     for field in ("mean", "position"):
         shifted[field][:, 1] += APART * copy
     return shifted
 
 
-def _each(work: Callable[[Rows], object], cases: Sequence[Rows]) -> float:
+def _each(work: Callable[[T], object], cases: Sequence[T]) -> float:
     work(cases[0])
     started = time.process_time()
-    for case in cases[1:]:
+    for case in cases[1:] or cases:
         work(case)
-    return (time.process_time() - started) / (len(cases) - 1)
+    return (time.process_time() - started) / max(len(cases) - 1, 1)

@@ -30,14 +30,16 @@ ALLOWED_GROWTH = 5.0  # MiB
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=int, default=24)
-    hours = parser.parse_args().hours
+    parser.add_argument("--brief", action="store_true", help="take a few seconds for an hour")
+    arguments = parser.parse_args()
+    hours, hour_length = (1, 10.0) if arguments.brief else (arguments.hours, 3600.0)
     with Rig() as rig:
         rig.configure(scanner={"source": "zmq"}, localisation={"source": "zmq"})
         service = rig.start()
         threading.Thread(target=_mirror, args=(rig,), daemon=True).start()
         memory = []
         print("hour  memory MiB  file MB  states  samples  dropped")
-        for hour, _ in zip(range(1, hours + 1), _play_hours(rig), strict=False):
+        for hour, _ in zip(range(1, hours + 1), _play_hours(rig, hour_length), strict=False):
             memory.append(memory_mib(service.pid))
             actors = rig.client.status()["actors"]
             model = actors["learner"]["figures"]
@@ -52,7 +54,7 @@ def main() -> int:
     return int(growth > ALLOWED_GROWTH)
 
 
-def _play_hours(rig: Rig) -> Iterator[None]:
+def _play_hours(rig: Rig, hour_length: float) -> Iterator[None]:
     send_scan, send_pose = rig.sender(rig.scans), rig.sender(rig.poses)
     tracks, start = rig.listen("tracks"), time.time()
     for number, (pose, scan) in enumerate(itertools.cycle(_shots()), start=1):
@@ -64,17 +66,17 @@ def _play_hours(rig: Rig) -> Iterator[None]:
             pass
         if number % SCANS_PER_FORECAST == 0:
             rig.client.predict(track="all", horizon=10)
-        if number % math.ceil(3600 * RATE) == 0:
+        if number % math.ceil(hour_length * RATE) == 0:
             yield
 
 
-def _shots() -> list[tuple[Pose, Scan]]:
+def _shots() -> Iterator[tuple[Pose, Scan]]:
     scenes = [office(seed=seed) for seed in range(OFFICES)]
-    return [
+    return (
         (scene.pose(t), scene.scan(t))
         for scene in scenes
         for t in np.arange(0, duration(scene) + 5, 1 / RATE).tolist()
-    ]
+    )
 
 
 def _mirror(rig: Rig) -> None:

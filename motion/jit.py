@@ -2,6 +2,9 @@
 
 Inside a kernel, a record does not keep its array alive. So no kernel allocates a structured
 array: scratch records are passed in.
+
+With NUMBA_DISABLE_JIT=1 kernels run as plain Python. For that they read fields as `record["name"]`,
+let no integer overflow, and divide by nothing that can be zero.
 """
 
 import hashlib

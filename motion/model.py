@@ -1,93 +1,128 @@
 """Everything that Trodden has learnt about one place."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.forecaster import Forecast, Forecaster
+from trodden.motion.forecast.memory import SERIALS_PER_SECOND
+from trodden.motion.forecast.spatial_index import Sample
+from trodden.motion.forgotten import Forgotten
+from trodden.motion.hmm.matching import Match
 from trodden.motion.hmm.model import Hmm
+from trodden.motion.hmm.retracing import RETRACED_ID, in_walking_order, retraced
+from trodden.motion.lock import FairLock
+from trodden.motion.origins import Origins
 from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
     SAMPLE_PERIOD,
-    Arrays,
     Cluster,
     Floats,
     Ints,
-    Record,
-    layout,
 )
+from trodden.motion.tables import Columns, Sheet, Table, Tables, tables_of
+from trodden.motion.traffic.tiles import Bounds
 from trodden.motion.traffic.traffic import Traffic
 
 Method: TypeAlias = Literal["routes", "transitions"]
 
 SAMPLES_PER_STATE = 10  # how one size limit is shared between the route memory and the HMM
+SAMPLES_PER_TURN = 2_000  # that the HMM takes from a merge before others may go on
+
+SETTINGS = Table("model", {"frame": str}, {"time_zone": str, "max_samples": int, "clock": float})
 
 
-class Settings(Record):  # type: ignore[misc]
-    """What a model keeps besides what it has learnt."""
-
-
-SETTINGS = layout(
-    Settings,
-    [
-        ("clock", "<f8"),  # s for which the model has been learning; ΔT is measured on it
-        ("max_samples", "<i8"),
-        ("time_zone", "S64"),
-    ],
-)
+class Merging(NamedTuple):
+    is_new: bool
+    samples: int  # that were new
+    steps: Iterator[None]  # that the HMM has yet to take
 
 
 class Model:
     """The HMM, the route memory and the traffic, fed with the same clusters.
 
-    A setting that is not given keeps its stored value.
+    A setting that is not given keeps its stored value. Whoever changes a model while another
+    thread asks must hold its `lock`, which the methods that answer take by themselves.
     """
 
     def __init__(
         self,
-        arrays: Arrays | None = None,
+        tables: Tables | None = None,
         max_samples: int | None = None,
         time_zone: str | None = None,
-        frame: str = "map",
+        frame: str | None = None,
     ) -> None:
-        arrays, self.frame = arrays or {}, frame
-        fresh = np.array([(0.0, DEFAULT_MAX_SAMPLES, b"UTC")], SETTINGS)
-        self._settings = (arrays["settings"] if arrays else fresh).copy()
-        self._settings["max_samples"] = max_samples or self.max_samples
-        self.hmm = Hmm(_part(arrays, "hmm"), self.max_samples // SAMPLES_PER_STATE)
-        self.forecaster = Forecaster(_part(arrays, "routes"), self.max_samples)
-        self.traffic = Traffic(_part(arrays, "traffic"), ZoneInfo(self.time_zone))
+        self.lock = FairLock()
+        self.replace(tables or {}, max_samples)
+        self.frame: str = frame or self.frame
         if time_zone:
-            self.traffic.change_zone(ZoneInfo(time_zone))
-            self._settings["time_zone"] = time_zone.encode()
-        self._parts: dict[str, Hmm | Forecaster | Traffic] = {
-            "hmm": self.hmm,
-            "routes": self.forecaster,
-            "traffic": self.traffic,
-        }
+            self.change_zone(time_zone)
+
+    def replace(self, tables: Tables, max_samples: int | None = None) -> None:
+        """Become the model in `tables`, under a new origin. Raises ValueError if there is none."""
+        stored = SETTINGS.read(tables)
+        fresh = [("map", "UTC", DEFAULT_MAX_SAMPLES, 0.0)]
+        rows = zip(*(stored[name].tolist() for name in SETTINGS.kinds), strict=True)
+        ((self.frame, zone, limit, clock),) = rows if tables else fresh
+        self._clock: float = clock  # s for which it has been learning; ΔT is measured on it
+        self.max_samples: int = max_samples or limit
+        self.origins, self._forgotten = Origins(tables), Forgotten(tables)
+        self.hmm = Hmm(tables, self.max_samples // SAMPLES_PER_STATE)
+        self.forecaster = Forecaster(tables, self.max_samples)
+        self.traffic = Traffic(tables, ZoneInfo(zone), self.lock)
+        if self._used_origins() - (self.origins.by_number.keys() - {self.origins.current}):
+            raise ValueError("something that was learnt has no origin")
+        self.forecaster.memory.origin = self.traffic.origin = self.origins.current
         self._timebase: int | None = None
         self._clock_offset = 0.0
         self._open_ids: set[int] = set()
 
     @property
-    def max_samples(self) -> int:
-        return int(self._settings["max_samples"][0])
-
-    @property
     def time_zone(self) -> str:
-        return bytes(self._settings["time_zone"][0]).decode()
+        return self.traffic.zone.key
 
     @property
     def is_empty(self) -> bool:
-        return not (self.hmm.state_count or len(self.traffic.cells()))
+        return not self._used_origins()
+
+    def sheets(self, share: bool = False) -> list[Sheet]:
+        """A `share` is for the fleet: it leaves out what came from there, and the HMM."""
+        settings = SETTINGS.sheet(
+            frame=self.frame,
+            time_zone=self.time_zone,
+            max_samples=self.max_samples,
+            clock=self._clock,
+        )
+        sheets = [settings, self.origins.sheet(self._used_origins())]
+        if not share:
+            own = self.hmm.sheets() + self.forecaster.sheets() + self.traffic.sheets()
+            return [*sheets, self._forgotten.sheet(), *own]
+        among = [number for number, origin in self.origins.by_number.items() if not origin.received]
+        sheets += [_from_origins(sheet, among) for sheet in self.forecaster.sheets()]
+        return sheets + self.traffic.sheets(set(among))
+
+    def tables(self) -> dict[str, Columns]:
+        return tables_of(self.sheets())
 
     def copy(self) -> "Model":
-        return Model(
-            {name: array.copy() for name, array in self.arrays().items()}, frame=self.frame
-        )
+        return Model(self.tables())
+
+    def succeeds(self, other: "Model") -> bool:
+        """Whether this is the other, or has been made from it only by learning and merging."""
+        ours, theirs = self._versions(), other._versions()
+        return (
+            (self.frame, self._forgotten.regions) == (other.frame, other._forgotten.regions)
+            and self.max_samples >= other.max_samples
+            and all(ours.get(key, 0) >= version for key, version in theirs.items())
+        ) or other.is_empty
+
+    def check(self) -> None:
+        self.hmm.check()
+        self.forecaster.memory.check()
 
     def learn(self, timebase: int, clusters: NDArray[Cluster], ended: Ints) -> None:
         if len(clusters):
@@ -105,42 +140,90 @@ class Model:
 
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Forecast:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
-        if method == "routes":
-            return self.forecaster.forecast(history, times)
-        steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
-        walks = self.hmm.walks(history, steps, np.random.default_rng(0))
-        return self.forecaster.forecast(
-            history, times, np.zeros((0, steps, 2)) if walks is None else walks
-        )
+        with self.lock:
+            if method == "routes":
+                return self.forecaster.forecast(history, times)
+            steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
+            walks = self.hmm.walks(history, steps, np.random.default_rng(0))
+            return self.forecaster.forecast(
+                history, times, np.zeros((0, steps, 2)) if walks is None else walks
+            )
+
+    def match(self, history: Floats) -> Match:
+        with self.lock:
+            return self.hmm.match(history)
+
+    def change_zone(self, name: str) -> None:
+        """Renumber the hours, or raise ZoneChangeError."""
+        self._end_origin()
+        self.traffic.change_zone(ZoneInfo(name))
 
     def move(self, x: float, y: float, turn: float) -> None:
-        for part in self._parts.values():
+        self._end_origin()
+        for part in (self.hmm, self.forecaster, self.traffic, self._forgotten):
             part.move(x, y, turn)
 
-    def forget(self, bounds: tuple[float, float, float, float]) -> None:
-        for part in self._parts.values():
+    def forget(self, bounds: Bounds, now: float = 0.0) -> None:
+        """Later merges, too, leave out what was seen there until `now`."""
+        self._end_origin()
+        latest = self.forecaster.memory.last_serial / SERIALS_PER_SECOND
+        self._forgotten.add(bounds, max(now, latest, self.traffic.latest))
+        for part in (self.hmm, self.forecaster, self.traffic):
             part.forget(bounds)
 
-    def check(self) -> None:
-        for part in self._parts.values():
-            part.check()
+    def merge(self, other: "Model", received: bool = False) -> Merging:
+        """Add what another model of this place has learnt, and this one has not.
 
-    def arrays(self) -> Arrays:
-        return {"settings": self._settings} | {
-            f"{prefix}/{name}": array
-            for prefix, part in self._parts.items()
-            for name, array in part.arrays().items()
+        Raises ZoneChangeError, and changes nothing, if their hours do not match.
+        """
+        other.traffic.hours_behind(self.traffic.zone)
+        other._end_origin()
+        origins = self.origins.merge(other.origins, other._used_origins(), received)
+        memory = self.forecaster.memory
+        versions = dict(memory.versions)
+        samples = memory.merge(other.forecaster.memory, origins, self._forgotten)
+        news = [
+            memory.versions != versions,
+            self.traffic.merge(other.traffic, origins, self._forgotten),
+            self.forecaster.merge_calibration(other.forecaster),
+        ]
+        return Merging(any(news), len(samples), self._retrace(samples))
+
+    def _retrace(self, samples: NDArray[Sample]) -> Iterator[None]:
+        samples = in_walking_order(samples)
+        offset = self._clock - self.forecaster.memory.last_serial / SERIALS_PER_SECOND
+        for start in range(0, len(samples), SAMPLES_PER_TURN):
+            clusters = retraced(samples[start : start + SAMPLES_PER_TURN])
+            with self.lock:
+                self.hmm.learn(clusters, np.array([RETRACED_ID]), offset)
+            yield
+
+    def _used_origins(self) -> set[int]:
+        return self.forecaster.memory.versions.keys() | self.traffic.versions.keys()
+
+    def _versions(self) -> dict[tuple[str, str], float]:
+        """How much of each origin each part has had."""
+        parts = {"routes": self.forecaster.memory.versions, "traffic": self.traffic.versions}
+        return {
+            (part, self.origins.by_number[origin].uid): version
+            for part, versions in parts.items()
+            for origin, version in versions.items()
         }
+
+    def _end_origin(self) -> None:
+        if self.origins.current in self._used_origins():
+            self.end_tracks()
+            self.replace(self.tables())
 
     def _keep_time(self, timebase: int, times: Floats) -> None:
         """Run the model's clock on from where it stopped, whatever the system's clock has done."""
-        clock = float(self._settings["clock"][0])
         if timebase != self._timebase:
             self.end_tracks()
-            self._timebase, self._clock_offset = timebase, clock - float(times.min())
-        self._settings["clock"] = max(clock, times.max() + self._clock_offset)
+            self._timebase, self._clock_offset = timebase, self._clock - float(times.min())
+        self._clock = max(self._clock, float(times.max()) + self._clock_offset)
 
 
-def _part(arrays: Arrays, prefix: str) -> Arrays:
-    folder = f"{prefix}/"
-    return {n.removeprefix(folder): array for n, array in arrays.items() if n.startswith(folder)}
+def _from_origins(sheet: Sheet, origins: list[int]) -> Sheet:
+    if "origin" not in sheet.columns:
+        return sheet
+    return sheet._replace(present=sheet.present & np.isin(sheet.columns["origin"], origins))

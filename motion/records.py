@@ -13,7 +13,6 @@ Ints: TypeAlias = NDArray[np.int64]
 Points: TypeAlias = NDArray[np.complex128]  # x + iy
 Rows: TypeAlias = NDArray[Any]
 Flags: TypeAlias = NDArray[np.bool_]
-Arrays: TypeAlias = dict[str, Rows]  # a model as it is stored
 
 SAMPLE_PERIOD = 0.4  # s between the clusters of one person
 DEFAULT_MAX_SAMPLES = 400_000  # that a model keeps

@@ -12,20 +12,21 @@ STEPS = 40
 
 
 def warm_up_model() -> None:
-    model = Model({}, SMALLEST_MODEL)
+    model = Model(max_samples=SMALLEST_MODEL)
     for walker in range(WALKERS):
         clusters = _straight_walk(walker)
         model.learn(0, clusters, np.array([walker]))
         model.hmm.take_changes()
     history = np.column_stack([clusters["t"], clusters["position"]])[: STEPS // 4]
     times = SAMPLE_PERIOD * np.arange(1.0, STEPS)
-    model = Model(model.arrays())
+    model = model.copy()
     model.check()
+    list(Model().merge(model).steps)
     model.hmm.warm_up()
     for rows in (history, history[:1].copy(), history + 1e3):
         model.forecast(rows, times, "routes")
         model.forecast(rows, times, "transitions")
-        model.hmm.match(rows)
+        model.match(rows)
 
 
 def _straight_walk(walker: int) -> NDArray[Cluster]:

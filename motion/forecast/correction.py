@@ -18,7 +18,7 @@ LEAST_ERROR = 0.05  # m/s; limits a case's weight
 
 LINGERING = 0.35  # m/s, over the whole trail
 HALTED = 0.3  # m/s, at this moment
-SCANT_SUPPORT = 3.0  # like passers
+SCANT_SUPPORT = 3.0  # neighbours
 SETTLED = 3  # the knot by which a turn or a stop has shown
 
 # Until a site says otherwise, someone who has halted goes less far than their like did.

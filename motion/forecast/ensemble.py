@@ -19,7 +19,7 @@ MAX_SPEED_RATIO = 1.5  # of the centre to the fastest walk, so that it never lea
 COMPARE_EVERY = 3  # steps
 CHANGE_EVIDENCE = 19.0  # chi-squared with two degrees of freedom
 CHANGE_FLOOR = 0.3  # m; a smaller shift is no change
-FEWEST_NEW = 12  # passers, so that strays are no change
+FEWEST_NEW = 12  # people, so that strays are no change
 FEWEST_OLD = 6
 
 

@@ -1,6 +1,8 @@
 """The recent past of everyone who is being tracked."""
 
+import copy
 from collections import deque
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +29,12 @@ class LivePeople:
             self._past.append((t, dict(places)))
         while self._past[0][0] < t - MEMORY:
             self._past.popleft()
+
+    def frozen(self) -> Self:
+        """A copy that later scans do not change."""
+        twin = copy.copy(self)
+        twin._past = self._past.copy()
+        return twin
 
     @property
     def ids(self) -> list[int]:

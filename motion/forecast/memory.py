@@ -1,5 +1,7 @@
 """The route memory: samples of where people walked, each linked to the next of its stretch."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,129 +11,219 @@ from trodden.motion.forecast.neighbours import neighbours_of
 from trodden.motion.forecast.rollout import follow
 from trodden.motion.forecast.spatial_index import (
     CELL_DEPTH,
-    HEAD,
     NONE,
+    ORIGIN_SHIFT,
     PENDING,
     SAMPLE,
+    STRETCH_MASK,
     STRIDE,
-    Bucket,
+    Index,
     Sample,
+    index_of,
 )
 from trodden.motion.forecast.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
+from trodden.motion.forgotten import Forgotten
 from trodden.motion.records import Ints, Points
+from trodden.motion.tables import Sheet, Table, Tables
 
 FIRST_CAPACITY = 1024  # slots
 GROWTH = 1.5
 SPARE_SHARE = 1 / 8  # of the slots, the least that making room leaves free
-MAX_LOAD = 0.8  # of the hash table, even if each sample had a cell of its own
+SERIALS_PER_SECOND = 1_000
+
+_VECTORS = {
+    "position": ("x", "y"),
+    "quick": ("quick_vx", "quick_vy"),
+    "steady": ("steady_vx", "steady_vy"),
+}
+SAMPLES = Table(
+    "samples",
+    {"origin": int, "stretch": int, "step": int},
+    {"serial": int} | {name: float for pair in _VECTORS.values() for name in pair},
+)
+SAMPLE_VERSIONS = Table("sample_versions", {"origin": int}, {"serial": int})
 
 
 class RouteMemory:
     """Samples sit in slots and never move, so that saving writes little."""
 
     count: int  # of samples
+    index: Index
     _free: Ints
-    _tables: tuple[
-        NDArray[Sample], NDArray[Bucket], NDArray[np.int32]
-    ]  # the samples, and their index's `heads` and `older`
 
-    def __init__(self, samples: NDArray[Sample], max_samples: int) -> None:
-        self.samples = samples
-        self._max_samples = max_samples
-        self._last_serial = int(samples["serial"].max(initial=0))
-        self._last_passer = int(samples["passer"].max(initial=0))
-        samples["next"][samples["next"] == PENDING] = NONE
-        self._index()
+    def __init__(self, tables: Tables, max_samples: int) -> None:
+        self.samples, self._max_samples = _samples_of(tables), max_samples
+        stored = SAMPLE_VERSIONS.read(tables)
+        # The last serial taken from each origin. It outlives the samples, so that none comes twice.
+        self.versions = dict(zip(stored["origin"].tolist(), stored["serial"].tolist(), strict=True))
+        self.origin = max(self.versions, default=0) + 1  # of what is added
+        self.last_serial = max(self.versions.values(), default=0)
+        self._last_stretch = int((self.samples["stretch"] & STRETCH_MASK).max(initial=0))
+        self._relink()
+        self._reindex()
 
     @property
     def used(self) -> Ints:
         return np.flatnonzero(self.samples["serial"])
 
+    def sheets(self) -> list[Sheet]:
+        samples = self.samples
+        columns = {name: samples[name] for name in ("step", "serial")}
+        for field, (x, y) in _VECTORS.items():
+            columns[x], columns[y] = samples[field].real, samples[field].imag
+        stretch, origin = samples["stretch"][:, None].view("<i4").T
+        return [
+            SAMPLES.sheet(samples["serial"] != 0, origin=origin, stretch=stretch, **columns),
+            SAMPLE_VERSIONS.sheet(origin=list(self.versions), serial=list(self.versions.values())),
+        ]
+
     def check(self) -> None:
-        kept = self.samples[self.used]
-        if not all(np.isfinite(kept[field]).all() for field in ("position", "quick", "steady")):
-            raise ValueError("a remembered sample is not finite")
-        following = kept["next"][kept["next"] >= 0]
-        if (following >= len(self.samples)).any() or not self.samples["serial"][following].all():
-            raise ValueError("a remembered route leads to a sample that does not exist")
+        last = np.zeros(max(self.versions, default=0) + 2, np.int64)
+        last[list(self.versions)] = list(self.versions.values())
+        origins = self.samples["stretch"] >> ORIGIN_SHIFT
+        if (self.samples["serial"] > last.take(origins, mode="clip")).any():
+            raise ValueError("a remembered sample is newer than its origin")
 
-    def new_passer(self) -> int:
-        self._last_passer += 1
-        return self._last_passer
+    def new_stretch(self) -> int:
+        self._last_stretch += 1
+        return self.origin << ORIGIN_SHIFT | self._last_stretch
 
-    def add(self, passer: int, end: int, points: Points) -> int:
-        """Carry a passer's route on from the slot `end`, or start it at NONE. Returns its end.
+    def add(self, stretch: int, end: int, points: Points, step: int, t: float) -> int:
+        """Carry a stretch on from the slot `end`, or start it at NONE. Returns its new end.
 
-        The points begin with the whole trail of the first new sample.
+        The points begin with the whole trail of the first new sample, which is its `step`th.
         """
         count = (len(points) - TRAIL_LENGTH) // STRIDE + 1
         if len(self._free) < count:
             self._make_room()
         slots, self._free = self._free[:count], self._free[count:]
-        self.link(passer, end, slots[0])
-        spatial_index.write_samples(
-            self.samples, slots, points, SMOOTHERS, self._last_serial + 1, passer
-        )
-        spatial_index.file_samples(*self._tables, slots)
-        self._last_serial += count
+        self.link(stretch, end, slots[0])
+        # A Lamport clock: it orders one model's samples as learnt, and several robots' by time.
+        serial = max(self.last_serial + 1, int(t * SERIALS_PER_SECOND))
+        spatial_index.write_samples(self.samples, slots, points, SMOOTHERS, (serial, stretch, step))
+        spatial_index.file_samples(self.index, slots)
+        self.last_serial = self.versions[self.origin] = serial + count - 1
         self.count += count
         return int(slots[-1])
 
-    def link(self, passer: int, end: int, following: int) -> None:
-        """Say what follows a passer's last sample, unless that has been thinned away."""
-        if end != NONE and self.samples["passer"][end] == passer:
+    def link(self, stretch: int, end: int, following: int) -> None:
+        """Say what follows a stretch's last sample, unless that has been thinned away."""
+        if end != NONE and self.samples["stretch"][end] == stretch:
             self.samples["next"][end] = following
 
     def recall(self, trail: Points, steps: int) -> Ensemble | None:
         """What those who passed as this person does did next, or None if nobody has."""
         person = likeness_of(trail)
-        starts, weights = neighbours_of(*self._tables, person)
+        starts, weights = neighbours_of(self.index, person)
         walks = np.empty((len(starts), steps), complex)
-        lengths = follow(*self._tables, person, starts, walks)
+        lengths = follow(self.index, person, starts, walks)
         ensemble = Ensemble(walks, weights, lengths).only(lengths != PENDING)
         return ensemble.since_last_change() if len(ensemble.walks) else None
 
     def ways_to_trodden(self, points: Points) -> Points:
-        return spatial_index.ways_to_trodden(*self._tables, points)
+        return spatial_index.ways_to_trodden(self.index, points)
 
     def move(self, shift: complex, rotation: complex) -> None:
         used = self.used
-        for field in ("position", "quick", "steady"):
+        for field in _VECTORS:
             self.samples[field][used] *= rotation
         self.samples["position"][used] += shift
-        self._index()
+        self._reindex()
 
     def forget(self, bounds: tuple[float, float, float, float]) -> None:
         x, y = self.samples["position"].real, self.samples["position"].imag
         inside = (bounds[0] <= x) & (bounds[1] <= y) & (x <= bounds[2]) & (y <= bounds[3])
         self._drop(np.flatnonzero(inside))
-        self._index()
+        self._reindex()
+
+    def merge(
+        self, other: "RouteMemory", origins: Mapping[int, int], forgotten: Forgotten
+    ) -> NDArray[Sample]:
+        """Add the other's samples that this one has never had, and return them."""
+        new = np.concatenate([self.samples[:0], *self._take(other, origins)])
+        new = new[new["serial"] / SERIALS_PER_SECOND > forgotten.until(new["position"])]
+        if len(new):
+            kept = self._make_room_for(new)
+            self._grow(self.count + len(kept))
+            self.samples[np.flatnonzero(self.samples["serial"] == 0)[: len(kept)]] = kept
+            self._relink()
+            self._reindex()
+        return np.asarray(new)
+
+    def _take(self, other: "RouteMemory", origins: Mapping[int, int]) -> Iterator[NDArray[Sample]]:
+        """Those that are later than this one's versions, which then move on."""
+        theirs = other.samples["stretch"] >> ORIGIN_SHIFT
+        for origin, version in other.versions.items():
+            here = origins[origin]
+            if version > (known := self.versions.get(here, 0)):
+                self.versions[here], self.last_serial = version, max(self.last_serial, version)
+                new = other.samples[(theirs == origin) & (other.samples["serial"] > known)]
+                new["stretch"] = here << ORIGIN_SHIFT | new["stretch"] & STRETCH_MASK
+                new["next"] = NONE
+                yield new
+
+    def _make_room_for(self, new: NDArray[Sample]) -> NDArray[Sample]:
+        """Thin the old samples and the new as one memory. Returns the new that are left."""
+        if self.count + len(new) <= self._max_samples:
+            return np.asarray(new)
+        both = np.concatenate([self.samples, new])
+        surplus = self.count + len(new) - int(self._max_samples * (1 - SPARE_SHARE))
+        dropped = np.lexsort((both["serial"], -_ranks(index_of(both))))[:surplus]
+        is_old = dropped < len(self.samples)
+        self._drop(dropped[is_old])
+        return np.delete(new, dropped[~is_old] - len(self.samples))
 
     def _make_room(self) -> None:
         """Drop what newer samples have buried, deepest first, and grow if that is too little."""
-        ranks = np.full(len(self.samples), NONE)
-        spatial_index.rank_samples(*self._tables[1:], ranks)
+        ranks = _ranks(self.index)
         surplus = self.count - int(self._max_samples * (1 - SPARE_SHARE))
         dropped = np.flatnonzero(ranks >= CELL_DEPTH)
         if len(dropped) < surplus and self.count > self._max_samples * (1 - SPARE_SHARE / 2):
             dropped = np.lexsort((self.samples["serial"], -ranks))[:surplus]
         self._drop(dropped)
+        if self.count >= len(self.samples) * (1 - SPARE_SHARE):
+            self._grow(max(len(self.samples) + 1, FIRST_CAPACITY))
+        self._reindex()
+
+    def _grow(self, needed: int) -> None:
         size = len(self.samples)
-        if self.count - len(dropped) >= size * (1 - SPARE_SHARE) and size < self._max_samples:
-            grown = min(max(int(size * GROWTH), FIRST_CAPACITY), self._max_samples)
+        grown = min(max(int(size * GROWTH), needed), self._max_samples)
+        if size < min(needed, grown):
             self.samples = np.concatenate([self.samples, np.zeros(grown - size, SAMPLE)])
-        self._index()
 
     def _drop(self, slots: Ints) -> None:
         self.samples[slots] = np.zeros((), SAMPLE)
         kept, following = self.samples["serial"] != 0, self.samples["next"]
         following[kept & (following >= 0) & ~kept[np.maximum(following, 0)]] = NONE
+        self.count = int(np.count_nonzero(kept))
 
-    def _index(self) -> None:
-        used, serials = self.used, self.samples["serial"]
-        self.count = len(used)
-        self._free = np.flatnonzero(serials == 0)[: max(self._max_samples - self.count, 0)]
-        buckets = 1 << int(len(self.samples) / MAX_LOAD).bit_length()
-        heads = np.full(buckets, np.array((0, NONE), HEAD))
-        self._tables = self.samples, heads, np.zeros(len(self.samples), np.int32)
-        spatial_index.file_samples(*self._tables, used[np.argsort(serials[used], kind="stable")])
+    def _relink(self) -> None:
+        samples, used = self.samples, self.used
+        slots = used[np.lexsort((samples["step"][used], samples["stretch"][used]))]
+        linked = (np.diff(samples["stretch"][slots]) == 0) & (np.diff(samples["step"][slots]) == 1)
+        samples["next"][slots[:-1][linked]] = slots[1:][linked]
+
+    def _reindex(self) -> None:
+        free = np.flatnonzero(self.samples["serial"] == 0)
+        self.count = len(self.samples) - len(free)
+        self._free = free[: max(self._max_samples - self.count, 0)]
+        self.index = index_of(self.samples)
+
+
+def _ranks(index: Index) -> Ints:
+    ranks = np.full(len(index.samples), NONE)
+    spatial_index.rank_samples(index, ranks)
+    return ranks
+
+
+def _samples_of(tables: Tables) -> NDArray[Sample]:
+    stored = SAMPLES.read(tables)
+    counters = (stored[name] for name in SAMPLES.key)
+    if (stored["serial"] < 1).any() or any((column >> 31).any() for column in counters):
+        raise ValueError("a remembered sample has an impossible number")
+    samples = np.zeros(len(stored["serial"]), SAMPLE)
+    for field, (x, y) in _VECTORS.items():
+        samples[field].real, samples[field].imag = stored[x], stored[y]
+    samples["stretch"] = stored["origin"] << ORIGIN_SHIFT | stored["stretch"]
+    samples["serial"], samples["step"], samples["next"] = stored["serial"], stored["step"], NONE
+    return samples

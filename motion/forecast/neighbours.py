@@ -1,9 +1,8 @@
-"""Finds and weighs the passers who were where a person is, and moved as they do."""
+"""Finds and weighs the people who were where a person is, and moved as they do."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trodden.motion.forecast.spatial_index import (
     CELL_DEPTH,
@@ -11,7 +10,7 @@ from trodden.motion.forecast.spatial_index import (
     RING_STARTS,
     SECTORS,
     SQUARES,
-    Bucket,
+    Index,
     Sample,
     newest,
     turned_sector,
@@ -30,28 +29,26 @@ PACE_FLOOR = 0.5  # m/s; keeps the ratio of two low speeds near 1
 SURELY_STANDING = 0.15  # m/s; like no walker
 SURELY_WALKING = 0.6  # m/s; like nobody who stands
 MAX_COST = 16.0
-ENOUGH_PASSERS = 128  # to look no further
-PASSER_TABLE = 2048  # twice the most passers that one search tells apart
+ENOUGH_CANDIDATES = 128  # to look no further
+CANDIDATE_TABLE = 2048  # twice the most stretches that one search tells apart
 
 MAX_NEIGHBOURS = 64
-NEWEST_NEIGHBOURS = 24  # of those are the latest passers, so that a change shows at once
+NEWEST_NEIGHBOURS = 24  # of those are the latest, so that a change shows at once
 BANDWIDTH_RANK = 16  # the neighbour whose cost sets how fast weights fall
 BANDWIDTH_SHARE = 0.25  # of that cost
 BANDWIDTH_FLOOR = 0.6
 BANDWIDTHS_KEPT = 3.0
-SUPPORT_COST = 4.0  # at which a passer counts for about a third
+SUPPORT_COST = 4.0  # at which a neighbour counts for about a third
 
 
-def neighbours_of(
-    samples: NDArray[Sample], heads: NDArray[Bucket], older: NDArray[np.int32], person: Points
-) -> tuple[Ints, Floats]:
+def neighbours_of(index: Index, person: Points) -> tuple[Ints, Floats]:
     """A slot for each neighbour, newest first, and weights that sum to the support they give."""
-    slots, costs = np.full(PASSER_TABLE, NONE), np.empty(PASSER_TABLE)
-    _search(samples, heads, older, person, slots, costs)
+    slots, costs = np.full(CANDIDATE_TABLE, NONE), np.empty(CANDIDATE_TABLE)
+    _search(index, person, slots, costs)
     found = (slots != NONE).nonzero()[0]
     if not len(found):
         return found, costs[found]
-    found = found[(-samples["serial"][slots[found]]).argsort()]
+    found = found[(-index.samples["serial"][slots[found]]).argsort()]
     chosen, weights = _choose(costs[found])
     return slots[found[chosen]], weights
 
@@ -72,7 +69,7 @@ def _choose(costs: Floats) -> tuple[Ints, Floats]:
 @kernel
 def pace_of(velocity: complex, sample: Sample) -> float:
     """How much faster than the remembered person this one walks."""
-    theirs = squared(complex(sample.steady))
+    theirs = squared(complex(sample["steady"]))
     return math.sqrt((squared(velocity) + PACE_FLOOR**2) / (theirs + PACE_FLOOR**2))
 
 
@@ -81,40 +78,34 @@ def cost_of(sample: Sample, position: complex, quick: complex, steady: complex) 
     """How unlike a person a sample is."""
     stretch = 1 + PACE_FORGIVEN * (pace_of(steady, sample) - 1)
     return (
-        squared(position - sample.position) * POSITION_SCALE**-2
-        + squared(quick - scaled(complex(sample.quick), stretch)) * QUICK_SCALE**-2
-        + squared(steady - scaled(complex(sample.steady), stretch)) * STEADY_SCALE**-2
+        squared(position - sample["position"]) * POSITION_SCALE**-2
+        + squared(quick - scaled(complex(sample["quick"]), stretch)) * QUICK_SCALE**-2
+        + squared(steady - scaled(complex(sample["steady"]), stretch)) * STEADY_SCALE**-2
     )
 
 
 @kernel
-def _search(
-    samples: NDArray[Sample],
-    heads: NDArray[Bucket],
-    older: NDArray[np.int32],
-    person: Points,
-    slots: Ints,
-    costs: Floats,
-) -> None:
-    """Note each like passer's likest sample in `slots`, an empty hash table of PASSER_TABLE."""
+def _search(index: Index, person: Points, slots: Ints, costs: Floats) -> None:
+    """Note each like stretch's likest sample in `slots`, an empty hash table of CANDIDATE_TABLE."""
+    samples, heads, older = index
     position, quick, steady = person[0], person[1], person[2]
     sectors = turned_sector(steady, -0.5), turned_sector(steady, 0.5), SECTORS
-    passers, speed = 0, math.sqrt(squared(steady))
+    candidates, speed = 0, math.sqrt(squared(steady))
     for square in range(len(SQUARES)):
-        if passers >= ENOUGH_PASSERS and square in RING_STARTS:
+        if candidates >= ENOUGH_CANDIDATES and square in RING_STARTS:
             return
         for kind in range(2 if speed < SURELY_STANDING else 0, 2 if speed > SURELY_WALKING else 3):
             slot = newest(heads, position + SQUARES[square], sectors[kind])
             for _ in range(CELL_DEPTH):
-                if slot == NONE or 2 * passers == PASSER_TABLE:
+                if slot == NONE or 2 * candidates == CANDIDATE_TABLE:
                     break
                 sample = samples[slot]
                 cost = cost_of(sample, position, quick, steady)
-                if cost < MAX_COST and sample.next >= 0:
-                    at = sample.passer % PASSER_TABLE
-                    while slots[at] != NONE and samples[slots[at]].passer != sample.passer:
-                        at = (at + 1) % PASSER_TABLE
-                    passers += slots[at] == NONE
+                if cost < MAX_COST and sample["next"] >= 0:
+                    at = sample["stretch"] % CANDIDATE_TABLE
+                    while slots[at] != NONE and samples[slots[at]]["stretch"] != sample["stretch"]:
+                        at = (at + 1) % CANDIDATE_TABLE
+                    candidates += slots[at] == NONE
                     if slots[at] == NONE or cost < costs[at]:
                         slots[at], costs[at] = slot, cost
                 slot = older[slot]

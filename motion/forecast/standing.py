@@ -18,7 +18,7 @@ MAX_JITTER = 1.0  # m/s; anything rougher is real movement
 # Each of these gives even odds that someone standing is on their way.
 SETTING_OFF = 0.4  # m/s, over about the last second
 CREEPING = 4.0  # times the trail's roughness: progress that is slow, but too even for swaying
-PRECEDENT = 5.0  # m from here, times the like passers who went there
+PRECEDENT = 5.0  # m from here, times the neighbours who went there
 
 
 def carried_on(velocities: Points, smoothing: int, roughness: float) -> complex:
@@ -34,7 +34,7 @@ def carried_on(velocities: Points, smoothing: int, roughness: float) -> complex:
 
 
 def share_walked(path: Points, support: float, velocities: Points, roughness: float) -> Floats:
-    """How much to believe, at each step, of a path that so many like passers vouch for."""
+    """How much to believe, at each step, of a path that so many neighbours vouch for."""
     if abs(velocities[-1]) >= STANDING:
         return np.ones(len(path))
     odds = _odds_of_moving(velocities, roughness) + (lengths_of(path) * (support / PRECEDENT)) ** 2

@@ -20,7 +20,7 @@ from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints, Points
 
 NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
-AMPLE_SUPPORT = 10.0  # like passers; with fewer, ground may be untrodden by chance
+AMPLE_SUPPORT = 10.0  # neighbours; with fewer, ground may be untrodden by chance
 SHUNNED = 0.3  # m from the nearest stride
 FORK = 2  # routes
 NUDGE = 0.7  # m; the most that one may be, or differ from the one before

@@ -28,16 +28,17 @@ class Schedule(Record):  # type: ignore[misc]
     """How many forecasts were scored, and the clusters until the next."""
 
 
-SCHEDULE = layout(Schedule, [("marks", "<i8"), ("wait", "<i8")])
+SCHEDULE = layout(Schedule, [("scores", "<i8"), ("wait", "<i8")])
 
 
 class Stretch:
     """The latest positions of someone who has been watched without a break."""
 
-    def __init__(self) -> None:
+    def __init__(self, began: float) -> None:
+        self.began = began
         self.length = 0
         self.remembered = 0  # how many of them the memory has been given
-        self.passer = 0
+        self.number = 0  # in the memory
         self.end = NONE  # the slot of the last sample
         self.pending: deque[tuple[int, Draft]] = deque()  # each with the length it was made at
         self._points: Points = np.empty(0, complex)
@@ -93,7 +94,9 @@ class Stretches:
             id_, first = int(clusters["id"][rows[0]]), int(rows[0])
             if not clusters["linked"][first]:
                 dues += self._end(id_, first)
-            stretch = self._live.get(id_) or self._live.setdefault(id_, Stretch())
+            if id_ not in self._live:
+                self._live[id_] = Stretch(float(clusters["t"][first]))
+            stretch = self._live[id_]
             before = stretch.length
             stretch.extend(points[rows])
             owner[rows], lengths[rows] = len(owners), np.arange(before, stretch.length) + 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Floats, Ints, Record, layout
+from trodden.motion.records import Flags, Floats, Ints, Record, layout
 
 MAX_TRANSITIONS = 16  # out of one state; one more replaces the faintest
 
@@ -14,13 +14,13 @@ class State(Record):  # type: ignore[misc]
     """A Gaussian over (x, y, θ, v)."""
 
 
-# A count of zero marks a free slot, in both tables.
+# A count of zero means a free slot, in both tables.
 STATE = layout(
     State,
     [
         ("id", "<i8"),
         ("count", "<i8"),
-        ("doubts", "<i8"),  # surprising steps nearby since someone last left this state
+        ("surprises", "<i8"),  # surprising steps nearby since someone last left this state
         ("mean", "<f8", (4,)),
         ("covariance", "<f8", (4, 4)),
     ],
@@ -63,9 +63,7 @@ class Graph(NamedTuple):
     states: NDArray[State]
     transitions: NDArray[Transition]  # a row of MAX_TRANSITIONS for each slot
     cache: NDArray[StateCache]  # derived from the states, and never stored
-    changed: NDArray[
-        np.bool_
-    ]  # likewise: whether each slot has changed since the mirrors were last told
+    changed: Flags  # likewise: whether each slot has changed since the mirrors were last told
     buckets: Ints  # likewise: the first slot in each bucket of the spatial hash, or -1
 
 

@@ -1,12 +1,13 @@
 """Grows the graph: each cluster joins the state most like it, or becomes a state itself."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import absorb, blur, difference, divergence, invert
-from trodden.motion.hmm.graph import State, StateCache, Transition
+from trodden.motion.hmm.graph import Graph
 from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby, refresh
 from trodden.motion.hmm.transitions import fade, link
 from trodden.motion.jit import kernel
@@ -25,35 +26,39 @@ class LastState(Record):  # type: ignore[misc]
 LAST_STATE = layout(LastState, [("slot", "<i8"), ("id", "<i8")])
 
 
+class Vacancies(NamedTuple):
+    """What new states are made from."""
+
+    slots: Ints  # the lowest first
+    next_id: Ints  # one number, which counts up
+
+
 @kernel
 def learn(
-    states: NDArray[State],
-    transitions: NDArray[Transition],
-    cache: NDArray[StateCache],
-    changed: NDArray[np.bool_],
-    buckets: Ints,
-    free: Ints,
-    next_id: Ints,
+    graph: Graph,
+    vacancies: Vacancies,
     clusters: NDArray[Cluster],
-    places: Ints,
+    person_rows: Ints,
     last_states: NDArray[LastState],
     clock_offset: float,
 ) -> int:
-    """Learn until the clusters or the `free` slots run out. Return how many were learnt."""
+    """Learn until the clusters or the free slots run out. Return how many were learnt."""
+    states, transitions, cache, changed, buckets = graph
+    free, next_id = vacancies
     covariance, precision = np.empty((4, 4)), np.empty((4, 4))
     nearby = np.empty(MOST_NEARBY, np.int64)
     born = 0
     for i in range(len(clusters)):
-        cluster, last = clusters[i], last_states[places[i]]
+        cluster, last = clusters[i], last_states[person_rows[i]]
         mean = cluster["mean"]
         blur(cluster["covariance"], mean[3], covariance)
         determinant = invert(covariance, precision)
         if not math.isfinite(determinant + mean[0] + mean[1] + mean[2] + mean[3]):
             last["id"] = 0
             continue
-        crowd = find_nearby(states, cache, buckets, mean[0], mean[1], REACH, nearby)
+        crowd = find_nearby(graph, mean[0], mean[1], REACH, nearby)
         threshold = THRESHOLD * (1 + crowd / CROWD)
-        slot, _ = likest(states, cache, nearby[:crowd], mean, covariance, precision, threshold)
+        slot, _ = likest(graph, nearby[:crowd], mean, covariance, precision, threshold)
         if slot < 0:
             if born == len(free):
                 return i
@@ -78,8 +83,7 @@ def learn(
 
 @kernel
 def likest(
-    states: NDArray[State],
-    cache: NDArray[StateCache],
+    graph: Graph,
     slots: Ints,
     mean: Floats,
     covariance: Floats,
@@ -87,6 +91,7 @@ def likest(
     threshold: float,
 ) -> tuple[int, float]:
     """The one of `slots` with the least divergence under `threshold`, or -1; and how much."""
+    states, cache = graph.states, graph.cache
     best, least = -1, threshold
     for slot in slots:
         state = states[slot]

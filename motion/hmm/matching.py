@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import density
-from trodden.motion.hmm.graph import Graph, State, StateCache, Transition
+from trodden.motion.hmm.graph import Graph, StateCache, Transition
 from trodden.motion.hmm.spatial import MOST_NEARBY, gather
 from trodden.motion.jit import kernel
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
@@ -65,7 +65,7 @@ def forward(graph: Graph, steps: Floats, stray: float = STRAY, reach: float = RE
     """Run the scaled forward algorithm over rows of x, y, θ, v."""
     count = len(steps)
     slots, ends = np.empty(count * MOST_NEARBY, np.int64), np.empty(count, np.int64)
-    gather(graph.states, graph.cache, graph.buckets, steps, reach, slots, ends)
+    gather(graph, steps, reach, slots, ends)
     passed = Forward(
         slots[: ends[-1]],
         ends,
@@ -74,25 +74,15 @@ def forward(graph: Graph, steps: Floats, stray: float = STRAY, reach: float = RE
         likeliest=np.full(count, -1),
         distances=np.full(count, np.inf),
     )
-    _forward(graph.states, graph.transitions, graph.cache, steps, stray, *passed)
+    _forward(graph, steps, stray, passed)
     return passed
 
 
 @kernel
-def _forward(
-    states: NDArray[State],
-    transitions: NDArray[Transition],
-    cache: NDArray[StateCache],
-    steps: Floats,
-    stray: float,
-    slots: Ints,
-    ends: Ints,
-    beliefs: Floats,
-    likelihoods: Floats,
-    likeliest: Ints,
-    distances: Floats,
-) -> None:
+def _forward(graph: Graph, steps: Floats, stray: float, passed: Forward) -> None:
     """Belief that no transition carries is shared among the nearby states by their counts."""
+    states, transitions, cache = graph.states, graph.transitions, graph.cache
+    slots, ends, beliefs, likelihoods, likeliest, distances = passed
     before = start = 0
     for i in range(len(steps)):
         end, step = ends[i], steps[i]

@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import absorb
-from trodden.motion.hmm.graph import Graph, State, StateCache, Transition
+from trodden.motion.hmm.graph import Graph
 from trodden.motion.hmm.learning import REACH, likest
 from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby
 from trodden.motion.hmm.transitions import link
@@ -18,7 +17,7 @@ def choose_survivors(graph: Graph, count: int) -> Ints:
     """Survivors that merge up to `count` states into their twins, those that add least first."""
     states = graph.states
     twins, worth = np.full(len(states), -1), np.full(len(states), np.inf)
-    _find_twins(states, graph.cache, graph.buckets, twins, worth)
+    _find_twins(graph, twins, worth)
     live = np.flatnonzero(states["count"])
     survivors = np.arange(len(states))
     involved: set[int] = set()
@@ -31,36 +30,31 @@ def choose_survivors(graph: Graph, count: int) -> Ints:
 
 
 @kernel
-def _find_twins(
-    states: NDArray[State], cache: NDArray[StateCache], buckets: Ints, twins: Ints, worth: Floats
-) -> None:
+def _find_twins(graph: Graph, twins: Ints, worth: Floats) -> None:
     """For each state, the one most like it, and what would be lost by merging the two.
 
     Less is lost where many states crowd together. A state with no twin in reach is left at -1.
     """
+    states, cache = graph.states, graph.cache
     nearby = np.empty(MOST_NEARBY, np.int64)
     for slot in range(len(states)):
         state, precision = states[slot], cache[slot]["precision"]
         if state["count"]:
             mean = state["mean"]
-            crowd = find_nearby(states, cache, buckets, mean[0], mean[1], REACH, nearby)
+            crowd = find_nearby(graph, mean[0], mean[1], REACH, nearby)
             for k in range(crowd):
                 if nearby[k] == slot:
                     nearby[k] = nearby[crowd - 1]
             twins[slot], unlike = likest(
-                states, cache, nearby[: crowd - 1], mean, state["covariance"], precision, math.inf
+                graph, nearby[: crowd - 1], mean, state["covariance"], precision, math.inf
             )
             worth[slot] = unlike / crowd
 
 
 @kernel
-def merge_states(
-    states: NDArray[State],
-    transitions: NDArray[Transition],
-    changed: NDArray[np.bool_],
-    survivors: Ints,
-) -> None:
+def merge_states(graph: Graph, survivors: Ints) -> None:
     """Merge each state and its transitions into its survivor. A survivor of -1 drops them."""
+    states, transitions, changed = graph.states, graph.transitions, graph.changed
     for slot in range(len(states)):
         survivor, state = survivors[slot], states[slot]
         if survivor != slot and survivor >= 0:
@@ -68,16 +62,13 @@ def merge_states(
             share = state["count"] / states[survivor]["count"]
             absorb(states[survivor], state["mean"], state["covariance"], share)
         for old in transitions[slot]:
-            count, weight, target = (
-                old["count"],
-                np.float64(old["weight"]),
-                survivors[old["target"]],
-            )
+            count, weight = old["count"], np.float64(old["weight"])
+            target = survivors[old["target"]]
             if count and (survivor != slot or target != old["target"]):
                 old["count"], old["weight"] = 0, 0.0
                 changed[slot] = True
                 if survivor >= 0 and target >= 0:
                     link(transitions[survivor], target, count, weight, old["first"], old["last"])
         if survivor != slot:
-            state["id"] = state["count"] = state["doubts"] = 0
+            state["id"] = state["count"] = state["surprises"] = 0
             changed[slot] = changed[survivor if survivor >= 0 else slot] = True

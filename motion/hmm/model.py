@@ -1,7 +1,6 @@
 """The hidden Markov model of where people walk, learnt one cluster at a time."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,10 @@ from numpy.typing import NDArray
 
 from trodden.motion.hmm import learning, matching, merging, rollout, spatial
 from trodden.motion.hmm.changes import Items, Published, describe
-from trodden.motion.hmm.graph import MAX_TRANSITIONS, STATE, TRANSITION, empty_graph
+from trodden.motion.hmm.graph import empty_graph
+from trodden.motion.hmm.stored import graph_of, sheets_of
 from trodden.motion.records import Cluster, Floats, Ints
+from trodden.motion.tables import Sheet, Tables
 from trodden.motion.track_table import TrackTable
 
 FIRST_SLOTS = 256
@@ -20,20 +21,14 @@ THINNING = 0.03  # the share of a full model that is cleared at a time
 class Hmm:
     """States over (x, y, θ, v) and the transitions between them, one SAMPLE_PERIOD apart."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], max_states: int) -> None:
+    def __init__(self, tables: Tables, max_states: int) -> None:
         self._max_states = max_states
         self._last_states = TrackTable(learning.LAST_STATE)
-        self._next_id = np.ones(1, np.int64)
-        self._used = 0  # slots that have ever held a state
+        self.graph, next_id = graph_of(tables, FIRST_SLOTS)
+        self._next_id = np.array([next_id], np.int64)
+        self._used = int(np.count_nonzero(self.graph.states["count"]))  # slots that ever held one
         self._free: Ints = np.zeros(0, np.int64)  # those that new states may take, lowest first
-        self.graph = empty_graph(FIRST_SLOTS)
-        if arrays:
-            _check_layout(arrays)
-            self._next_id, self._used = arrays["next_id"].copy(), len(arrays["states"])
-            self.graph = empty_graph(max(self._used, FIRST_SLOTS))
-            self.graph.states[: self._used] = arrays["states"]
-            self.graph.transitions[: self._used] = arrays["transitions"]
-            self.check()
+        self.check()
         self._published = Published(self.graph)
         self._reindex()
 
@@ -45,12 +40,8 @@ class Hmm:
     def transition_count(self) -> int:
         return int(np.count_nonzero(self.graph.transitions["count"][: self._used]))
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {
-            "states": self.graph.states[: self._used],
-            "transitions": self.graph.transitions[: self._used],
-            "next_id": self._next_id,
-        }
+    def sheets(self) -> list[Sheet]:
+        return sheets_of(self.graph, self._used, int(self._next_id[0]))
 
     def check(self) -> None:
         """Raise ValueError if the tables contradict each other."""
@@ -62,7 +53,7 @@ class Hmm:
         if not all(np.isfinite(column).all() for column in numbers):
             raise ValueError("the HMM holds a number that is not finite")
         if any(
-            (tally < 0).any() for tally in (every["count"], every["doubts"], outgoing["weight"])
+            (tally < 0).any() for tally in (every["count"], every["surprises"], outgoing["weight"])
         ):
             raise ValueError("the HMM holds a negative count")
         ids = np.concatenate([[0], np.sort(states["id"]), self._next_id])
@@ -78,24 +69,19 @@ class Hmm:
     def learn(self, clusters: NDArray[Cluster], ended: Ints, clock_offset: float) -> None:
         """Learn CLUSTER rows, whose `t` plus `clock_offset` is the time on the model's clock."""
         clusters = np.require(clusters, requirements=["C", "W"])
-        places = self._last_states.places(clusters["id"])
+        rows = self._last_states.rows_of(clusters["id"])
         while True:
             first_id = self._next_id[0]
+            vacancies = learning.Vacancies(self._free, self._next_id)
             done = learning.learn(
-                *self.graph,
-                self._free,
-                self._next_id,
-                clusters,
-                places,
-                self._last_states.rows,
-                float(clock_offset),
+                self.graph, vacancies, clusters, rows, self._last_states.rows, float(clock_offset)
             )
             if born := self._next_id[0] - first_id:
                 self._used = max(self._used, int(self._free[born - 1]) + 1)
                 self._free = self._free[born:]
             if done == len(clusters):
                 break
-            clusters, places = clusters[done:], places[done:]
+            clusters, rows = clusters[done:], rows[done:]
             self._make_room()
         self._last_states.end(ended)
 
@@ -134,9 +120,9 @@ class Hmm:
 
     def forget(self, bounds: tuple[float, float, float, float]) -> None:
         """Remove the states within (least x, least y, greatest x, greatest y)."""
-        places = self.graph.states["mean"][:, :2]
-        inside = ((places >= bounds[:2]) & (places <= bounds[2:])).all(axis=1)
-        self._merge(np.where(inside, -1, np.arange(len(places))))
+        positions = self.graph.states["mean"][:, :2]
+        inside = ((positions >= bounds[:2]) & (positions <= bounds[2:])).all(axis=1)
+        self._merge(np.where(inside, -1, np.arange(len(positions))))
 
     def warm_up(self) -> None:
         """Compile the kernels that only a full model reaches, and change nothing."""
@@ -154,9 +140,7 @@ class Hmm:
             self._reindex()
 
     def _merge(self, survivors: Ints) -> None:
-        merging.merge_states(
-            self.graph.states, self.graph.transitions, self.graph.changed, survivors
-        )
+        merging.merge_states(self.graph, survivors)
         self._reindex()
 
     def _reindex(self) -> None:
@@ -164,13 +148,3 @@ class Hmm:
         spatial.index(states, cache, buckets)
         room = max(self._max_states - self.state_count, 0)
         self._free = np.flatnonzero(states["count"] == 0)[:room]
-
-
-def _check_layout(arrays: Mapping[str, NDArray[Any]]) -> None:
-    slots = np.size(arrays.get("states", ()))
-    if {name: (array.dtype, array.shape) for name, array in arrays.items()} != {
-        "states": (STATE, (slots,)),
-        "transitions": (TRANSITION, (slots, MAX_TRANSITIONS)),
-        "next_id": (np.int64, (1,)),
-    }:
-        raise ValueError("the HMM's tables are missing or misshapen")

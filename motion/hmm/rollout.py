@@ -1,6 +1,7 @@
-"""Futures sampled from the transitions alone. Points and velocities are complex numbers here."""
+"""Futures sampled from the transitions. Points and velocities are complex numbers here."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,12 @@ AGILITY = 0.7  # the share of a change in velocity that is made in one step
 BEYOND = 3.0  # m past a state with no way out, at which a walk has left the model
 
 
+class Motion(NamedTuple):
+    position: complex
+    quick: complex  # velocity
+    steady: complex
+
+
 def walks(graph: Graph, history: Floats, steps: int, rng: np.random.Generator) -> Floats | None:
     seen = observe(history, RECENT)
     passed = forward(graph, seen)
@@ -34,10 +41,10 @@ def walks(graph: Graph, history: Floats, steps: int, rng: np.random.Generator) -
     shares = (np.arange(WALKS) + rng.random()) / WALKS
     starts = passed.slots[latest][np.searchsorted(belief, belief[-1] * shares)]
     paths = np.full((WALKS, steps, 2), np.nan)
-    person = complex(*history[-1, 1:]), *_velocities(history)
+    person = Motion(complex(*history[-1, 1:]), *_velocities(history))
     strata = rng.permuted(np.repeat(np.arange(WALKS)[:, None], steps, axis=1), axis=0)
     luck = np.ascontiguousarray((strata + rng.random(steps)) / WALKS)  # spread evenly at each step
-    _walk(graph.states, graph.transitions, *person, starts, luck, paths)
+    _walk(graph, person, starts, luck, paths)
     return paths
 
 
@@ -51,17 +58,10 @@ def _velocities(history: Floats) -> tuple[complex, complex]:
 
 
 @kernel
-def _walk(
-    states: NDArray[State],
-    transitions: NDArray[Transition],
-    start: complex,
-    quick: complex,
-    steady: complex,
-    starts: Ints,
-    luck: Floats,
-    paths: Floats,
-) -> None:
+def _walk(graph: Graph, person: Motion, starts: Ints, luck: Floats, paths: Floats) -> None:
     """Each walk keeps the person's own pace, and their offset from the states it passes."""
+    states, transitions = graph.states, graph.transitions
+    start, quick, steady = person
     odds = np.empty(MAX_TRANSITIONS)
     for walk in range(len(starts)):
         slot, place, velocity, course = starts[walk], start, quick, steady

@@ -30,7 +30,7 @@ class Sampled(Record):  # type: ignore[misc]
     """How far one person has been sampled."""
 
 
-PERSON = layout(
+SAMPLED = layout(
     Sampled,
     [("latest", "<i8"), ("due", "<f8"), ("open", "?"), ("linked", "?"), ("row", ESTIMATE)],
     align=True,
@@ -63,7 +63,7 @@ class Sampling:
     """Follows each person through batches of ESTIMATE rows, however those are cut."""
 
     def __init__(self) -> None:
-        self._people = TrackTable(PERSON)
+        self._people = TrackTable(SAMPLED)
 
     @property
     def open_ids(self) -> Ints:
@@ -71,26 +71,26 @@ class Sampling:
 
     def sample(self, estimates: NDArray[Estimate], ended: Ints) -> NDArray[Cluster]:
         """The CLUSTER rows that have fallen due."""
-        places = self._people.places(estimates["id"])
+        person_rows = self._people.rows_of(estimates["id"])
         people = self._people.rows
         estimates = np.require(estimates, requirements=["C", "W"])
         spans = np.zeros(len(estimates), SPAN)
-        clusters = np.zeros(_schedule(estimates, places, people, spans), CLUSTER)
-        _sample_spans(estimates, places, people, spans, DRAWS, clusters)
+        clusters = np.zeros(_schedule(estimates, person_rows, people, spans), CLUSTER)
+        _sample_spans(estimates, person_rows, people, spans, DRAWS, clusters)
         self._people.end(ended)
         return clusters
 
 
 @kernel
 def _schedule(
-    estimates: NDArray[Estimate], places: Ints, people: NDArray[Sampled], spans: NDArray[Span]
+    estimates: NDArray[Estimate], person_rows: Ints, people: NDArray[Sampled], spans: NDArray[Span]
 ) -> int:
     """Fill `spans`, and count the clusters. A `before` of -1 means the row kept from last time."""
     for person in people:
         person["latest"] = -1
     total = 0
     for i in range(len(estimates)):
-        row, person, span = estimates[i], people[places[i]], spans[i]
+        row, person, span = estimates[i], people[person_rows[i]], spans[i]
         before = person["latest"]
         gap = row["t"] - (estimates[before]["t"] if before >= 0 else person["row"]["t"])
         if not (person["open"] and row["linked"] and abs(gap) <= LONGEST_GAP + STAMP_TOLERANCE):
@@ -113,7 +113,7 @@ def _schedule(
 @kernel
 def _sample_spans(
     estimates: NDArray[Estimate],
-    places: Ints,
+    person_rows: Ints,
     people: NDArray[Sampled],
     spans: NDArray[Span],
     draws: Floats,
@@ -126,7 +126,7 @@ def _sample_spans(
     made = 0
     for i in range(len(estimates)):
         b, span = estimates[i], spans[i]
-        a = estimates[span["before"]] if span["before"] >= 0 else people[places[i]]["row"]
+        a = estimates[span["before"]] if span["before"] >= 0 else people[person_rows[i]]["row"]
         for k in range(span["count"]):
             cluster = clusters[made]
             made += 1

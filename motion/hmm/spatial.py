@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.hmm.gaussian import invert
-from trodden.motion.hmm.graph import State, StateCache
+from trodden.motion.hmm.graph import Graph, State, StateCache
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints
 
@@ -16,17 +16,9 @@ MOST_NEARBY = 1024  # states that one look-up can return
 
 
 @kernel
-def find_nearby(
-    states: NDArray[State],
-    cache: NDArray[StateCache],
-    buckets: Ints,
-    x: float,
-    y: float,
-    reach: float,
-    found: Ints,
-) -> int:
+def find_nearby(graph: Graph, x: float, y: float, reach: float, found: Ints) -> int:
     """Put the slots within `reach` of a point in `found`, and return how many there are."""
-    count = 0
+    states, cache, buckets, count = graph.states, graph.cache, graph.buckets, 0
     for column in range(_grid(x - reach), _grid(x + reach) + 1):
         for row in range(_grid(y - reach), _grid(y + reach) + 1):
             cell = _cell(column, row)
@@ -40,20 +32,12 @@ def find_nearby(
 
 
 @kernel
-def gather(
-    states: NDArray[State],
-    cache: NDArray[StateCache],
-    buckets: Ints,
-    points: Floats,
-    reach: float,
-    found: Ints,
-    ends: Ints,
-) -> None:
+def gather(graph: Graph, points: Floats, reach: float, found: Ints, ends: Ints) -> None:
     """Put the slots near each point in `found`, point after point, and say where each ends."""
     end = 0
     for i in range(len(points)):
         room = found[end : end + MOST_NEARBY]
-        end += find_nearby(states, cache, buckets, points[i, 0], points[i, 1], reach, room)
+        end += find_nearby(graph, points[i, 0], points[i, 1], reach, room)
         ends[i] = end
 
 
@@ -111,4 +95,4 @@ def _cell(column: int, row: int) -> int:
 
 @kernel
 def _bucket(cell: int, count: int) -> int:
-    return ((cell >> 32) * 73856093 + cell * 19349663) & (count - 1)  # two large primes
+    return ((cell >> 32) * 73856093 + (cell & 0xFFFFFFFF) * 19349663) & (count - 1)  # two primes

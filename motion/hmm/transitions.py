@@ -10,9 +10,9 @@ from trodden.motion.records import Ints
 
 FADING = 0.92  # what is left of a state's transition weights each time someone leaves it
 SURPRISING = 0.05  # a way out that has been taken less often than this
-DOUBT = 0.8  # what is left, besides, for each such step nearby since a state was last left
+SURPRISE_FADING = 0.8  # left, besides, for each such step nearby since a state was last left
 STRONGEST_FADING = 0.55  # so that no single person outweighs a state's past
-LIKE_HEADING, LIKE_SPEED = 0.8, 0.8  # rad, m/s; how far such doubt spreads
+LIKE_HEADING, LIKE_SPEED = 0.8, 0.8  # rad, m/s; how far a surprise spreads
 
 
 @kernel
@@ -46,17 +46,17 @@ def fade(
     """Make way for new evidence as someone leaves `source`.
 
     A wide corridor's people are spread over many states, each of which would be slow to notice
-    a change. So a surprising step also casts doubt on the like states nearby.
+    a change. So a surprising step also hastens the fading of like states nearby.
     """
     left = states[source]
-    kept = max(FADING * DOUBT ** left["doubts"], STRONGEST_FADING)
+    kept = max(FADING * SURPRISE_FADING ** left["surprises"], STRONGEST_FADING)
     ways = this_way = 0
     for transition in outgoing:
         transition["weight"] *= kept
         ways += transition["count"] * (transition["target"] != source)
         this_way += transition["count"] * (transition["target"] == target)
-    left["doubts"] = 0
+    left["surprises"] = 0
     if this_way + 1 < SURPRISING * ways:
         for slot in nearby:
             _, _, turn, faster = difference(states[slot]["mean"], left["mean"])
-            states[slot]["doubts"] += abs(turn) < LIKE_HEADING and abs(faster) < LIKE_SPEED
+            states[slot]["surprises"] += abs(turn) < LIKE_HEADING and abs(faster) < LIKE_SPEED

@@ -11,7 +11,7 @@ from trodden.motion.planning.occupancy import blur, share_below
 from trodden.motion.records import Floats, Ints, Points
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import COMPASS, Flows
-from trodden.motion.traffic.passes import TALLY
+from trodden.motion.traffic.tallies import TALLY
 from trodden.motion.traffic.tiles import floor
 from trodden.motion.traffic.traffic import Traffic
 
@@ -87,10 +87,10 @@ def _flows_at(traffic: Traffic, points: Points, hours: Ints | None) -> Flows:
     """For (leg, point), flattened. Each cell is read once for each hour."""
     cells, which = np.unique(floor(points).ravel(), return_inverse=True)
     if hours is None:
-        return Flows(*(figure[which] for figure in traffic.flows(cells)))
+        return Flows(*(figure[which] for figure in traffic.flows(cells, discount=True)))
     hours = hours.repeat(points.shape[1])
     flows = Flows(np.zeros(points.size), np.zeros((points.size, TALLY)))
     for hour in np.unique(hours).tolist():
-        for whole, part in zip(flows, traffic.flows(cells, hour), strict=True):
+        for whole, part in zip(flows, traffic.flows(cells, hour, discount=True), strict=True):
             whole[hours == hour] = part[which[hours == hour]]
     return flows

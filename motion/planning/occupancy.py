@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.forecaster import Forecast
 from trodden.motion.forecast.trail import as_points
-from trodden.motion.records import Floats, Points, Rows
+from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.tiles import CENTRE, Bounds
 
 R90_IN_SIGMAS = math.sqrt(-2 * math.log(0.1))
@@ -62,12 +62,12 @@ def blur(forecast: Forecast) -> Floats:
     return np.asarray(np.sqrt(np.maximum(lacking, (BLUR * forecast.r90) ** 2)))
 
 
-def share_below(sigmas: NDArray[Any]) -> Rows:
+def share_below(sigmas: NDArray[np.floating]) -> NDArray[np.floating]:
     """How much of a blob lies before a line that is this many sigmas past its middle."""
     return np.asarray((1 + np.tanh(LOGISTIC_SLOPE * sigmas)) / 2)
 
 
-def _spread(middles: Floats, sigmas: Floats, cells: int) -> tuple[slice, NDArray[Any]]:
+def _spread(middles: Floats, sigmas: Floats, cells: int) -> tuple[slice, NDArray[np.floating]]:
     """Along one axis: the cells that the blobs reach, and each blob's share in each of them."""
     reach = np.floor((middles - TAIL * sigmas).min()), np.ceil((middles + TAIL * sigmas).max())
     first, last = np.clip(reach, 0, cells).astype(int).tolist()

@@ -7,11 +7,12 @@ import numpy as np
 
 from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.hours import HOUR
-from trodden.motion.traffic.passes import AT_REST, DIRECTIONS, METRES, PASSES
+from trodden.motion.traffic.tallies import AT_REST, DIRECTIONS, METRES, PASSES
 
 COMPASS: Points = np.exp(1j * math.tau * np.arange(DIRECTIONS) / DIRECTIONS)
 FIGURES = ("people_per_hour", "watched_s", "heading", "one_way", "speed", "density")
 BUSY_QUANTILE = 0.95
+AMPLE_WATCHING = 300.0  # s; also what the all-day figure is worth, in any one hour
 
 
 class Flows(NamedTuple):
@@ -65,5 +66,9 @@ class Flows(NamedTuple):
 
 def busy_rate(flows: Flows) -> float:
     """The people per hour at the top of a scale. A few glimpsed or freak cells do not set it."""
-    rates = flows.people_per_hour[flows.people_per_hour > 0]
-    return float(np.quantile(rates, BUSY_QUANTILE)) if len(rates) else 1.0
+    walked = flows.people_per_hour > 0
+    if not walked.any():
+        return 1.0
+    rates, weights = flows.people_per_hour[walked], flows.watched_s[walked]
+    weights = np.clip(weights, 1, AMPLE_WATCHING)
+    return float(np.quantile(rates, BUSY_QUANTILE, weights=weights, method="inverted_cdf"))

@@ -43,7 +43,7 @@ def hours_ahead(new: ZoneInfo, old: ZoneInfo, start: float, end: float) -> int:
     if others or not lead.is_integer():
         raise ZoneChangeError(
             f"its traffic was learnt by the hours of {old.key}, which cannot be turned exactly "
-            f"into those of {new.key}; set model.time_zone to {old.key!r}, or start a new model"
+            f"into those of {new.key}"
         )
     return int(lead)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from trodden.motion.records import Ints, Points
+from trodden.motion.records import Flags, Ints, Points
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x and y, greatest x and y
 
@@ -32,18 +32,31 @@ def cells_holding(bounds: Bounds) -> Points:
     return np.asarray(np.arange(left, right + 1) + 1j * np.arange(bottom, top + 1)[:, None])
 
 
+def is_outside(cells: Points, bounds: Bounds) -> Flags:
+    """Whether no part of each cell is in the rectangle."""
+    (left, bottom, right, top), x, y = bounds, cells.real, cells.imag
+    return np.asarray((x + 1 <= left) | (x >= right) | (y + 1 <= bottom) | (y >= top))
+
+
+def moved_cells(cells: Points, shift: complex, turn: complex) -> tuple[Points, Points]:
+    """The cells around where these land, in order, and the old cell that each centre came from."""
+    landings = floor((cells + CENTRE) * turn + shift)
+    new = np.unique(landings[:, None] + AROUND)
+    return new, floor(np.round((new + CENTRE - shift) / turn, 6))  # or ties would fall either way
+
+
 def tile_type(side: int, layers: int, value: DTypeLike) -> np.dtype[np.void]:
-    """Layer by layer, so that writing one layer of neighbouring cells changes few bytes."""
-    return np.dtype([("place", "<c16"), ("values", value, (layers, side, side))], align=True)
+    """Its corner is counted in tiles."""
+    return np.dtype([("corner", "<c16"), ("values", value, (layers, side, side))], align=True)
 
 
 class Tiles:
     """Square tiles of cells, appended in the order of their first use, up to a limit."""
 
-    def __init__(self, tile: np.dtype[np.void], limit: int, stored: NDArray[Any] | None) -> None:
+    def __init__(self, tile: np.dtype[np.void], limit: int) -> None:
         self._type, self._limit = tile, limit
         self.side: int = tile["values"].shape[-1]
-        self._hold(np.zeros(0, tile) if stored is None else stored.copy())
+        self._clear()
 
     @property
     def tiles(self) -> NDArray[Any]:
@@ -74,8 +87,8 @@ class Tiles:
         missing = cells[found[0] == ABSENT]
         if not len(missing) or self.is_full:
             return found
-        places, first_use = np.unique(floor(missing / self.side), return_index=True)
-        self._append(places[np.argsort(first_use)][: self._limit - len(self._keys)])
+        corners, first_use = np.unique(floor(missing / self.side), return_index=True)
+        self._append(corners[np.argsort(first_use)][: self._limit - len(self._keys)])
         return self.find(cells)
 
     def read(self, cells: Points) -> NDArray[Any]:
@@ -89,50 +102,41 @@ class Tiles:
     def cells(self, among: Ints | slice = slice(None)) -> Points:
         """The cells that hold something, in all tiles or `among` some."""
         tiles, rows, columns = np.nonzero(self.values[among].any(axis=1))
-        return np.asarray(self.tiles["place"][among][tiles] * self.side + columns + 1j * rows)
+        return np.asarray(self.tiles["corner"][among][tiles] * self.side + columns + 1j * rows)
 
     def move(self, shift: complex, turn: complex) -> None:
         """Each new cell takes after the old one that its centre came from."""
-        landings = floor((self.cells() + CENTRE) * turn + shift)
-        cells = np.unique(landings[:, None] + AROUND)
-        sources = np.round((cells + CENTRE - shift) / turn, 6)  # or ties would fall either way
-        self._refill(cells, self.read(floor(sources)))
+        cells, sources = moved_cells(self.cells(), shift, turn)
+        self._refill(cells, self.read(sources))
 
     def forget(self, bounds: Bounds) -> None:
         """Empty every cell that the rectangle overlaps."""
-        left, bottom, right, top = bounds
-        cells = self.cells()
-        x, y = cells.real, cells.imag
-        kept = cells[(x + 1 <= left) | (x >= right) | (y + 1 <= bottom) | (y >= top)]
+        kept = (cells := self.cells())[is_outside(cells, bounds)]
         self._refill(kept, self.read(kept))
 
     def _refill(self, cells: Points, values: NDArray[Any]) -> None:
-        self._hold(np.zeros(0, self._type))
+        self._clear()
         used = values.any(axis=1)
         tiles, rows, columns = self.claim(cells[used])
         held = tiles != ABSENT
         self.values[tiles[held], :, rows[held], columns[held]] = values[used][held]
 
-    def _hold(self, tiles: NDArray[Any]) -> None:
-        if tiles.dtype != self._type or tiles.ndim != 1:
-            raise ValueError("a grid has the wrong layout")
-        if not (np.isfinite(tiles["place"]).all() and (tiles["values"] >= 0).all()):
-            raise ValueError("a grid holds an impossible value")
-        self._room = tiles
-        self._index(len(tiles))
+    def _clear(self) -> None:
+        self._room = np.zeros(0, self._type)
+        self._index(0)
 
-    def _append(self, places: Points) -> None:
-        start, end = len(self._keys), len(self._keys) + len(places)
+    def _append(self, corners: Points) -> None:
+        start, end = len(self._keys), len(self._keys) + len(corners)
         if end > len(self._room):
             room = np.zeros(min(2 * end, self._limit), self._type)
             room[:start] = self.tiles
             self._room = room
-        self._room["place"][start:end] = places
+        self._room["corner"][start:end] = corners
         self._index(end)
 
     def _index(self, count: int) -> None:
-        places = self._room["place"][:count]
-        keys = _key(places.real.astype(np.int64), places.imag.astype(np.int64))
+        corners = self._room["corner"][:count]
+        keys = _key(corners.real.astype(np.int64), corners.imag.astype(np.int64))
         self._order = np.argsort(keys)
         self._keys = keys[self._order]
 

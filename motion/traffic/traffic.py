@@ -1,119 +1,171 @@
-"""How many people pass each 1 m cell for each hour that it is watched, and the walls around them.
-
-Watching and passing are kept in separate grids and divided only when read, so that the order
-in which views and clusters arrive changes nothing.
-"""
+"""How many people pass each 1 m cell for each hour that it is watched, and the walls around."""
 
 import cmath
 import math
-from typing import Any
+from collections.abc import Mapping, Set
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.trail import as_points, as_xy
-from trodden.motion.records import Cluster, Floats, Ints, Points
+from trodden.motion.forgotten import Forgotten
+from trodden.motion.lock import FairLock
+from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
+from trodden.motion.tables import Sheet, Tables
+from trodden.motion.traffic.counting import Counting
+from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
 from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.flows import Flows
-from trodden.motion.traffic.hours import HOURS, hours_ahead, hours_of, seconds_by_hour
-from trodden.motion.traffic.passes import TALLY, Passes
-from trodden.motion.traffic.tiles import ABSENT, Bounds, Tiles, tile_type
+from trodden.motion.traffic.flows import AMPLE_WATCHING, Flows
+from trodden.motion.traffic.grid import Sums, TallyGrid, no_sums
+from trodden.motion.traffic.history import History
+from trodden.motion.traffic.hours import hours_ahead
+from trodden.motion.traffic.tallies import Tallies, Watched
+from trodden.motion.traffic.tiles import CENTRE, Bounds, is_outside
 from trodden.motion.traffic.walls import Walls
 
-WATCHED_TILE = tile_type(side=8, layers=HOURS, value="<f8")  # seconds
-MAX_WATCHED_TILES = 4_096
-ALL_DAY_WEIGHT = 300.0  # s of watching that the all-day figure is worth, in any one hour
+OUTWORN = 4 * HALF_LIFE  # of watching, after which little is left of what came before
+CELLS_PER_TURN = 2_048  # that a query reads before the learner may go on
 
 
 class Traffic:
-    def __init__(self, arrays: dict[str, NDArray[Any]], zone: ZoneInfo) -> None:
-        self.zone = zone
+    def __init__(self, tables: Tables, zone: ZoneInfo, lock: FairLock | None = None) -> None:
+        """Whoever changes it while another thread reads must hold the `lock`."""
+        self.zone, self._lock = zone, lock or FairLock()
         self.view: FieldOfView | None = None  # the latest
-        self._watched = Tiles(WATCHED_TILE, MAX_WATCHED_TILES, arrays.get("watched"))
-        self._passes = Passes(arrays.get("passes"))
-        self._walls = Walls(arrays.get("walls"))
-        self._span = arrays.get("span", np.array([math.inf, -math.inf])).copy()  # of all times
+        self.wall_grid = Walls(tables)
+        self._history = History(tables)
+        self.origin = max(self._history.origins, default=0) + 1  # of what is learnt now
+        self._begin()
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {
-            "watched": self._watched.tiles,
-            "passes": self._passes.grid.tiles,
-            "walls": self._walls.grid.tiles,
-            "span": self._span,
-        }
+    @property
+    def versions(self) -> dict[int, float]:
+        """How much evidence has been taken from each origin."""
+        past = {origin: own.evidence for origin, own in self._history.origins.items()}
+        return past | ({self.origin: self._counting.evidence} if self._counting.evidence else {})
 
-    def check(self) -> None:
-        if self._span.shape != (2,) or np.isnan(self._span).any():
-            raise ValueError("the traffic has no span of time")
+    @property
+    def latest(self) -> float:
+        """When a cell was last watched."""
+        return float(self._past.watched.rows["last"].max(initial=0))
 
     @property
     def is_full(self) -> bool:
-        return self._watched.is_full or self._passes.grid.is_full
+        return self._past.is_full or self._counting.grid.is_full
+
+    def sheets(self, among: Set[int] | None = None) -> list[Sheet]:
+        """Of all origins, or `among` some."""
+        grid = self._counting.grid
+        own = self._counting.contribution(Tallies(grid.watched.rows, grid.passed.rows))
+        current = {self.origin: own} if own.evidence else {}
+        return [*self._history.sheets(current, among), self.wall_grid.sheet()]
 
     def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
-        times = clusters["t"]
-        self._cover(times.min(initial=math.inf), times.max(initial=-math.inf))
-        self._passes.learn(clusters, hours_of(times, self.zone), ended)
+        self._counting.learn(clusters, ended, self.zone)
 
     def watch(self, view: FieldOfView, duration: float, walls: Floats) -> None:
         """What is in `view` has been so for `duration`. `walls` holds rows of x, y."""
-        self.view = self._walls.observe(view, as_points(walls))
-        self._add_watching(self.view.watched_cells(), view.t - duration, view.t)
+        self.view = self.wall_grid.observe(view, as_points(walls))
+        if self._counting.watch(self.view.watched_cells(), view.t - duration, view.t, self.zone):
+            self._sum_up()
 
     def survey(self, start: float, end: float, cells: Points) -> None:
-        """These cells were watched throughout."""
-        self._add_watching(cells, start, end)
+        """These cells were watched throughout. A file first surveys all its time, with no cells."""
+        self._counting.survey(cells, start, end, self.zone)
 
     def cells(self) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""
-        cells = self._watched.cells()
-        return np.sort(cells[self._has_room(cells)])
+        with self._lock:
+            parts = self._past.cells(), self._counting.grid.cells()
+        return np.union1d(*parts)
 
-    def flows(self, cells: Points, hour: int | None = None) -> Flows:
-        """All day, or in one hour, which leans on the whole day as far as it lacks watching."""
-        watched = self._watched.read(cells) * self._has_room(cells)[:, None]
-        tallies = self._passes.grid.read(cells).reshape(-1, HOURS, TALLY)
-        in_all = watched.sum(axis=1)
-        rates = np.einsum("cht->ct", tallies) / np.where(in_all > 0, in_all, math.nan)[:, None]
-        if hour is None:
-            return Flows(in_all, rates)
-        weight = watched[:, hour, None] + ALL_DAY_WEIGHT
-        return Flows(watched[:, hour], (tallies[:, hour] + ALL_DAY_WEIGHT * rates) / weight)
+    def flows(self, cells: Points, hour: int | None = None, discount: bool = False) -> Flows:
+        """All day, or in one hour, which leans on the whole day as far as it lacks watching.
+
+        To `discount` is to scale down the rates of cells that were only glimpsed.
+        """
+        sums = no_sums(len(cells))
+        for start in range(0, len(cells), CELLS_PER_TURN):
+            some = slice(start, start + CELLS_PER_TURN)
+            with self._lock:
+                for grid in (self._past, self._counting.grid):
+                    grid.add_to(Sums(*(sum_[some] for sum_ in sums)), cells[some], hour)
+        seconds, in_all = sums.seconds, sums.by_hour.sum(axis=1)
+        rates = sums.all_day / np.where(in_all > 0, in_all, math.nan)[:, None]
+        if hour is not None:
+            weight = sums.by_hour[:, hour]
+            rates = (sums.in_hour + AMPLE_WATCHING * rates) / (weight[:, None] + AMPLE_WATCHING)
+            seconds = weight * (seconds / np.where(in_all > 0, in_all, 1))
+        if discount:
+            rates *= np.minimum(sums.seconds / AMPLE_WATCHING, 1)[:, None]
+        return Flows(seconds, rates)
 
     def walls(self) -> Floats:
         """Rows of x, y."""
-        return as_xy(self._walls.points())
+        with self._lock:
+            return as_xy(self.wall_grid.points())
 
     def move(self, x: float, y: float, turn: float) -> None:
-        for grid in (self._watched, self._passes, self._walls):
-            grid.move(complex(x, y), cmath.rect(1, turn))
+        motion = complex(x, y), cmath.rect(1, turn)
+        self.wall_grid.move(*motion)
+        self._close()
+        self._history.change(lambda tallies: tallies.moved(*motion))
+        self._begin()
 
     def forget(self, bounds: Bounds) -> None:
-        for grid in (self._watched, self._passes.grid, self._walls):
-            grid.forget(bounds)
+        self.wall_grid.forget(bounds)
+        self._close()
+        self._history.change(lambda part: part.only(is_outside(part.watched["cell"], bounds)))
+        self._begin()
 
     def change_zone(self, zone: ZoneInfo) -> None:
         """Renumber the hours, or raise ZoneChangeError and change nothing."""
-        start, end = self._span
-        if zone.key != self.zone.key and start <= end:
-            ahead = hours_ahead(zone, self.zone, start, end)
-            for by_hour in (self._watched.values, self._passes.tallies):
-                by_hour[:] = np.roll(by_hour, ahead, axis=1)
-        self.zone = zone
+        if zone.key != self.zone.key:
+            ahead = self.hours_behind(zone)
+            self._close()
+            self._history.change(lambda tallies: tallies.hours_later(ahead))
+            self.zone = zone
+            self._begin()
 
-    def _add_watching(self, cells: Points, start: float, end: float) -> None:
-        self._cover(start, end)
-        tiles, rows, columns = self._watched.claim(cells)
-        held = tiles != ABSENT
-        seconds = seconds_by_hour(start, end, self.zone)
-        for hour in np.flatnonzero(seconds):
-            self._watched.values[tiles[held], hour, rows[held], columns[held]] += seconds[hour]
+    def hours_behind(self, zone: ZoneInfo) -> int:
+        """Raises ZoneChangeError if that was not a fixed, whole number all the while."""
+        own, (start, end) = self._counting.contribution(Tallies()), self._history.span
+        start, end = min(start, own.start), max(end, own.end)
+        same = zone.key == self.zone.key or start > end
+        return 0 if same else hours_ahead(zone, self.zone, start, end)
 
-    def _cover(self, start: float, end: float) -> None:
-        self._span[:] = min(self._span[0], start), max(self._span[1], end)
+    def merge(self, other: "Traffic", origins: Mapping[int, int], forgotten: Forgotten) -> bool:
+        """Whether anything was new. The other's current origin is left out."""
+        ahead = other.hours_behind(self.zone)
 
-    def _has_room(self, cells: Points) -> NDArray[Any]:
-        """A cell whose passers could not be counted is unknown, however long it was watched."""
-        grid = self._passes.grid
-        return np.asarray((grid.find(cells)[0] != ABSENT) | (not grid.is_full))
+        def adapt(tallies: Tallies) -> Tallies:
+            return tallies.only(_outlives(tallies.watched, forgotten)).hours_later(ahead)
+
+        foreign = {theirs: ours for theirs, ours in origins.items() if ours != self.origin}
+        if is_new := self._history.merge(other._history, foreign, adapt):
+            self._history.keep_within_limits(self.zone)
+            self._sum_up()
+        return self.wall_grid.merge(other.wall_grid, forgotten) or is_new
+
+    def _close(self) -> None:
+        """Make the current origin a part of the history."""
+        if self._counting.evidence:
+            own = self._counting.contribution(self._counting.grid.in_order())
+            self._history.add(self.origin, own)
+            self.origin = max(self._history.origins) + 1
+
+    def _begin(self) -> None:
+        self._history.keep_within_limits(self.zone)
+        self._past = TallyGrid(self._history.total(self.zone, Tallies().watched))
+        self._counting = Counting(self.latest)
+
+    def _sum_up(self) -> None:
+        self._past = TallyGrid(self._history.total(self.zone, self._counting.grid.watched.rows))
+
+
+def _outlives(watched: NDArray[Watched], forgotten: Forgotten) -> Flags:
+    """Whether a cell's tallies began after it was forgotten, or have been renewed since."""
+    until = forgotten.until(watched["cell"] + CENTRE, side=1.0)
+    since = np.minimum(watched["last"] - until, watched["last"] - watched["first"])
+    renewed = watched["seconds"] * since / np.maximum(watched["last"] - watched["first"], INSTANT)
+    return np.asarray((watched["first"] > until) | (renewed > OUTWORN))

@@ -1,11 +1,10 @@
 """Where the scanner has seen things that stay put."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from trodden.motion.records import Points
+from trodden.motion.forgotten import Forgotten
+from trodden.motion.records import Flags, Ints, Points
+from trodden.motion.tables import Sheet, Table, Tables
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.tiles import (
     ABSENT,
@@ -18,50 +17,86 @@ from trodden.motion.traffic.tiles import (
 )
 
 CELL = 0.1  # m
-TILE = tile_type(side=16, layers=1, value=np.uint8)
+EVIDENCE, CHANGED = range(2)  # the second is when a cell last became solid or ceased to be, or 0
+TILE = tile_type(side=16, layers=2, value=np.uint32)
+LAST_SECOND = 2**32 - 1
 MAX_TILES = 32_768
 HIT = 3  # the evidence that a return adds; a view straight through a cell takes 1 away
 SOLID = 4
 CERTAIN = 12  # evidence stops here, so that a steady wall gives a save nothing to write
 SEEN_THROUGH = 0.3  # m
 
+WALLS = Table("walls", {"x": float, "y": float}, {"evidence": int, "changed": int})
+
 
 class Walls:
-    def __init__(self, stored: NDArray[Any] | None) -> None:
-        self.grid = Tiles(TILE, MAX_TILES, stored)
+    def __init__(self, tables: Tables) -> None:
+        self.grid = Tiles(TILE, MAX_TILES)
+        self.version = 0  # rises whenever `points` may have changed
+        stored = WALLS.read(tables)
+        values = np.column_stack([stored["evidence"], stored["changed"]])
+        if (values < 0).any():
+            raise ValueError("a wall holds an impossible value")
+        cells = floor((stored["x"] + 1j * stored["y"]) / CELL)
+        self._write(cells, np.minimum(values, (CERTAIN, LAST_SECOND)))
 
-    def points(self) -> Points:
+    def sheet(self) -> Sheet:
         cells = self.grid.cells()
-        return np.asarray((cells[self.grid.read(cells)[:, 0] >= SOLID] + CENTRE) * CELL)
+        (evidence, changed), centres = self.grid.read(cells).T, np.round((cells + CENTRE) * CELL, 6)
+        return WALLS.sheet(x=centres.real, y=centres.imag, evidence=evidence, changed=changed)
+
+    def points(self, bounds: Bounds | None = None) -> Points:
+        """The centres of the solid cells: all, or those in and near a rectangle."""
+        cells = self.grid.cells() if bounds is None else self._cells_within(bounds)
+        return np.asarray((cells[self.grid.read(cells)[:, EVIDENCE] >= SOLID] + CENTRE) * CELL)
+
+    def merge(self, other: "Walls", forgotten: Forgotten) -> bool:
+        """Each cell follows whoever last saw it appear or go. Returns whether any changed."""
+        cells = other.grid.cells()
+        theirs = other.grid.read(cells)
+        later = theirs[:, CHANGED] > self.grid.read(cells)[:, CHANGED]
+        later &= theirs[:, CHANGED] > forgotten.until((cells + CENTRE) * CELL, CELL)
+        return self._write(cells[later], theirs[later])
 
     def observe(self, view: FieldOfView, returns: Points) -> FieldOfView:
         """Learn from a view, and give it back without what the walls must have hidden."""
-        self._add(floor(returns / CELL), HIT)
+        self._add(floor(returns / CELL), HIT, view.t)
         cells = self._cells_within(view.bounds)
+        cells = cells[self.grid.read(cells)[:, EVIDENCE] > 0]
         centres = (cells + CENTRE) * CELL
-        self._add(cells[_is_seen_through(centres, view)], -1)
+        self._add(cells[_is_seen_through(centres, view)], -1, view.t)
         return view.stopped_by(centres, CELL)
 
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
+        self.version += 1
 
     def forget(self, bounds: Bounds) -> None:
         self.grid.forget(tuple(np.divide(bounds, CELL)))
+        self.version += 1
 
     def _cells_within(self, bounds: Bounds) -> Points:
         side = self.grid.side
         tiles = self.grid.find(side * cells_holding(tuple(np.divide(bounds, side * CELL))))[0]
         return self.grid.cells(tiles[tiles != ABSENT])
 
-    def _add(self, cells: Points, evidence: int) -> None:
+    def _add(self, cells: Points, evidence: int, t: float) -> None:
+        values = self.grid.read(cells).astype(np.int64)
+        was_solid = values[:, EVIDENCE] >= SOLID
+        values[:, EVIDENCE] = np.minimum(values[:, EVIDENCE] + evidence, CERTAIN)
+        flipped = was_solid != (values[:, EVIDENCE] >= SOLID)
+        values[flipped, CHANGED] = np.clip(t, values[flipped, CHANGED] + 1, LAST_SECOND)
+        self._write(cells, values, flipped.any())
+
+    def _write(self, cells: Points, values: Ints, is_change: bool | np.bool_ = True) -> bool:
         tiles, rows, columns = self.grid.claim(cells)
         held = tiles != ABSENT
-        where = tiles[held], 0, rows[held], columns[held]
-        total = self.grid.values[where].astype(int) + evidence
-        self.grid.values[where] = np.minimum(total, CERTAIN)
+        self.grid.values[tiles[held], :, rows[held], columns[held]] = values[held]
+        self.version += bool(is_change and held.any())
+        return bool(held.any())
 
 
-def _is_seen_through(centres: Points, view: FieldOfView) -> NDArray[Any]:
+def _is_seen_through(centres: Points, view: FieldOfView) -> Flags:
     """Both flanks must be clear too, or beams that graze a wall would wear it away."""
     rays = centres - view.scanner
     flank = 1j * rays * (CELL / np.maximum(abs(rays), CELL) + view.angle_step / 2)

@@ -34,7 +34,7 @@ def predict(query: Predict, model: Model, people: LivePeople) -> Reply:
 
 def match(query: Match, model: Model, people: LivePeople) -> Reply:
     history = np.array(query.history) if query.track is None else _live_history(people, query.track)
-    found = model.hmm.match(history)
+    found = model.match(history)
     return {
         "log_likelihood": float(found.log_likelihood),
         "states": [int(state) for state in found.states],

@@ -2,124 +2,158 @@
 
 import os
 import sqlite3
-import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from trodden.motion.records import Arrays
+import numpy as np
+
+from trodden.motion.tables import DTYPES, Columns, Table
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.patches import Patch, assemble
+from trodden.runtime.storage import format_1
+from trodden.runtime.storage.checksums import checksum, row_hashes
 
 APPLICATION_ID = int.from_bytes(b"TROD")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 READ_PATIENCE = 10.0  # s to wait for a save to finish
 
-SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE model (frame TEXT NOT NULL, layout TEXT NOT NULL, checksum INTEGER NOT NULL);
-CREATE TABLE patches (
-    id INTEGER PRIMARY KEY, array TEXT NOT NULL, chunks BLOB NOT NULL, data BLOB NOT NULL
-);
-"""
+CHECKSUMS = Table("checksums", {"name": str}, {"checksum": int})
+SQL_TYPES: dict[type, str] = {int: "INTEGER", float: "REAL", str: "TEXT"}
 
 
-class SpoiltError(TroddenError):
+class StorageError(TroddenError):
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}; {remedy}")
+        self.cause = cause
+
+
+class SpoiltError(StorageError):
     """The file is not what it should be, and must never be written to."""
 
 
-class Stored(NamedTuple):
-    frame: str
-    arrays: Arrays
-
-
 class Contents(NamedTuple):
-    """Enough about a file to append to it, and to notice that someone else has changed it."""
+    """Enough about a file to change it, and to notice that someone else has."""
 
-    frame: str = ""
-    layout: str = ""
-    patch_crc: int = 0
-    patch_bytes: int = 0
-
-    @property
-    def checksum(self) -> int:
-        return zlib.crc32((self.frame + self.layout).encode(), self.patch_crc)
-
-    def after(self, patch: Patch) -> "Contents":
-        crc = zlib.crc32(patch.array.encode() + patch.chunks + patch.data, self.patch_crc)
-        return self._replace(patch_crc=crc, patch_bytes=self.patch_bytes + patch.size)
+    version: int
+    checksums: dict[str, int]  # by table
 
 
-def read_model(path: Path) -> Stored:
-    """Read and verify a model, whether or not it is in use."""
-    return read_contents(path)[0]
+class Stored(NamedTuple):
+    contents: Contents
+    tables: dict[str, Columns]
+
+
+def create_statement(table: Table) -> str:
+    columns = ", ".join(f"{name} {SQL_TYPES[kind]} NOT NULL" for name, kind in table.kinds.items())
+    key = ", ".join(table.key)
+    return f"CREATE TABLE {table.name} ({columns}, PRIMARY KEY ({key})) WITHOUT ROWID"
+
+
+def table_names(database: sqlite3.Connection) -> list[str]:
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    return [name for (name,) in database.execute(query)]
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def damaged(path: Path, cause: object) -> SpoiltError:
     return SpoiltError(
-        f"{path} is damaged ({cause}) and was left as it is; "
-        "put a backup in its place with `trodden model restore`, or move it away to start afresh"
+        f"{path} is damaged ({cause}) and was left as it is",
+        "put a backup in its place with `trodden model restore`, or move it away to start afresh",
     )
 
 
-def read_contents(path: Path) -> tuple[Stored, Contents]:
+def read_file(path: Path) -> Stored:
+    """Read and verify a model, whether or not it is in use."""
+    with reading(path) as database:
+        return read_database(path, database)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """A transaction, so that no save is seen half done."""
     if not path.exists():
-        raise TroddenError(f"there is no model {path}; check the path, or make one with `learn`")
-    if not os.access(path, os.R_OK) or path.is_dir():
-        raise TroddenError(f"cannot read {path}; check that it is a file that you may read")
+        raise StorageError(f"there is no model {path}", "check the path, or make one with `learn`")
+    if not os.access(path, os.R_OK) or not path.is_file():
+        raise StorageError(f"cannot read {path}", "check that it is a file that you may read")
     try:
         with closing(connect(path, READ_PATIENCE)) as database:
             database.execute("BEGIN")
-            _check_format(path, database)
-            ((frame, layout, checksum),) = database.execute("SELECT * FROM model")
-            query = "SELECT array, chunks, data FROM patches ORDER BY id"
-            contents = Contents(frame, layout)
-            for row in database.execute(query):
-                contents = contents.after(Patch(*row))
-            if contents.checksum != checksum:
-                raise damaged(path, "its checksum is wrong")
-            arrays = assemble(layout, map(Patch._make, database.execute(query)))
+            yield database
     except sqlite3.Error as error:
         raise _unreadable(path, error) from None
-    except (ValueError, TypeError, AttributeError) as error:  # a damaged row can hold any type
-        raise damaged(path, error) from None
-    return Stored(frame, arrays), contents
 
 
-def _check_format(path: Path, database: sqlite3.Connection) -> None:
+def read_database(path: Path, database: sqlite3.Connection) -> Stored:
+    version = _version(path, database)
+    try:
+        (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise ValueError(" ".join(verdict.split()))
+        if version == 1:
+            tables = format_1.read_tables(database)
+        else:
+            tables = {name: _read_table(database, name) for name in table_names(database)}
+            stated = CHECKSUMS.read({CHECKSUMS.name: tables.pop(CHECKSUMS.name)})
+        sums = {name: checksum(row_hashes(columns)) for name, columns in tables.items()}
+        if version > 1 and sums != dict(zip(stated["name"], stated["checksum"], strict=True)):
+            raise ValueError("a checksum is wrong")
+    except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
+        raise damaged(path, error) from None  # a damaged row can hold any type
+    return Stored(Contents(version, sums), tables)
+
+
+def _read_table(database: sqlite3.Connection, name: str) -> Columns:
+    kinds = {sql: DTYPES[kind] for kind, sql in SQL_TYPES.items()}
+    described = database.execute("SELECT name, type, pk FROM pragma_table_info(?)", (name,))
+    columns = described.fetchall()
+    key = ", ".join(quoted(column) for column, _, rank in sorted(columns, key=_rank) if rank)
+    (count,) = database.execute(f"SELECT count(*) FROM {quoted(name)}").fetchone()
+    cursor = database.execute(f"SELECT * FROM {quoted(name)} ORDER BY {key}")
+    rows = np.fromiter(cursor, [(column, kinds[sql]) for column, sql, _ in columns], count)
+    return {column: rows[column] for column, _, _ in columns}
+
+
+def _rank(column: tuple[str, str, int]) -> int:
+    return column[-1]
+
+
+def _version(path: Path, database: sqlite3.Connection) -> int:
     if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise _not_a_model(path)
-    (version,) = database.execute("PRAGMA user_version").fetchone()
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise SpoiltError(
             f"{path} has format {version}, newer than this Trodden's {FORMAT_VERSION}, and was "
-            "left as it is; upgrade Trodden, or use `trodden model restore` with an older backup"
+            "left as it is",
+            "upgrade Trodden, or use `trodden model restore` with an older backup",
         )
-    (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
-    if verdict != "ok":
-        raise damaged(path, verdict)
+    if version < 1:
+        raise damaged(path, "it states no format")
+    return version
 
 
-def _unreadable(path: Path, error: sqlite3.Error) -> TroddenError:
+def _unreadable(path: Path, error: sqlite3.Error) -> StorageError:
     name = getattr(error, "sqlite_errorname", "")
     if name == "SQLITE_NOTADB":
         return _not_a_model(path)
     if name == "SQLITE_BUSY":
-        return TroddenError(f"{path} is held by another program; close that, and try again")
+        return StorageError(f"{path} is held by another program", "close that, and try again")
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-        return TroddenError(
-            f"{path} holds an interrupted save, which only a user who may write to it can undo; "
-            "run `trodden model check` as that user"
+        return StorageError(
+            f"{path} holds an interrupted save, which only a user who may write to it can undo",
+            "run `trodden model check` as that user",
         )
     return damaged(path, error)
 
 
 def _not_a_model(path: Path) -> SpoiltError:
     return SpoiltError(
-        f"{path} is not a Trodden model, or is damaged, and was left as it is; "
-        "check the path, use `trodden model restore`, or move it away to start afresh"
+        f"{path} is not a Trodden model, or is damaged, and was left as it is",
+        "check the path, use `trodden model restore`, or move it away to start afresh",
     )
 
 

@@ -1,28 +1,31 @@
 """Writes the model file, so that no crash, full disk or second writer can spoil it."""
 
 import fcntl
-import itertools
-import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from trodden.motion.records import Arrays
-from trodden.runtime.errors import TroddenError
+from trodden.motion.tables import Sheet
+from trodden.runtime.storage import drafts
+from trodden.runtime.storage.changes import Shadow, TableChange, batches
 from trodden.runtime.storage.file_format import (
-    SCHEMA,
+    APPLICATION_ID,
+    CHECKSUMS,
+    FORMAT_VERSION,
     Contents,
     SpoiltError,
+    StorageError,
     Stored,
     connect,
-    read_contents,
+    create_statement,
+    quoted,
+    read_file,
+    table_names,
 )
-from trodden.runtime.storage.patches import Shadow
 
 WRITE_PATIENCE = 1.5  # s to wait for readers; two such waits must fit into a stop
-SLACK_BYTES = 1 << 20  # patches may outgrow twice the model by this much before they are folded
 
 
 class ModelFile:
@@ -32,13 +35,12 @@ class ModelFile:
         self.path = path
         self._held = ExitStack()
         self._shadow = Shadow()
-        self._frame = ""
-        self._contents = Contents()
+        self._contents: Contents | None = None
         self._left_as: tuple[int, ...] = ()
         if path.exists():
             self._lock(path)
         else:
-            self._require_a_place()
+            drafts.require_a_place(path)
 
     def __enter__(self) -> Self:
         return self
@@ -48,80 +50,58 @@ class ModelFile:
 
     def read(self) -> Stored | None:
         """What the file holds, or None if there is no file yet. Call this before saving."""
+        self._shadow = Shadow()
         if not self.path.exists():
             return None
-        stored, self._contents = read_contents(self.path)
-        self._left_as = self._signs_of_change()
-        self.stage(*stored)
-        self._shadow.mark_saved()
+        stored = read_file(self.path)
+        self._contents, self._left_as = stored.contents, self._signs_of_change()
         return stored
 
-    def save(self, frame: str, arrays: Arrays) -> None:
-        """Write a model whole, in one transaction, leaving the file at its smallest."""
-        self.stage(frame, arrays)
-        self.commit(fold=True)
+    def expect(self, sheets: Iterable[Sheet]) -> None:
+        """If these are just what the file holds, the next save writes only what has changed."""
+        shadow = Shadow()
+        shadow.stage(sheets)
+        shadow.mark_saved(shadow.checksums_after(shadow.changes()))
+        if self._contents == (FORMAT_VERSION, shadow.checksums):
+            self._shadow = shadow
 
-    def stage(self, frame: str, arrays: Arrays) -> None:
-        """Copy what is to be saved. The arrays may change again while `commit` runs."""
-        self._frame = frame
-        self._shadow.update(arrays)
+    def save(self, sheets: Iterable[Sheet]) -> None:
+        self.stage(sheets)
+        self.commit()
 
-    def commit(self, *, fold: bool = False) -> None:
-        """Write what was staged and is not yet on disk. After a failure, nothing is forgotten."""
-        try:
-            if self.path.exists():
-                self._require_untouched()
-                self._append(fold)
+    def stage(self, sheets: Iterable[Sheet]) -> None:
+        """Copy what is to be saved. The model may change again while `commit` runs."""
+        if not self.path.exists():
+            self._shadow = Shadow()
+        self._shadow.stage(sheets)
+
+    def commit(self) -> None:
+        """Write what was staged, in one transaction. After a failure, the next save makes up."""
+        changes = self._shadow.changes()
+        checksums = self._shadow.checksums_after(changes)
+        is_whole = not self._shadow.checksums
+        with drafts.saving(self.path):
+            if is_whole and not self.path.exists():
+                self._create(changes, checksums)
             else:
-                self._create()
+                self._require_untouched()
+                if self._contents != (FORMAT_VERSION, checksums):
+                    with closing(connect(self.path, WRITE_PATIENCE)) as database:
+                        database.execute("PRAGMA synchronous = EXTRA")
+                        write(database, changes, checksums, is_whole)
+            self._contents = Contents(FORMAT_VERSION, checksums)
             self._left_as = self._signs_of_change()
-        except (sqlite3.Error, OSError) as error:
-            is_busy = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
-            remedy = "free some space, or make the file and its folder writable"
-            raise TroddenError(
-                f"cannot save {self.path}: {getattr(error, 'strerror', error)}; "
-                + ("close the program that has it open" if is_busy else remedy)
-            ) from None
-        self._shadow.mark_saved()
+        self._shadow.mark_saved(checksums)
 
-    def _create(self) -> None:
+    def _create(self, changes: list[TableChange], checksums: dict[str, int]) -> None:
         self._held.close()
-        self._require_a_place()
-        draft = self.path.with_name(f".{self.path.name}.trodden-draft")
-        with _locked_folder(self.path.parent) as folder:
+        with drafts.draft_of(self.path) as draft:
             if self.path.exists():
                 raise self._not_ours()
-            draft.unlink(missing_ok=True)
-            try:
-                with closing(sqlite3.connect(draft, isolation_level=None)) as database:
-                    database.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA} BEGIN;")
-                    self._write(database, fold=True)
-                self._lock(draft)
-                journal_of(self.path).unlink(missing_ok=True)  # or SQLite would play it into this
-                draft.rename(self.path)
-            finally:
-                draft.unlink(missing_ok=True)
-            os.fsync(folder)
-
-    def _append(self, fold: bool) -> None:
-        fold = fold or self._contents.patch_bytes > 2 * self._shadow.size + SLACK_BYTES
-        if fold or self._shadow.has_unsaved() or self._shadow.layout != self._contents.layout:
-            with closing(connect(self.path, WRITE_PATIENCE)) as database:
-                database.executescript("PRAGMA synchronous = EXTRA; BEGIN EXCLUSIVE;")
-                self._write(database, fold)
-
-    def _write(self, database: sqlite3.Connection, fold: bool) -> None:
-        contents = Contents() if fold else self._contents
-        contents = contents._replace(frame=self._frame, layout=self._shadow.layout)
-        if fold:
-            database.execute("DELETE FROM patches")
-        for patch in self._shadow.patches(everything=fold):
-            database.execute("INSERT INTO patches (array, chunks, data) VALUES (?, ?, ?)", patch)
-            contents = contents.after(patch)
-        database.execute("DELETE FROM model")
-        database.execute("INSERT INTO model VALUES (?, ?, ?)", (*contents[:2], contents.checksum))
-        database.execute("COMMIT")
-        self._contents = contents
+            with closing(drafts.create(draft)) as database:
+                write(database, changes, checksums, is_whole=True)
+            self._lock(draft)
+            drafts.put_in_place(draft, self.path)
 
     def _lock(self, path: Path) -> None:
         file = self._held.enter_context(path.open("rb"))
@@ -129,19 +109,13 @@ class ModelFile:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self._held.close()
-            raise TroddenError(
-                f"{path} is in use by another Trodden; stop that one, or use another model"
+            raise StorageError(
+                f"{path} is in use by another Trodden", "stop that one, or use another model"
             ) from None
-
-    def _require_a_place(self) -> None:
-        if self.path.is_symlink():
-            raise TroddenError(f"{self.path} links to nothing; mount its disk, or remove the link")
-        if not self.path.parent.is_dir():
-            raise TroddenError(f"there is no folder {self.path.parent} for the model; create it")
 
     def _require_untouched(self) -> None:
         if self._signs_of_change() != self._left_as:
-            if read_contents(self.path)[1] != self._contents:
+            if read_file(self.path).contents != self._contents:
                 raise self._not_ours()
             self._held.close()  # it may be a copy of the file that we locked
             self._lock(self.path)
@@ -152,26 +126,36 @@ class ModelFile:
 
     def _not_ours(self) -> SpoiltError:
         return SpoiltError(
-            f"another program has written {self.path}, which was left as it is; "
-            "start again to use that file"
+            f"another program has written {self.path}, which was left as it is",
+            "start again to use that file",
         )
 
 
-def journal_of(model: Path) -> Path:
-    return model.with_name(f"{model.name}-journal")
+def write(
+    database: sqlite3.Connection,
+    changes: list[TableChange],
+    checksums: dict[str, int],
+    is_whole: bool,
+) -> None:
+    database.execute("BEGIN EXCLUSIVE")
+    if is_whole:
+        for name in table_names(database):
+            database.execute(f"DROP TABLE {quoted(name)}")
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for table in (CHECKSUMS, *(change.table for change in changes)):
+            database.execute(create_statement(table))
+    for table, removed, added in changes:
+        key = " AND ".join(f"{name} = ?" for name in table.key)
+        values = ", ".join("?" * len(table.kinds))
+        database.executemany(f"DELETE FROM {table.name} WHERE {key}", _rows(removed, table.key))
+        database.executemany(
+            f"INSERT INTO {table.name} VALUES ({values})", _rows(added, table.kinds)
+        )
+    database.executemany(f"REPLACE INTO {CHECKSUMS.name} VALUES (?, ?)", checksums.items())
+    database.execute("COMMIT")
 
 
-def unused_name(model: Path, kind: str) -> Path:
-    """Such as model.db.backup3."""
-    names = (model.with_name(f"{model.name}.{kind}{number}") for number in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
-
-
-@contextmanager
-def _locked_folder(path: Path) -> Iterator[int]:
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield folder
-    finally:
-        os.close(folder)
+def _rows(sheets: list[Sheet], names: Iterable[str]) -> Iterator[tuple[Any, ...]]:
+    for columns in batches(sheets):
+        yield from zip(*(columns[name].tolist() for name in names), strict=True)

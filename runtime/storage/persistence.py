@@ -1,45 +1,25 @@
-"""Turns a model file into a model, and keeps a running model saved."""
+"""Keeps a running model saved."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+import structlog
 
 from trodden.motion.model import Model
-from trodden.motion.records import Arrays
-from trodden.motion.traffic.hours import ZoneChangeError
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Problem
-from trodden.runtime.storage.file_format import SpoiltError, Stored, damaged, read_model
-from trodden.runtime.storage.model_file import ModelFile, unused_name
+from trodden.runtime.storage.drafts import unused_name
+from trodden.runtime.storage.file_format import SpoiltError, StorageError
+from trodden.runtime.storage.model_file import ModelFile
+from trodden.runtime.storage.models import OpenModel
+
+T = TypeVar("T")
 
 SAVE_PERIOD = 5.0  # s
-
-
-def restore(path: Path, arrays: Arrays, config: ModelConfig | None = None) -> Model:
-    """The model in `arrays`, which came from `path`. With no `config` it keeps its settings."""
-    try:
-        model = Model(arrays, config.max_samples, config.time_zone) if config else Model(arrays)
-        model.check()
-    except ZoneChangeError as error:
-        raise TroddenError(f"{path}: {error}") from None
-    except (KeyError, ValueError) as error:
-        raise damaged(path, error) from None
-    return model
-
-
-def load_model(path: Path) -> Model:
-    """A model to read from, whether or not a service is using it."""
-    return restore(path, read_model(path).arrays)
-
-
-def check_frame(path: Path, stored: Stored, frame: str) -> None:
-    if stored.frame != frame:
-        raise TroddenError(
-            f"{path} was learnt in the frame {stored.frame!r}, not {frame!r}; use another model, "
-            "correct the frame's name, or convert the model with `trodden model move`"
-        )
 
 
 class Persistence:
@@ -49,8 +29,7 @@ class Persistence:
         """`held` keeps the model locked."""
         self._config, self._held = config, held
         self._path = Path(config.path)
-        self._file = held.enter_context(ModelFile(self._path))
-        self._model = self._load()
+        self._open = self._load(held.enter_context(ModelFile(self._path)))
         self._is_sound = True
         self._rescued: list[Problem] = []
         self._unsaved: list[Problem] = []
@@ -61,22 +40,24 @@ class Persistence:
     def claim(self) -> None:
         """Make a new model's file now, since only a file that exists is locked."""
         if not self._path.exists():
-            with suppress(TroddenError):  # the first save will say so
-                self._file.save(self._config.frame, self._model.arrays())
+            with suppress(StorageError):  # the first save will say so
+                self._open.save()
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[Model]:
         """A stop saves the model. A failure may have left it half changed, so that does not."""
         if not self._is_sound:
-            self._model = self._load()
+            self._open = self._load(self._open.file)
         self._is_sound = False
+        model = self._open.model
         try:
-            yield self._model
+            yield model
         except asyncio.CancelledError:
-            self._model.end_tracks()
+            with model.lock:
+                model.end_tracks()
             try:
                 await self._save()
-            except TroddenError as error:
+            except StorageError as error:
                 await self._rescue(error)
             if self._rescued:
                 raise TroddenError(self._rescued[0].message) from None
@@ -90,29 +71,35 @@ class Persistence:
                 except SpoiltError as error:
                     await self._rescue(error)
                 self._unsaved = []
-            except TroddenError as error:
+            except StorageError as error:
                 self._unsaved = [Problem("not_saved", str(error))]
             await asyncio.sleep(SAVE_PERIOD)
 
-    def _load(self) -> Model:
-        stored = self._file.read() or Stored(self._config.frame, {})
-        check_frame(self._file.path, stored, self._config.frame)
-        return restore(self._file.path, stored.arrays, self._config)
+    def _load(self, file: ModelFile) -> OpenModel:
+        config = self._config
+        return OpenModel(file, config.frame, config.max_samples, config.time_zone)
 
-    async def _rescue(self, error: TroddenError) -> None:
+    async def _rescue(self, error: StorageError) -> None:
         """The model in memory is good and its file is not, so carry on in another."""
-        self._file = self._held.enter_context(ModelFile(unused_name(self._path, "rescue")))
-        cause = str(error).rpartition(";")[0]
-        command = f"trodden model restore --model {self._path} --from {self._file.path}"
-        remedy = f"stop the service, then `{command}`"
-        self._rescued = [Problem("rescued", f"{cause}; the model is saved elsewhere: {remedy}")]
+        path = unused_name(self._path, "rescue")
+        self._open.file = self._held.enter_context(ModelFile(path))
+        command = f"trodden model restore --model {self._path} --from {path}"
+        message = f"{error.cause}; the model is saved elsewhere: stop the service, then `{command}`"
+        self._rescued = [Problem("rescued", message)]
         await self._save()
 
     async def _save(self) -> None:
-        self._file.stage(self._config.frame, self._model.arrays())
-        commit = asyncio.create_task(asyncio.to_thread(self._file.commit))
-        try:
-            await asyncio.shield(commit)
-        except asyncio.CancelledError:  # a thread cannot be cancelled, and two must not overlap
-            await asyncio.gather(commit, return_exceptions=True)
-            raise
+        self._open.file.stage(self._open.model.sheets())
+        await to_the_end(self._open.commit)
+        while self._open.notes:
+            structlog.get_logger(part="learner").info(self._open.notes.pop(0))
+
+
+async def to_the_end(work: Callable[[], T]) -> T:
+    """Run in a thread. That cannot be cancelled, so a cancellation waits for it."""
+    task = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise

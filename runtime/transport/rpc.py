@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
 
 import msgspec
 import structlog
@@ -14,15 +15,17 @@ from trodden.runtime.protocol.queries import PROTOCOL_VERSION, Query, QueryError
 from trodden.runtime.transport.bus import Bus
 from trodden.runtime.transport.sockets import awaitable
 
+Body: TypeAlias = dict[str, Any]
+
 LINK = "queries"
 PATIENCE = 4.0  # s
 
 
-def success(body: dict[str, Any]) -> bytes:
+def success(body: Body) -> bytes:
     return codec.encode({"ok": True, "version": PROTOCOL_VERSION, **body})
 
 
-def failure(error: QueryError, body: dict[str, Any] | None = None) -> bytes:
+def failure(error: QueryError, body: Body | None = None) -> bytes:
     cause = {"code": error.code, "message": str(error)}
     return codec.encode({"ok": False, "version": PROTOCOL_VERSION, "error": cause, **(body or {})})
 
@@ -35,7 +38,7 @@ class QueryClient:
         socket.connect(bus.endpoint(LINK))
         self._socket = awaitable(socket)
 
-    async def ask(self, request: bytes, additions: dict[str, Any]) -> bytes:
+    async def ask(self, request: bytes, additions: Body) -> bytes:
         token = secrets.token_bytes(8)  # tells this reply from a late one to an earlier query
         try:
             async with asyncio.timeout(PATIENCE):
@@ -55,23 +58,27 @@ class QueryServer:
         self._socket = awaitable(bus.sockets.bind(zmq.ROUTER, bus.endpoint(LINK), "learner"))
 
     async def serve(
-        self, answer: Callable[[Query], dict[str, Any]], catch_up: Callable[[], None]
+        self, prepare: Callable[[Query], Callable[[], Body]], catch_up: Callable[[], None]
     ) -> None:
-        while True:
-            gateway, token, request, additions = await self._socket.recv_multipart()
-            catch_up()  # the client may be asking about a track that we have not yet heard of
-            reply = _reply(answer, request, msgspec.msgpack.decode(additions))
-            await self._socket.send_multipart([gateway, token, reply])
-            await asyncio.sleep(0)
+        """The work that `prepare` gives is done on a thread of its own, so learning goes on."""
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1, "queries") as worker:
+            while True:
+                gateway, token, request, packed = await self._socket.recv_multipart()
+                catch_up()  # the client may be asking about a track that we have not yet heard of
+                additions = msgspec.msgpack.decode(packed)
+                try:
+                    work = prepare(decode_query(request))
+                    reply = await loop.run_in_executor(worker, _reply, work, additions)
+                except QueryError as error:
+                    reply = failure(error, additions)
+                except Exception:  # a query changes nothing, so the learner need not restart
+                    structlog.get_logger(part="learner").exception("a query failed")
+                    reply = failure(
+                        QueryError("internal", "the query failed; see the service's log")
+                    )
+                await self._socket.send_multipart([gateway, token, reply])
 
 
-def _reply(
-    answer: Callable[[Query], dict[str, Any]], request: bytes, additions: dict[str, Any]
-) -> bytes:
-    try:
-        return success(additions | answer(decode_query(request)))
-    except QueryError as error:
-        return failure(error, additions)
-    except Exception:  # a query changes nothing, so its failure need not restart the learner
-        structlog.get_logger(part="learner").exception("a query failed")
-        return failure(QueryError("internal", "the query failed; see the service's log"))
+def _reply(work: Callable[[], Body], additions: Body) -> bytes:
+    return success(additions | work())

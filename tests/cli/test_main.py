@@ -6,7 +6,7 @@ import pytest
 from tests.live.rig import Rig
 from trodden.cli.main import COMMANDS, main
 from trodden.motion.model import Model
-from trodden.runtime.storage.model_file import ModelFile
+from trodden.runtime.storage.models import save_model
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -31,8 +31,7 @@ def spoil_model(rig):
 
 
 def model_of_another_map(rig):
-    with ModelFile(rig.model) as file:
-        file.save("upstairs", Model({}).arrays())
+    save_model(Model(frame="upstairs"), rig.model)
 
 
 @pytest.mark.parametrize(

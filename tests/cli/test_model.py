@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from trodden.cli.main import main
-from trodden.runtime.storage.file_format import read_model
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def test_a_moved_model_forecasts_the_same_in_the_new_frame(model):
     assert act("move", model, "--frame", "new", "--turn", math.pi / 2, "--shift", -50, 7) == 0
     moved = forecast(model, (-50, 11), (-50, 12), (-50, 13)).positions[0]
     assert moved == pytest.approx((-50 - y, 7 + x), abs=0.1)
-    assert [read_model(path).frame for path in (model, model.with_suffix(".db.backup1"))] == [
+    assert [load_model(path).frame for path in (model, model.with_suffix(".db.backup1"))] == [
         "new",
         "map",
     ]

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from tests.drivers.recordings.builders import T0, BagBuilder, write_log
+from tests.motion import models
 from trodden.api import replay
 from trodden.cli import progress
 from trodden.cli.main import main
@@ -73,7 +74,7 @@ def table(path):
 
 
 def contents(path):
-    return {name: array.tobytes() for name, array in load_model(path).arrays().items()}
+    return models.contents(load_model(path))
 
 
 @pytest.fixture

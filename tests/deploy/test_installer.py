@@ -15,7 +15,7 @@ import pytest
 from tests.deploy.manager import UNITS, Manager, read_unit
 from tests.deploy.tools import CHECKOUT, copy_checkout, need
 from tests.live.rig import PATIENCE, eventually
-from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.models import load_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
@@ -159,7 +159,7 @@ def test_an_upgrade_keeps_the_settings_backs_up_and_restarts(installed):
     assert {name: (root / name).read_text() for name in edited} == edited
     assert (root / MODEL).read_bytes() == model
     (backup,) = files_in((root / MODEL).parent).keys() - state.keys()
-    assert read_model((root / MODEL).with_name(backup)).frame == "map"
+    assert load_model((root / MODEL).with_name(backup)).frame == "map"
     assert orders() == ["daemon-reload", "try-restart"]
 
 

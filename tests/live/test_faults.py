@@ -11,7 +11,7 @@ import pytest
 
 from tests.live.crowd import Crowd
 from tests.live.rig import Rig, codes, eventually
-from trodden.runtime.storage.persistence import load_model
+from trodden.runtime.storage.models import load_model
 from trodden.runtime.transport.bus import PARTS
 
 

@@ -3,18 +3,18 @@
 import signal
 
 import msgspec
-import numpy as np
 import pytest
 
 from tests.live.crowd import RATE, room
 from tests.live.rig import eventually
+from tests.motion.models import contents
 from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.motion.model import Model
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Pose
-from trodden.runtime.storage.file_format import read_model
+from trodden.runtime.storage.models import load_model
 from trodden.runtime.supervision.handler import run_inline
 from trodden.runtime.transport.bus import PARTS
 
@@ -27,6 +27,7 @@ def in_line():
     handlers = [Tracker(TrackerConfig()), Sampler(), Learner(model)]
     list(run_inline(handlers, [Pose(0, 0, 0, 0, fixed=True), *SCANS]))
     assert model.hmm.state_count > 10
+    model.end_tracks()
     return model
 
 
@@ -45,7 +46,4 @@ def test_the_service_learns_what_learning_in_line_does(rig, in_line, ways):
     for process in processes:
         process.send_signal(signal.SIGTERM)
     assert [process.wait() for process in processes] == [0] * len(ways)
-    stored = read_model(rig.model).arrays
-    assert stored.keys() == in_line.arrays().keys()
-    for name, array in in_line.arrays().items():
-        np.testing.assert_array_equal(stored[name], array, err_msg=name)
+    assert contents(load_model(rig.model)) == contents(in_line)

@@ -1,7 +1,7 @@
 """Describe, check or back up a model, even one in use. Restore or edit one that is not."""
 
 import argparse
-import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,11 +9,16 @@ from rich.console import Console
 
 from trodden.cli.region import add_region, number, region_bounds
 from trodden.cli.status import show_record
-from trodden.motion.model import Model
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage import persistence
-from trodden.runtime.storage.file_format import FORMAT_VERSION, Stored, read_model
-from trodden.runtime.storage.model_file import ModelFile, journal_of, unused_name
+from trodden.runtime.storage.drafts import back_up
+from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.models import (
+    OpenModel,
+    edit_model,
+    load_model,
+    model_of,
+    restore_model,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,11 +61,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 def describe(arguments: argparse.Namespace) -> None:
     """say what a model holds, and how its forecasts have fared"""
-    stored, model = _read(arguments.model)
+    stored = read_file(arguments.model)
+    model = model_of(arguments.model, stored.tables)
     facts = {
-        "format": FORMAT_VERSION,
+        "format": stored.contents.version,
         "size": f"{arguments.model.stat().st_size / 1e6:.1f} MB",
-        "frame": stored.frame,
+        "frame": model.frame,
         "time zone": model.time_zone,
         "states": f"{model.hmm.state_count:,}",
         "transitions": f"{model.hmm.transition_count:,}",
@@ -73,63 +79,44 @@ def describe(arguments: argparse.Namespace) -> None:
 
 def check(arguments: argparse.Namespace) -> None:
     """verify a model's file and its contents"""
-    _read(arguments.model)
+    load_model(arguments.model)
     print(f"{arguments.model} is sound.")
 
 
 def backup(arguments: argparse.Namespace) -> None:
     """write a verified copy of a model"""
-    _back_up(_read(arguments.model)[0], arguments.out or unused_name(arguments.model, "backup"))
+    load_model(arguments.model)
+    print(f"Backed up as {back_up(arguments.model, arguments.out)}.")
 
 
 def restore(arguments: argparse.Namespace) -> None:
     """put a backup in a model's place, and keep the old file beside it"""
-    path, stored = arguments.model.resolve(), _read(arguments.source)[0]
-    with ModelFile(path) as file:
-        if path.exists():
-            old = unused_name(path, "replaced")
-            path.rename(old)
-            if journal_of(path).exists():
-                journal_of(path).rename(journal_of(old))
-            print(f"Kept the old file as {old}.")
-        file.save(*stored)
-    print(f"Restored {path} from {arguments.source}.")
+    if old := restore_model(arguments.model, arguments.source):
+        print(f"Kept the old file as {old}.")
+    print(f"Restored {arguments.model} from {arguments.source}.")
 
 
 def move(arguments: argparse.Namespace) -> None:
     """put a model into a new map: turn it about the origin, then shift it"""
     if not arguments.frame:
         raise TroddenError("--frame is empty; give the new map's name")
-    x, y = arguments.shift
-    _edit(arguments.model, lambda model: model.move(x, y, arguments.turn), arguments.frame)
+    with edit_model(arguments.model, "moving it") as opened:
+        x, y = arguments.shift
+        opened.model.move(x, y, arguments.turn)
+        opened.model.frame = arguments.frame
+        _save(opened)
     print(f"Set model.frame = {arguments.frame!r} in the configuration.")
 
 
 def forget(arguments: argparse.Namespace) -> None:
     """forget what was learnt inside a rectangle"""
     bounds = region_bounds(arguments.region)
-    _edit(arguments.model, lambda model: model.forget(bounds))
+    with edit_model(arguments.model, "forgetting") as opened:
+        before = opened.model.hmm.state_count
+        opened.model.forget(bounds, time.time())
+        _save(opened, f", with {opened.model.hmm.state_count:,} of its {before:,} states")
 
 
-def _read(path: Path) -> tuple[Stored, Model]:
-    stored = read_model(path)
-    return stored, persistence.restore(path, stored.arrays)
-
-
-def _edit(path: Path, change: Callable[[Model], None], frame: str | None = None) -> None:
-    with ModelFile(path) as file:
-        stored = file.read() or read_model(path)  # which says that there is none
-        model = persistence.restore(path, stored.arrays)
-        _back_up(stored, unused_name(path, "backup"))
-        before = model.hmm.state_count
-        change(model)
-        file.save(frame or stored.frame, model.arrays())
-    print(f"Saved {path}, with {model.hmm.state_count:,} of its {before:,} states.")
-
-
-def _back_up(stored: Stored, path: Path) -> None:
-    if os.path.lexists(path):
-        raise TroddenError(f"{path} exists already; choose another name, or remove it")
-    with ModelFile(path) as file:
-        file.save(*stored)
-    print(f"Backed up as {path}.")
+def _save(opened: OpenModel, detail: str = "") -> None:
+    opened.save()
+    print(*opened.notes, f"Saved {opened.file.path}{detail}.", sep="\n")

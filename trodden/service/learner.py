@@ -3,7 +3,8 @@
 import secrets
 from functools import partial
 
-from trodden.runtime.supervision.host import Host
+from trodden.runtime.protocol.messages import Problem
+from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.supervision.supervisor import in_own_thread
 from trodden.runtime.transport.rpc import QueryServer
 from trodden.service.part import ID_BITS, Part, Setting
@@ -13,22 +14,32 @@ LEARNER_PAUSE = 0.05  # s; waking for every scan, it would contend with the trac
 
 def build_learner(host: Host, setting: Setting) -> Part:
     from trodden.actors.learner import Learner
+    from trodden.motion.model import Model
     from trodden.motion.warm_up import warm_up_model
     from trodden.runtime.storage.persistence import Persistence
 
-    config = setting.config.model
-    persistence = Persistence(config, setting.held)
+    config = setting.config
+    persistence = None if config.own_frame else Persistence(config.model, setting.held)
     queries = QueryServer(setting.bus)
 
+    async def serve(model: Model, *jobs: Job) -> None:
+        learner = Learner(model, secrets.randbits(ID_BITS), learns=persistence is not None)
+        answer = partial(queries.serve, learner.prepare, host.catch_up)
+        await host.run(learner, answer, *jobs, problems=problems, pause=LEARNER_PAUSE)
+
+    def problems() -> list[Problem]:
+        return persistence.problems() if persistence else []
+
     async def run() -> None:
-        async with persistence.lend() as model:
-            learner = Learner(model, config.frame, epoch=secrets.randbits(ID_BITS))
-            answer = partial(queries.serve, learner.answer, host.catch_up)
-            jobs = answer, persistence.keep_saved
-            await host.run(learner, *jobs, problems=persistence.problems, pause=LEARNER_PAUSE)
+        if persistence:
+            async with persistence.lend() as model:
+                await serve(model, persistence.keep_saved)
+        else:  # a frame that ends with the run is no place to learn about
+            await serve(Model(time_zone=config.model.time_zone, frame=config.frame))
 
     def warm_up() -> None:
-        persistence.claim()
+        if persistence:
+            persistence.claim()
         warm_up_model()
 
     return Part(partial(in_own_thread, run), warm_up)

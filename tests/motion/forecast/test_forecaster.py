@@ -17,6 +17,7 @@ from tests.motion.forecast.walkers import (
     until,
     walk,
 )
+from tests.motion.models import contents
 from trodden.motion.forecast.forecaster import Forecaster
 
 CORNER = np.array([0, 15, 15 + 20j])
@@ -198,8 +199,7 @@ def test_asking_changes_nothing(fork):
     before = copy_of(fork)
     first, second = (fork.forecast(arriving(6), until(30)) for _ in range(2))
     assert np.array_equal(first.walks, second.walks)
-    for name, array in fork.arrays().items():
-        assert array.tobytes() == before.arrays()[name].tobytes()
+    assert contents(fork) == contents(before)
 
 
 def test_the_record_shows_the_gain_on_a_straight_line(empty):

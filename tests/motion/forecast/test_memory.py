@@ -16,14 +16,11 @@ from tests.motion.forecast.walkers import (
     until,
     walk,
 )
+from tests.motion.models import contents, stored
 from trodden.motion.forecast.forecaster import Forecaster
 
 DETOUR = np.array([0, 12, 14 + 1.5j, 17 + 1.5j, 19, 32])
 NOBODY = np.zeros(0, np.int64)
-
-
-def same_arrays(one, other):
-    return all(a.tobytes() == other.arrays()[name].tobytes() for name, a in one.arrays().items())
 
 
 def side_at(forecaster, x, start=5):
@@ -43,7 +40,7 @@ def well_trodden(width):
 
 
 @pytest.mark.parametrize(("detour", "side"), [(LEFT, 3), (DETOUR, 1.5)], ids=["branch", "bypass"])
-def test_thirty_passers_outweigh_a_thousand_when_the_way_is_blocked(
+def test_thirty_people_outweigh_a_thousand_when_the_way_is_blocked(
     well_trodden, width, detour, side
 ):
     rng = np.random.default_rng(1)
@@ -86,7 +83,7 @@ def test_a_busy_place_stops_growing_far_below_the_limit(well_trodden, width):
     rng = np.random.default_rng(1)
     walks = [walk(STRAIGHT, rng, width=width) for _ in range(2000)]
     later = taught(walks, copy_of(well_trodden))
-    sizes = [f.arrays()["samples"].nbytes for f in (well_trodden, later)]
+    sizes = [f.memory.samples.nbytes for f in (well_trodden, later)]
     assert sizes[1] <= 1.5 * sizes[0]
 
 
@@ -96,8 +93,8 @@ def test_at_the_limit_busy_places_are_thinned_and_rare_routes_kept():
     forecaster = taught([walk(across, rng) for _ in range(3)], Forecaster({}, 1000))
     rare = forecaster.samples()
     taught([walk(STRAIGHT, rng) for _ in range(300)], forecaster)
-    forecaster.check()
-    assert 800 < forecaster.sample_count <= len(forecaster.arrays()["samples"]) == 1000
+    forecaster.memory.check()
+    assert 800 < forecaster.sample_count <= len(forecaster.memory.samples) == 1000
     assert np.isin(rare[:, 0], forecaster.samples()[:, 0]).all()
     turned = forecaster.forecast(arriving(16 - 6j, 1.2j), until(14)).positions[-1]
     assert turned == pytest.approx([10.2, 5], abs=1.0)
@@ -105,7 +102,7 @@ def test_at_the_limit_busy_places_are_thinned_and_rare_routes_kept():
 
 def test_one_endless_walk_over_new_ground_stays_within_the_limit():
     forecaster = taught([0.6 * np.arange(6000) + 0j], Forecaster({}, 1000))
-    forecaster.check()
+    forecaster.memory.check()
     assert 800 < forecaster.sample_count <= 1000
 
 
@@ -117,9 +114,10 @@ def test_a_lowered_limit_takes_effect_only_when_more_is_learnt(well_trodden):
 
 def test_a_restored_model_carries_on_as_if_never_stopped():
     rng = np.random.default_rng(0)
-    unbroken = taught(at_fork(0.7, 40, rng), Forecaster({}, 1500))
-    restored, more = copy_of(unbroken, 1500), at_fork(0.7, 40, rng)
-    assert same_arrays(taught(more, unbroken), taught(more, restored))
+    unbroken = taught(at_fork(0.7, 40, rng), Forecaster({}, MAX_SAMPLES))
+    restored, more = copy_of(unbroken), at_fork(0.7, 40, rng)
+    restored.memory.origin = unbroken.memory.origin
+    assert contents(taught(more, unbroken)) == contents(taught(more, restored))
 
 
 def test_rows_teach_the_same_singly_or_together_whatever_their_ids():
@@ -132,7 +130,7 @@ def test_rows_teach_the_same_singly_or_together_whatever_their_ids():
     for row, id_ in enumerate(clusters["id"]):
         last = id_ not in clusters["id"][row + 1 :]
         singly.learn(clusters[row : row + 1], np.array([id_]) if last else NOBODY)
-    assert same_arrays(together, singly)
+    assert contents(together) == contents(singly)
 
 
 def test_no_route_is_learnt_across_a_break():
@@ -158,24 +156,23 @@ def test_a_model_moved_to_large_coordinates_forecasts_the_same():
 def test_a_forgotten_region_is_unknown_and_no_route_leads_into_it():
     forecaster = taught(at_fork(0.7, 40, np.random.default_rng(0)))
     forecaster.forget((13, 0.5, 40, 10))
-    forecaster.check()
+    forecaster.memory.check()
     assert not forecaster.forecast(arriving(22 + 3j), until(4)).known
     assert forecaster.forecast(arriving(22 - 3j), until(4)).known
     assert side_at(forecaster, 18) < 0
 
 
 @pytest.mark.parametrize(
-    ("name", "field", "value"),
-    [("samples", "next", 10**6), ("samples", "position", np.nan), ("tally", "error", np.inf)],
+    ("name", "column", "value"),
+    [("samples", "step", -1), ("samples", "x", np.nan), ("scores", "error", np.inf)],
 )
-def test_a_damaged_model_is_refused(name, field, value):
-    arrays = taught(at_fork(0.7, 3, np.random.default_rng(0))).arrays()
-    arrays[name][field][0] = value
-    with pytest.raises(ValueError, match=r"not finite|does not exist"):
-        Forecaster(arrays, MAX_SAMPLES).check()
+def test_a_damaged_model_is_refused(name, column, value):
+    tables = stored(taught(at_fork(0.7, 3, np.random.default_rng(0))))
+    tables[name][column][0] = value
+    with pytest.raises(ValueError, match=r"not finite|impossible"):
+        Forecaster(tables, MAX_SAMPLES)
 
 
-def test_arrays_of_another_form_are_refused():
-    arrays = Forecaster({}, MAX_SAMPLES).arrays() | {"samples": np.zeros(5)}
-    with pytest.raises(ValueError, match="wrong form"):
-        Forecaster(arrays, MAX_SAMPLES)
+def test_a_table_that_lacks_a_column_is_refused():
+    with pytest.raises(ValueError, match="lacks its column"):
+        Forecaster({"samples": {"x": np.zeros(5)}}, MAX_SAMPLES)

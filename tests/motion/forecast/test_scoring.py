@@ -1,9 +1,10 @@
-"""What a forecaster learns about its site by marking its own forecasts."""
+"""What a forecaster learns about its site by scoring its own forecasts."""
 
 import numpy as np
 import pytest
 
 from tests.motion.forecast.walkers import MAX_SAMPLES, clusters_of, history_of, taught, until
+from tests.motion.models import stored
 from trodden.motion.forecast.forecaster import Forecaster
 from trodden.motion.records import SAMPLE_PERIOD
 
@@ -40,16 +41,15 @@ def test_the_radius_holds_nine_in_ten_on_known_and_unknown_ground(whim, noise):
 
 def test_a_noisy_site_learns_to_smooth():
     rng = np.random.default_rng(0)
-    marked = taught(wanderers(200, rng, whim=0.01, noise=0.15))
-    samples = {"samples": marked.arrays()["samples"].copy()}
-    unmarked = Forecaster(Forecaster({}, MAX_SAMPLES).arrays() | samples, MAX_SAMPLES)
+    scored = taught(wanderers(200, rng, whim=0.01, noise=0.15))
+    unscored = Forecaster(stored(scored.memory), MAX_SAMPLES)
     for start in 0, 500:
         people = wanderers(150, rng, whim=0.01, noise=0.15, start=start)
-        with_marks, without = (errors_and_radii(f, people, 4.8)[0] for f in (marked, unmarked))
-        assert with_marks.mean() < 0.9 * without.mean()
+        with_scores, without = (errors_and_radii(f, people, 4.8)[0] for f in (scored, unscored))
+        assert with_scores.mean() < 0.9 * without.mean()
 
 
-def test_no_forecast_is_marked_from_a_position_that_knows_the_future():
+def test_no_forecast_is_scored_from_a_position_that_knows_the_future():
     clusters = clusters_of(wanderers(5, np.random.default_rng(0), whim=0.01, noise=0.01))
     clusters["hindsight"] = 0.5
     forecaster = Forecaster({}, MAX_SAMPLES)

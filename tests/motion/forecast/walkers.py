@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.motion.models import stored
 from trodden.motion.forecast.forecaster import Forecaster
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
@@ -46,7 +47,7 @@ def taught(walks, forecaster=None):
 
 
 def copy_of(forecaster, max_samples=MAX_SAMPLES):
-    return Forecaster({name: a.copy() for name, a in forecaster.arrays().items()}, max_samples)
+    return Forecaster(stored(forecaster), max_samples)
 
 
 def history_of(points):

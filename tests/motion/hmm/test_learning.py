@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from tests.motion.hmm.crowd import NOBODY, clusters_at, listing, passers, taught, teach, walk
+from tests.motion.models import stored
 from trodden.motion.hmm.gaussian import divergence
 from trodden.motion.hmm.model import Hmm
 
@@ -98,8 +99,8 @@ def test_a_full_model_thins_the_busy_place_and_keeps_the_rare_route():
 
 
 def test_a_lower_limit_takes_effect_at_the_next_new_state():
-    arrays = taught([walk([(0, y), (30, y)]) for y in range(0, 30, 3)]).arrays()
-    hmm = teach(Hmm(arrays, 40), [one(-50)])
+    tables = stored(taught([walk([(0, y), (30, y)]) for y in range(0, 30, 3)]))
+    hmm = teach(Hmm(tables, 40), [one(-50)])
     hmm.check()
     assert 30 < hmm.state_count <= 40
 

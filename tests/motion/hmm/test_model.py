@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.motion.hmm.crowd import NOBODY, history, listing, passers, taught, teach, walk
+from tests.motion.models import contents, stored
 from trodden.motion.hmm import spatial
 from trodden.motion.hmm.model import Hmm
 
@@ -30,9 +31,9 @@ def apply(changes, states, transitions):
 
 
 def assert_indexed(hmm):
-    states, _, cache, _, buckets = hmm.graph
+    states = hmm.graph.states
     found = np.empty(spatial.MOST_NEARBY, np.int64)
-    count = spatial.find_nearby(states, cache, buckets, 2.0, 2.0, 3.0, found)
+    count = spatial.find_nearby(hmm.graph, 2.0, 2.0, 3.0, found)
     near = (np.hypot(*(states["mean"][:, :2] - 2).T) <= 3) & (states["count"] > 0)
     assert sorted(found[:count]) == np.flatnonzero(near).tolist()
 
@@ -72,13 +73,12 @@ def test_invariants_hold_and_a_mirror_stays_equal(actions, limit):
 
 
 @settings(max_examples=20)
-@given(st.integers(0, 999), st.integers(0, 40), st.sampled_from([50, 1000]))
-def test_two_runs_give_exactly_what_one_does(seed, cut, limit):
-    walks = wanderers(seed, 40)
+@given(st.integers(0, 999), st.integers(0, 40))
+def test_two_runs_give_exactly_what_one_does(seed, cut):
+    walks, limit = wanderers(seed, 40), 1000
     whole = taught(walks, limit)
-    resumed = teach(Hmm(taught(walks[:cut], limit).arrays(), limit), walks[cut:])
-    for name, array in whole.arrays().items():
-        assert array.tobytes() == resumed.arrays()[name].tobytes()
+    resumed = teach(Hmm(stored(taught(walks[:cut], limit)), limit), walks[cut:])
+    assert contents(whole) == contents(resumed)
     assert whole.match(history(walks[0])) == resumed.match(history(walks[0]))
 
 
@@ -97,7 +97,7 @@ def test_batches_ids_and_queries_make_no_difference():
 
 
 def test_a_restored_model_reports_only_what_changes_next():
-    hmm = Hmm(taught([walk(BEND)]).arrays(), 100)
+    hmm = Hmm(stored(taught([walk(BEND)])), 100)
     mirror = listing(hmm)
     hmm.forget((7, 5, 9, 9))
     changes = hmm.take_changes()
@@ -122,25 +122,19 @@ def test_a_moved_model_matches_moved_walks_as_before():
 @pytest.mark.parametrize(
     ("table", "field", "value"),
     [
-        ("states", "mean", np.nan),
-        ("states", "covariance", 0),
+        ("states", "x", np.nan),
+        ("states", "cov_x_x", 0),
         ("states", "id", 2),
         ("states", "id", 999),
         ("states", "count", 0),
-        ("states", "doubts", -1),
+        ("states", "surprises", -1),
         ("transitions", "target", 999),
         ("transitions", "target", -1),
         ("transitions", "weight", -1),
     ],
 )
 def test_damaged_tables_are_refused(table, field, value):
-    arrays = taught([walk(BEND)]).arrays()
-    arrays[table][field][0] = value
-    with pytest.raises(ValueError, match="HMM"):
-        Hmm(arrays, 100)
-
-
-def test_misshapen_tables_are_refused():
-    arrays = taught([walk(BEND)]).arrays()
-    with pytest.raises(ValueError, match="misshapen"):
-        Hmm(arrays | {"transitions": arrays["transitions"][1:]}, 100)
+    tables = stored(taught([walk(BEND)]))
+    tables[table][field][0] = value
+    with pytest.raises(ValueError, match=r"HMM|not finite"):
+        Hmm(tables, 100)

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from tests.motion.traffic.walking import UTC, as_bytes, at, ground, surveyed, walking
+from tests.motion.models import contents
+from tests.motion.traffic.walking import UTC, at, ground, surveyed, walking
 from trodden.motion.model import Model
 from trodden.motion.traffic.hours import DAY, HOUR, ZoneChangeError, seconds_by_hour
 from trodden.motion.traffic.traffic import Traffic
@@ -66,7 +67,7 @@ def test_a_new_time_zone_renumbers_the_hours():
     model = Model({})
     model.traffic.survey(0.0, DAY, ground(0.0, 0.0, 0.0, 0.0))
     model.traffic.learn(*walking(WAY_IN, 23 * HOUR + np.arange(50.0)))
-    model = Model(Model(model.arrays(), time_zone="Asia/Tokyo").arrays())
+    model = Model(model.tables(), time_zone="Asia/Tokyo").copy()
     assert model.time_zone == "Asia/Tokyo"
     assert at(model.traffic, 0, hour=8).people_per_hour > 45
     assert at(model.traffic, 0, hour=23).people_per_hour < 1
@@ -75,8 +76,8 @@ def test_a_new_time_zone_renumbers_the_hours():
 @pytest.mark.parametrize(("old", "new"), [(BERLIN, UTC), (UTC, ZoneInfo("Asia/Kolkata"))])
 def test_a_time_zone_whose_hours_do_not_match_is_refused(old, new):
     traffic = week(old)
-    before = as_bytes(traffic)
+    before = contents(traffic)
     with pytest.raises(ZoneChangeError, match=old.key):
         traffic.change_zone(new)
-    assert (as_bytes(traffic), traffic.zone) == (before, old)
+    assert (contents(traffic), traffic.zone) == (before, old)
     Traffic({}, old).change_zone(new)

@@ -4,11 +4,11 @@ import math
 import numpy as np
 import pytest
 
+from tests.motion.models import contents, stored
 from tests.motion.traffic.walking import (
     NO_WALLS,
     NOBODY,
     UTC,
-    as_bytes,
     at,
     facing_east,
     ground,
@@ -16,7 +16,7 @@ from tests.motion.traffic.walking import (
     surveyed,
     walking,
 )
-from trodden.motion.traffic import passes
+from trodden.motion.traffic import grid
 from trodden.motion.traffic.traffic import Traffic
 
 LANE = [(2.5, -4.5), (2.5, 4.5)]
@@ -55,24 +55,23 @@ def test_walls_stay_while_hidden_and_fade_once_seen_through():
         return set(np.hypot(*walls[walls[:, 0] > 0.5].T).round().tolist())
 
     assert [look(8), look(3), look(8)] == [{8}, {3, 8}, {8}]
-    steady = as_bytes(traffic)["walls"]
+    steady = contents(traffic)["walls"]
     look(8)
-    assert as_bytes(traffic)["walls"] == steady
+    assert contents(traffic)["walls"] == steady
 
 
-def test_batches_restarts_and_the_order_of_views_and_clusters_change_nothing():
+def test_batches_and_the_order_of_views_and_clusters_change_nothing():
     clusters, ids = walking(LANE, np.arange(0, 20, 1.7))
     views = [(facing_east(t, 6, 3j * t), 1.0, arc(6)) for t in np.arange(1.0, 9.0)]
     whole, mixed = Traffic({}, UTC), Traffic({}, UTC)
     whole.learn(clusters, ids)
     for view in views:
-        whole = Traffic(whole.arrays(), UTC)
         whole.watch(*view)
     for row, view in itertools.zip_longest(np.split(clusters, len(clusters)), views):
         if view:
             mixed.watch(*view)
         mixed.learn(row, NOBODY)
-    assert as_bytes(mixed) == as_bytes(whole)
+    assert contents(mixed) == contents(whole)
 
 
 def test_surveys_that_overlap_in_time_are_each_their_own_watching():
@@ -88,12 +87,12 @@ def test_memory_follows_the_ground_watched_and_not_its_distance():
         traffic.watch(facing_east(1.0, 5, scanner), 1.0, NO_WALLS)
     traffic.learn(*walking(np.add(LANE, (5e5, 5.4e6))))
     assert passers(traffic)[500_002 + 5.4e6j] == 3600
-    assert sum(map(len, as_bytes(traffic).values())) < 100_000
+    assert len(stored(traffic)["watched"]["x"]) < 200
 
 
 def test_when_full_it_keeps_what_it_has_and_new_ground_is_unknown(monkeypatch):
-    monkeypatch.setattr(passes, "MAX_CELLS", 4)
-    traffic = surveyed()
+    monkeypatch.setattr(grid, "MAX_CELLS", 4)
+    traffic = surveyed((2, -4, 2, 4))
     traffic.learn(*walking(LANE, range(3)))
     assert traffic.is_full
     np.testing.assert_allclose(at(traffic, 2 - 4j, 2 + 3j).people_per_hour, [3, math.nan])
@@ -128,10 +127,8 @@ def test_a_forgotten_region_is_unknown_and_is_learnt_afresh():
     assert at(traffic, 2).people_per_hour == 0
 
 
-def test_impossible_arrays_are_refused():
-    arrays = surveyed().arrays()
-    with pytest.raises(ValueError, match="layout"):
-        Traffic(arrays | {"passes": np.zeros(3)}, UTC)
-    arrays["watched"]["values"][0] = math.nan
+def test_impossible_tables_are_refused():
+    tables = stored(surveyed())
+    tables["watched"]["h00"][0] = -1
     with pytest.raises(ValueError, match="impossible"):
-        Traffic(arrays, UTC)
+        Traffic(tables, UTC)

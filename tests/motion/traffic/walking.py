@@ -55,7 +55,3 @@ def passers(traffic):
     cells = traffic.cells()
     rates = traffic.flows(cells).people_per_hour.round(3)
     return dict(zip(cells[rates > 0].tolist(), rates[rates > 0].tolist(), strict=True))
-
-
-def as_bytes(traffic):
-    return {name: array.tobytes() for name, array in traffic.arrays().items()}

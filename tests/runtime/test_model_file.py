@@ -1,93 +1,112 @@
 import os
-import resource
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trodden.motion.records import ESTIMATE
+from tests.runtime.disk import files_limited_to
+from trodden.motion.tables import Table, tables_of
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.file_format import read_model
-from trodden.runtime.storage.model_file import SLACK_BYTES, ModelFile, journal_of
+from trodden.runtime.storage.drafts import journal_of
+from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.model_file import ModelFile
+
+NUMBERS = Table("numbers", {"id": int}, {"value": float})
+WORDS = Table("words", {"word": str}, {})
+
+
+def sheets(values):
+    return [NUMBERS.sheet(id=np.arange(len(values)), value=np.asarray(values, float))]
+
+
+def values_in(path):
+    return read_file(path).tables["numbers"]["value"].copy()
+
+
+@contextmanager
+def opened(path):
+    with ModelFile(path) as file:
+        values = file.read().tables["numbers"]["value"].copy()
+        file.expect(sheets(values))
+        yield file, values
 
 
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "it's a model?#.db"
     with ModelFile(path) as file:
-        file.save("map", {"numbers": np.arange(100_000.0)})
+        file.save(sheets(np.arange(50_000) + 0.5))
     return path
 
 
-def append(file, arrays):
-    file.stage("map", arrays)
-    file.commit()
-
-
-def test_arrays_come_back_with_their_exact_dtype_and_shape(tmp_path):
-    records = np.zeros(3, ESTIMATE)
-    records["covariance"] = np.eye(4)
-    arrays = {"records": records, "none": np.zeros((0, 2)), "one": np.array(7), "odd": np.eye(3).T}
+def test_values_come_back_exactly(tmp_path):
+    values, words = [-0.0, 1 / 3, 2.0**60, 1e-320, -7.0], ["", "'); DROP TABLE words; --", "étage"]
     with ModelFile(tmp_path / "m.db") as file:
-        file.save("floor 2", arrays)
-    frame, back = read_model(tmp_path / "m.db")
-    assert frame == "floor 2"
-    assert back["records"].dtype.isalignedstruct
-    for name, array in arrays.items():
-        np.testing.assert_array_equal(back[name], array, strict=True)
+        file.save([*sheets(values), WORDS.sheet(word=words)])
+    assert values_in(tmp_path / "m.db").tolist() == values
+    assert read_file(tmp_path / "m.db").tables["words"]["word"].tolist() == words
     assert [p.name for p in tmp_path.iterdir()] == ["m.db"]
 
 
-@settings(max_examples=25)
-@given(st.lists(st.dictionaries(st.sampled_from("ab"), st.binary(max_size=200)), max_size=6))
+ROWS = st.tuples(st.integers(0, 12), st.sampled_from([0.5, 2.0]), st.booleans())
+VERSIONS = st.tuples(st.lists(ROWS, unique_by=lambda row: row[0]), st.integers(0, 9), st.booleans())
+
+
+@settings(max_examples=40)
+@given(st.lists(VERSIONS, max_size=6))
 def test_any_series_of_saves_reads_back_as_the_last(tmp_path_factory, versions):
+    """Rows change, come, go, and move within a sheet or to another."""
     path = tmp_path_factory.mktemp("series") / "m.db"
     with ModelFile(path) as file:
-        for version in versions:
-            append(file, {name: np.frombuffer(data, np.uint8) for name, data in version.items()})
-            assert {name: a.tobytes() for name, a in read_model(path).arrays.items()} == version
+        for rows, cut, frozen in versions:
+            ids, values, present = np.reshape(rows, (-1, 3)).T
+            parts = [
+                NUMBERS.sheet(present[some] > 0, id=ids[some].astype(int), value=values[some])
+                for some in (slice(cut), slice(cut, None))
+            ]
+            parts = [parts[0], parts[1]._replace(part=1, frozen=frozen)][: 1 + (cut < len(rows))]
+            file.save(parts)
+            np.testing.assert_equal(read_file(path).tables, tables_of(parts))
 
 
 def test_a_save_writes_only_what_changed(path):
     before = path.read_bytes()
-    with ModelFile(path) as file:
-        arrays = file.read().arrays
-        append(file, arrays)
+    with opened(path) as (file, values):
+        file.save(sheets(values))
         assert path.read_bytes() == before
-        arrays["numbers"][::1000] = -1
-        append(file, arrays)
+        values[::10_000] = -1.5
+        file.save(sheets(values))
     after = path.read_bytes()
     pages = range(0, len(after), 4096)
     assert sum(before[p : p + 4096] != after[p : p + 4096] for p in pages) <= 8 < len(pages) / 20
-    assert read_model(path).arrays["numbers"][1000] == -1
+    assert values_in(path)[10_000] == -1.5
 
 
-def test_the_file_stays_bounded(path):
-    with ModelFile(path) as file:
-        arrays = file.read().arrays
-        for _ in range(12):
-            arrays["numbers"] += 1
-            append(file, arrays)
-            assert path.stat().st_size < 3.5 * arrays["numbers"].nbytes + SLACK_BYTES
+def test_the_file_shrinks_with_its_contents(path):
+    size = path.stat().st_size
+    with opened(path) as (file, values):
+        file.save(sheets(values[:5_000]))
+    assert path.stat().st_size < size / 5
 
 
 WRITER = """
 import itertools, sys, numpy as np
 from pathlib import Path
+from trodden.motion.tables import Table
 from trodden.runtime.storage.model_file import ModelFile
+numbers = Table("numbers", {"id": int}, {"value": float})
 with ModelFile(Path(sys.argv[1])) as file:
     file.read()
     for n in itertools.count():
-        file.stage("map", {"numbers": np.full(600_000, n), "count": np.array(n)})
-        file.commit()
+        file.save([numbers.sheet(id=np.arange(200_000), value=n + 0.5)])
         print(n, flush=True)
 """
 
@@ -112,8 +131,8 @@ def test_the_journal_of_a_model_that_was_moved_away_does_not_spoil_the_next(path
     kill_in_the_middle_of_a_save(path)
     path.unlink()
     with ModelFile(path) as file:
-        file.save("new", {})
-    assert read_model(path).frame == "new"
+        file.save(sheets([7]))
+    assert values_in(path) == [7]
 
 
 def test_a_link_to_a_missing_model_is_not_replaced(tmp_path):
@@ -124,31 +143,23 @@ def test_a_link_to_a_missing_model_is_not_replaced(tmp_path):
 
 def test_a_kill_in_the_middle_of_a_save_leaves_the_one_before(path):
     saved = kill_in_the_middle_of_a_save(path)
-    arrays = read_model(path).arrays
-    assert arrays["count"] == saved
-    assert (arrays["numbers"] == saved).all()
+    assert values_in(path).tolist() == [saved + 0.5] * 200_000
 
 
 def test_what_a_full_disk_refused_is_saved_later(path):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with ModelFile(path) as file:
-        arrays = file.read().arrays
-        arrays["numbers"][:50_000] = -1
-        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
-        try:
-            with pytest.raises(TroddenError, match="free some space"):
-                append(file, arrays)
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        assert read_model(path).arrays["numbers"][1] == 1
-        arrays["numbers"][-1] = -2
-        append(file, arrays)
-    np.testing.assert_array_equal(read_model(path).arrays["numbers"], arrays["numbers"])
+    with opened(path) as (file, values):
+        values = np.append(-values, values)
+        with files_limited_to(path.stat().st_size), pytest.raises(TroddenError, match="free some"):
+            file.save(sheets(values))
+        assert values_in(path)[1] == 1.5
+        values[-1] = -2
+        file.save(sheets(values))
+    np.testing.assert_array_equal(values_in(path), values)
 
 
 def flip_a_bit(path):
     data = bytearray(path.read_bytes())
-    data[len(data) // 2 + 100] ^= 1
+    data[len(data) // 8192 * 4096 + 4000] ^= 1
     path.write_bytes(data)
 
 
@@ -168,10 +179,12 @@ def run_sql(statement):
         (lambda path: path.write_bytes(b""), "not a Trodden model"),
         (lambda path: path.write_text("t,id,x,y\n" * 99), "not a Trodden model"),
         (run_sql("PRAGMA application_id = 0"), "not a Trodden model"),
-        (run_sql("PRAGMA user_version = 2"), "upgrade Trodden"),
-        (run_sql("DELETE FROM patches"), "damaged"),
-        (run_sql("DELETE FROM model"), "damaged"),
-        (run_sql("UPDATE patches SET data = 5"), "damaged"),
+        (run_sql("PRAGMA user_version = 3"), "upgrade Trodden"),
+        (run_sql("DELETE FROM numbers WHERE id = 9"), "damaged"),
+        (run_sql("DELETE FROM checksums"), "damaged"),
+        (run_sql("DROP TABLE numbers"), "damaged"),
+        (run_sql("UPDATE numbers SET value = 'a' WHERE id = 9"), "damaged"),
+        (run_sql("PRAGMA user_version = 1"), "damaged"),
     ],
 )
 def test_a_spoilt_file_is_refused_and_left_alone(path, spoil, cause):
@@ -181,7 +194,7 @@ def test_a_spoilt_file_is_refused_and_left_alone(path, spoil, cause):
         with pytest.raises(TroddenError, match=cause):
             file.read()
         with pytest.raises(TroddenError):
-            file.save("map", {})
+            file.save(sheets([]))
     assert path.read_bytes() == spoilt
 
 
@@ -189,31 +202,30 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(path):
     with ModelFile(path):
         with pytest.raises(TroddenError, match="in use"):
             ModelFile(path)
-        assert read_model(path).frame == "map"
+        assert values_in(path)[0] == 0.5
 
 
 def test_of_two_writers_of_a_new_model_the_later_is_refused(tmp_path):
     with ModelFile(tmp_path / "m.db") as first, ModelFile(tmp_path / "m.db") as second:
-        first.save("first", {})
+        first.save(sheets([1]))
         with pytest.raises(TroddenError, match="another program"):
-            second.save("second", {})
-    assert read_model(tmp_path / "m.db").frame == "first"
+            second.save(sheets([2]))
+    assert values_in(tmp_path / "m.db") == [1]
 
 
 def test_a_file_replaced_under_the_writer_is_not_patched(path, tmp_path):
     with ModelFile(tmp_path / "other.db") as other:
-        other.save("other", {"numbers": np.ones(5)})
+        other.save(sheets([5]))
     with ModelFile(path) as file:
         file.read()
         shutil.copy(tmp_path / "other.db", path)
         with pytest.raises(TroddenError, match="another program"):
-            append(file, {"numbers": np.zeros(9)})
-    assert read_model(path).frame == "other"
+            file.save(sheets([9]))
+    assert values_in(path) == [5]
 
 
 def test_a_file_deleted_under_the_writer_comes_back_whole(path):
-    with ModelFile(path) as file:
-        arrays = file.read().arrays
+    with opened(path) as (file, values):
         path.unlink()
-        append(file, arrays)
-    assert read_model(path).arrays["numbers"][-1] == 99_999
+        file.save(sheets(values))
+    np.testing.assert_array_equal(values_in(path), values)

@@ -1,0 +1,68 @@
+"""The HMM as tables."""
+
+import numpy as np
+
+from trodden.motion.hmm.graph import MAX_TRANSITIONS, Graph, empty_graph
+from trodden.motion.tables import Sheet, Table, Tables, find, only
+
+AXES = ("x", "y", "heading", "speed")
+COVARIANCES = {f"cov_{AXES[i]}_{AXES[j]}": (i, j) for i in range(4) for j in range(i, 4)}
+
+STATES = Table(
+    "states",
+    {"id": int},
+    {"count": int, "surprises": int} | dict.fromkeys([*AXES, *COVARIANCES], float),
+)
+TRANSITIONS = Table(
+    "transitions",
+    {"source": int, "target": int},
+    {"count": int, "weight": float, "first": float, "last": float},
+)
+NEXT_STATE = Table("next_state", {"id": int}, {})
+
+
+def sheets_of(graph: Graph, used: int, next_id: int) -> list[Sheet]:
+    states, transitions = graph.states[:used], graph.transitions[:used]
+    return [
+        STATES.sheet(
+            states["count"] > 0,
+            **{name: states[name] for name in ("id", "count", "surprises")},
+            **{name: states["mean"][:, axis] for axis, name in enumerate(AXES)},
+            **{name: states["covariance"][:, i, j] for name, (i, j) in COVARIANCES.items()},
+        ),
+        TRANSITIONS.sheet(
+            transitions["count"] > 0,
+            source=states["id"][:, None],
+            target=states["id"][transitions["target"]],
+            **{name: transitions[name] for name in TRANSITIONS.values},
+        ),
+        NEXT_STATE.sheet(id=next_id),
+    ]
+
+
+def graph_of(tables: Tables, least_slots: int) -> tuple[Graph, int]:
+    """The states fill the first slots. Also gives the id that the next state is to have."""
+    stored = STATES.read(tables)
+    ids = stored["id"]
+    if (stored["count"] < 1).any():
+        raise ValueError("a state of the HMM was never seen")
+    graph = empty_graph(max(len(ids), least_slots))
+    states = graph.states[: len(ids)]
+    for name in ("id", "count", "surprises"):
+        states[name] = stored[name]
+    for axis, name in enumerate(AXES):
+        states["mean"][:, axis] = stored[name]
+    for name, (i, j) in COVARIANCES.items():
+        states["covariance"][:, i, j] = states["covariance"][:, j, i] = stored[name]
+
+    edges = TRANSITIONS.read(tables)
+    edges = only(edges, np.lexsort((-edges["weight"], edges["source"])))
+    ranks = np.arange(len(edges["source"])) - edges["source"].searchsorted(edges["source"])
+    edges, ranks = only(edges, ranks < MAX_TRANSITIONS), ranks[ranks < MAX_TRANSITIONS]
+    (sources, targets), found = find(ids, np.array([edges["source"], edges["target"]]))
+    if not found.all():
+        raise ValueError("a transition of the HMM joins states that do not exist")
+    graph.transitions["target"][sources, ranks] = targets
+    for name in TRANSITIONS.values:
+        graph.transitions[name][sources, ranks] = edges[name]
+    return graph, int(NEXT_STATE.read(tables)["id"].max(initial=1))

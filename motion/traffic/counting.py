@@ -1,0 +1,106 @@
+"""Tallies the traffic of the current origin.
+
+Watching and passing are added up apart and divided only when read, so that the order in which
+views and clusters arrive changes nothing.
+"""
+
+import math
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.records import Cluster, Floats, Ints, Points
+from trodden.motion.traffic.fading import left_after
+from trodden.motion.traffic.grid import TallyGrid
+from trodden.motion.traffic.history import Contribution
+from trodden.motion.traffic.hours import DAY, hours_of, seconds_by_hour
+from trodden.motion.traffic.passes import StepPiece, Walkers, tally
+from trodden.motion.traffic.tallies import Tallies
+from trodden.motion.traffic.tiles import ABSENT
+from trodden.motion.traffic.timeline import Timeline
+
+EARLIEST_DATE = 1e9  # s; smaller times count from some start of their own
+BATCH = 4_096  # clusters
+
+
+class Counting:
+    def __init__(self, latest: float) -> None:
+        """Times that are no dates are taken to follow `latest`."""
+        self.grid = TallyGrid(Tallies())
+        self.evidence = 0.0
+        self._walkers, self._timeline = Walkers(), Timeline()
+        self._start, self._end = math.inf, -math.inf
+        self._latest, self._delay = latest, 0.0
+        self._day, self._seconds_by_then = -math.inf, np.zeros(0)
+
+    def contribution(self, tallies: Tallies) -> Contribution:
+        timeline = Timeline() if self._delay else self._timeline.abridged()
+        return Contribution(self.evidence, self._start, self._end, tallies, timeline)
+
+    def learn(self, clusters: NDArray[Cluster], ended: Ints, zone: ZoneInfo) -> None:
+        for start in range(0, len(clusters), BATCH):
+            batch = clusters[start : start + BATCH]
+            times = batch["t"]
+            self._cover(times.min(), times.max())
+            self.evidence += len(batch)
+            weights, last = np.ones(len(batch)), times
+            if len(self._timeline.watched):
+                self._timeline = self._timeline.seeing(times)
+                weights, last = self._timeline.weights(times), np.full(len(batch), self._end)
+            self._add_passes(self._walkers.cut_steps(batch), hours_of(times, zone), weights, last)
+        self._walkers.end(ended)
+
+    def watch(self, cells: Points, start: float, end: float, zone: ZoneInfo) -> bool:
+        """Returns whether this began a new day."""
+        is_new_day = end // DAY != self._day
+        if is_new_day:
+            self._day = end // DAY
+            self._fade()
+        self._add_watching(cells, start, end, seconds_by_hour(start, end, zone))
+        return is_new_day
+
+    def survey(self, cells: Points, start: float, end: float, zone: ZoneInfo) -> None:
+        """A track file's time is known beforehand, so its tallies are faded as they are made."""
+        self._timeline = self._timeline.watching(start, end)
+        self._cover(start, end)
+        if len(cells):
+            self._add_watching(cells, start, end, self._timeline.weighed_hours(start, end, zone))
+            self._seconds_by_then = self.grid.watched.rows["seconds"].copy()
+
+    def _add_watching(self, cells: Points, start: float, end: float, by_hour: Floats) -> None:
+        self._cover(start, end)
+        self.evidence += len(cells) * (end - start)
+        rows = self.grid.claim_cells(cells)
+        rows, watched = rows[rows != ABSENT], self.grid.watched.rows
+        unseen = watched["seconds"][rows] == 0
+        watched["first"][rows[unseen]] = start + self._delay
+        watched["last"][rows] = np.maximum(watched["last"][rows], end + self._delay)
+        watched["seconds"][rows] += end - start
+        for hour in np.flatnonzero(by_hour):
+            watched["by_hour"][rows, hour] += by_hour[hour]
+
+    def _add_passes(
+        self, pieces: NDArray[StepPiece], hours: Ints, weights: Floats, last: Floats
+    ) -> None:
+        rows = self.grid.claim_cells(pieces["cell"])
+        pieces, rows = pieces[rows != ABSENT], rows[rows != ABSENT]
+        clusters = pieces["cluster"]
+        np.maximum.at(self.grid.watched.rows["last"], rows, last[clusters] + self._delay)
+        rows = self.grid.claim_hours(pieces["cell"], hours[clusters])
+        tally(pieces, weights[clusters], rows, self.grid.passed.rows)
+
+    def _fade(self) -> None:
+        """Once a day, so that a save need not write every hour of every cell in view."""
+        watched, passed = self.grid.watched.rows, self.grid.passed.rows
+        since = watched["seconds"].copy()
+        since[: len(self._seconds_by_then)] -= self._seconds_by_then
+        self._seconds_by_then = watched["seconds"].copy()
+        left = left_after(since)[:, None]
+        watched["by_hour"] *= left
+        passed["tally"] *= left[self.grid.watched.find(passed["cell"])]
+
+    def _cover(self, start: float, end: float) -> None:
+        if self._start == math.inf and start < min(EARLIEST_DATE, self._latest):
+            self._delay = self._latest - start
+        self._start, self._end = min(self._start, start), max(self._end, end)

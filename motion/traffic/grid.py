@@ -1,0 +1,105 @@
+"""Tallies that can be looked up by cell, and added to."""
+
+from typing import Generic, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.records import Floats, Ints, Points, R
+from trodden.motion.tables import find
+from trodden.motion.traffic.hours import HOURS
+from trodden.motion.traffic.tallies import HOUR_KEY, TALLY, Tallies, keys_of, rows_in_cells
+from trodden.motion.traffic.tiles import ABSENT
+
+MAX_CELLS = 300_000
+
+
+class KeyedRows(Generic[R]):
+    """Rows that stay put as more are added, so that saving writes little."""
+
+    def __init__(self, rows: NDArray[R], sorted_keys: Points) -> None:
+        self._room = rows
+        self.keys, self.order = np.ascontiguousarray(sorted_keys), np.arange(len(rows))
+
+    @property
+    def rows(self) -> NDArray[R]:
+        return self._room[: len(self.keys)]
+
+    def find(self, keys: Points) -> Ints:
+        """The row of each key, or ABSENT."""
+        ranks, found = find(self.keys, keys)
+        rows = np.full(len(keys), ABSENT)
+        rows[found] = self.order[ranks[found]]
+        return rows
+
+    def claim(self, keys: Points, limit: int) -> Ints:
+        """As `find`, but a new key gets a row of zeros, while there are fewer than `limit`."""
+        rows, count = self.find(keys), len(self.keys)
+        if count >= limit or (rows != ABSENT).all():
+            return rows
+        new = np.unique(keys[rows == ABSENT])[: limit - count]
+        if count + len(new) > len(self._room):
+            room = np.zeros(2 * (count + len(new)), self._room.dtype)
+            room[:count] = self.rows
+            self._room = room
+        ranks = self.keys.searchsorted(new)
+        self.keys = np.insert(self.keys, ranks, new)
+        self.order = np.insert(self.order, ranks, count + np.arange(len(new)))
+        return self.find(keys)
+
+
+class Sums(NamedTuple):
+    """For some cells."""
+
+    seconds: Floats  # watched, never faded
+    by_hour: Floats  # (cell, hour); s watched
+    all_day: Floats  # (cell, tally)
+    in_hour: Floats  # likewise
+
+
+class TallyGrid:
+    def __init__(self, tallies: Tallies) -> None:
+        self.watched = KeyedRows(tallies.watched, tallies.watched["cell"])
+        self.passed = KeyedRows(tallies.passed, keys_of(tallies.passed))
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.watched.keys) >= MAX_CELLS
+
+    def cells(self) -> Points:
+        """Those that were watched."""
+        return np.asarray(self.watched.rows["cell"][self.watched.rows["seconds"] > 0])
+
+    def in_order(self) -> Tallies:
+        return Tallies(self.watched.rows[self.watched.order], self.passed.rows[self.passed.order])
+
+    def add_to(self, sums: Sums, cells: Points, hour: int | None) -> None:
+        if not len(self.watched.keys):
+            return
+        rows = self.watched.find(cells)
+        held = np.flatnonzero(rows != ABSENT)
+        sums.seconds[held] += self.watched.rows["seconds"][rows[held]]
+        sums.by_hour[held] += self.watched.rows["by_hour"][rows[held]]
+        owners, ranks = rows_in_cells(self.passed.keys, cells)
+        passed = self.passed.rows[self.passed.order[ranks]]
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        sums.all_day[owners[firsts]] += np.add.reduceat(passed["tally"], firsts, dtype=float)
+        if hour is not None:
+            chosen = passed["hour"] == hour
+            sums.in_hour[owners[chosen]] += passed["tally"][chosen]
+
+    def claim_cells(self, cells: Points) -> Ints:
+        """Their rows of `watched`; ABSENT where there is no room."""
+        rows = self.watched.claim(cells, MAX_CELLS)
+        self.watched.rows["cell"][rows[rows != ABSENT]] = cells[rows != ABSENT]
+        return rows
+
+    def claim_hours(self, cells: Points, hours: Ints) -> Ints:
+        """Their rows of `passed`, for cells that have been claimed."""
+        rows = self.passed.claim(cells + HOUR_KEY * hours, MAX_CELLS * HOURS)
+        self.passed.rows["cell"][rows], self.passed.rows["hour"][rows] = cells, hours
+        return rows
+
+
+def no_sums(count: int) -> Sums:
+    return Sums(np.zeros(count), np.zeros((count, HOURS)), *np.zeros((2, count, TALLY)))

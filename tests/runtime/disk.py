@@ -1,0 +1,13 @@
+import resource
+from contextlib import contextmanager
+
+
+@contextmanager
+def files_limited_to(size):
+    """A write beyond this size fails, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -1,0 +1,194 @@
+"""What a model's file promises: it opens in any later version, and nothing loses it."""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.motion.models import contents
+from tests.motion.traffic.walking import at, walking
+from tests.runtime.disk import files_limited_to
+from trodden.motion.model import Model
+from trodden.runtime.errors import TroddenError
+from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.models import load_model, open_model, restore_model, save_model
+
+ROOT = Path(__file__).parents[2]
+HISTORY = np.array([[0, 1.5, -2], [1, 1.5, -0.8], [2, 1.5, 0.4]])
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Commit cf1d125 learnt this from simulated scans of 14 people who turn a corner in a room."""
+    packed = Path(__file__).with_name("format_1.sqlite.gz").read_bytes()
+    (tmp_path / "old.db").write_bytes(gzip.decompress(packed))
+    return tmp_path / "old.db"
+
+
+@pytest.fixture
+def path(old):
+    save_model(load_model(old), old.with_name("m.db"))
+    return old.with_name("m.db")
+
+
+def learn_more(model, start=1.8e9):
+    model.learn(0, *walking([(0, 0), (5, -4)], [start, start + 9]))
+
+
+def backups(path):
+    return sorted(path.parent.glob(f"{path.name}.backup*"))
+
+
+def test_format_1_opens_whole(old):
+    """The figures are those that cf1d125 gives."""
+    before, model = old.read_bytes(), load_model(old)
+    assert (model.frame, model.time_zone, model.max_samples) == ("room", "Asia/Tokyo", 2_000_000)
+    assert (model.hmm.state_count, model.hmm.transition_count) == (8, 16)
+    assert model.hmm.graph.states["count"].sum() == 353
+    samples = model.forecaster.memory.samples
+    assert (len(samples), np.count_nonzero(samples["next"] >= 0)) == (181, 167)
+    assert (len(model.traffic.cells()), len(model.traffic.walls())) == (80, 510)
+    flows = at(model.traffic, 1, hour=7)
+    figures = flows.people_per_hour, flows.watched_s, flows.heading, flows.speed, flows.density
+    assert np.ravel(figures) == pytest.approx([509.09091, 99, 1.56585, 1.18664, 0.11922], abs=1e-4)
+    assert [row["cases"] for row in model.forecaster.record()["horizons"]] == [107, 31]
+    forecast = model.forecast(HISTORY, np.array([4.0]))
+    assert [*forecast.positions[0], *forecast.r90] == pytest.approx([4.845, 1.955, 0.646], abs=0.02)
+    assert old.read_bytes() == before
+
+
+def test_format_1_is_converted_by_its_first_save_after_a_backup(old):
+    before, expected = read_file(old).contents, load_model(old)
+    with open_model(old) as opened:
+        assert not backups(old)
+        learn_more(opened.model)
+        opened.save()
+        opened.save()
+    learn_more(expected)
+    assert [read_file(backup).contents for backup in backups(old)] == [before]
+    assert "format 1" in opened.notes[0]
+    assert read_file(old).contents.version == 2
+    assert contents(load_model(old)) == contents(expected)
+
+
+def test_a_conversion_on_a_full_disk_leaves_format_1(old):
+    before = old.read_bytes()
+    with open_model(old) as opened, files_limited_to(50_000), pytest.raises(TroddenError):
+        opened.save()
+    assert (old.read_bytes(), list(old.parent.iterdir())) == (before, [old])
+
+
+RETUNED = {
+    "forecast/radius.py": (r"\nWINDOW = \d+", "\nWINDOW = 77"),
+    "forecast/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
+    "hmm/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
+    "traffic/walls.py": (r"side=\d+", "side=5"),
+}
+REOPEN = """
+import json, sys, numpy as np
+from pathlib import Path
+from trodden.runtime.storage.models import load_model, open_model
+for path in map(Path, sys.argv[1:]):
+    with open_model(path) as opened:
+        opened.model.forget((90, 90, 91, 91))
+        opened.save()
+    model = load_model(path)
+    history = np.array([[0, 1.5, -2], [1, 1.5, -0.8], [2, 1.5, 0.4]])
+    forecast = model.forecast(history, np.array([4.0]))
+    sizes = model.hmm.state_count, model.hmm.transition_count, len(model.traffic.walls())
+    print(json.dumps([*sizes, *forecast.positions[0], *forecast.r90]))
+"""
+
+
+def test_both_formats_open_after_the_constants_are_retuned(old, path, tmp_path):
+    package = tmp_path / "retuned/trodden"
+    for name in ("motion", "runtime"):
+        shutil.copytree(ROOT / name, package / name, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "__init__.py").touch()
+    for name, (pattern, replacement) in RETUNED.items():
+        text, count = re.subn(pattern, replacement, (package / "motion" / name).read_text())
+        assert count == 1
+        (package / "motion" / name).write_text(text)
+    said = subprocess.check_output(
+        [sys.executable, "-c", REOPEN, old, path],
+        cwd=package.parent,
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    )
+    for states, transitions, walls, *forecast in map(json.loads, said.splitlines()):
+        assert (states, walls) == (8, 510)
+        assert 8 < transitions < 16
+        assert forecast == pytest.approx([4.845, 1.955, 0.646], abs=0.2)
+    assert load_model(path).hmm.state_count == 8
+
+
+def test_the_docs_state_every_table_and_column(path):
+    text = (ROOT / "docs/model-file.md").read_text() + (ROOT / "docs/forecasting.md").read_text()
+    with closing(sqlite3.connect(path)) as database:
+        columns = database.execute(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+        ).fetchall()
+        (query,) = re.findall(r"```sql\n(.*?)```", text, re.DOTALL)
+        x, y, rate = database.execute(query).fetchone()
+    assert rate == pytest.approx(at(load_model(path).traffic, complex(x, y)).people_per_hour[0])
+    for table, column in columns:
+        (row,) = re.findall(rf"^\| `{table}` \|.*", text, re.MULTILINE)
+        assert re.sub(r"^(h|walking_|cov_)[\d_a-z]*$", r"\1", column) in row, (table, column)
+
+
+def test_settings_that_are_not_named_stay_as_stored(path):
+    before = path.read_bytes()
+    with open_model(path) as opened:
+        opened.save()
+    assert (opened.model.max_samples, opened.model.time_zone) == (2_000_000, "Asia/Tokyo")
+    assert (path.read_bytes(), backups(path)) == (before, [])
+
+
+@pytest.mark.parametrize(("limit", "kept"), [(1_000, [2_000_000]), (3_000_000, [])])
+def test_only_a_lower_limit_makes_a_backup_and_only_once(path, limit, kept):
+    for _ in range(2):
+        with open_model(path, max_samples=limit) as opened:
+            opened.save()
+    assert load_model(path).max_samples == limit
+    assert [load_model(backup).max_samples for backup in backups(path)] == kept
+
+
+def test_saving_over_a_model_makes_a_backup_only_if_something_would_be_lost(path):
+    mine, theirs = load_model(path), load_model(path)
+    for model in (mine, theirs):
+        learn_more(model)
+    assert save_model(mine, path) == save_model(mine, path) == []
+    assert len(save_model(theirs, path)) == len(save_model(Model(), path)) == 1
+    kept = [contents(load_model(backup)) for backup in backups(path)]
+    assert kept == [contents(mine), contents(theirs)]
+
+
+def test_a_restore_on_a_full_disk_leaves_the_model_in_place(path, old):
+    before = path.read_bytes()
+    with files_limited_to(50_000), pytest.raises(TroddenError, match="free some space"):
+        restore_model(path, old)
+    assert (path.read_bytes(), sorted(path.parent.iterdir())) == (before, [path, old])
+    assert restore_model(path, old).read_bytes() == before
+    assert read_file(path).contents == read_file(old).contents
+
+
+def test_a_flipped_bit_is_either_harmless_or_refused(path):
+    sound, expected, rng = path.read_bytes(), contents(load_model(path)), np.random.default_rng(0)
+    refused = 0
+    for position in [*rng.integers(0, 4096, 30), *rng.integers(0, len(sound), 30)]:
+        data = bytearray(sound)
+        data[position] ^= 1 << rng.integers(8)
+        path.write_bytes(data)
+        try:
+            assert contents(load_model(path)) == expected
+        except TroddenError:
+            refused += 1
+    assert refused > 10
