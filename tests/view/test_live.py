@@ -7,8 +7,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.live.crowd import Crowd
 from tests.live.rig import PATIENCE, eventually
+from tests.live.test_keys import free_endpoints
 from tests.view.viewing import Served
-from trodden.client import AsyncClient
+from trodden.cli.main import main
+from trodden.client import AsyncClient, Client
+from trodden.runtime.config import load_config
 from trodden.view import live
 
 
@@ -42,6 +45,20 @@ def test_it_shows_people_and_metrics_and_then_that_scans_and_service_have_gone(r
     eventually(lambda: "service has been silent" in served.data("frame")["outage"])
     assert metrics(served) == {("trodden_up",): 0}
     assert "refused" in served.data("forecasts", horizon=3)
+
+
+def test_it_uses_the_keys_in_the_configuration(rig):
+    for name in ("robot", "planner"):
+        main(["keygen", str(rig.folder / name)])
+    query, publish = free_endpoints(2)
+    rig.configure(
+        clients={"query": query, "publish": publish},
+        security={"secret_key": "robot.key_secret", "allowed_keys": ["planner.key"]},
+    )
+    rig.client = rig.enter_context(Client.from_config(load_config(rig.config)))
+    rig.start()
+    served = Served(rig, "--config", rig.config)
+    eventually(lambda: "t" in (served.data("status")["health"] or {}))  # as published
 
 
 def test_it_hears_scans_only_while_a_page_asks(rig, monkeypatch):

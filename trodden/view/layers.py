@@ -1,12 +1,12 @@
 """Replies of the protocol, cut down to what the page draws. page/types.js describes the fields."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from trodden.client import as_array
 from trodden.client.connection import Body
+from trodden.view.regions import axes
 
 DIGITS = 3
 TOP_OF_SCALE = 0.95  # the quantile of traffic that gets the hottest colour
@@ -33,7 +33,7 @@ def describe_hmm(states: Iterable[Body], transitions: Iterable[Body]) -> Body:
     for row, state in enumerate(states):
         (xx, xy, *_), (_, yy, *_), *_ = state["covariance"]
         row_of[state["id"]] = row
-        rows.append((*state["mean"][:3], *ellipse(xx, xy, yy), state["count"]))
+        rows.append((*state["mean"][:3], *axes(xx, xy, yy), state["count"]))
     links = [
         (row_of[each["source"]], row_of[each["target"]], each["probability"], each["count"])
         for each in transitions
@@ -56,13 +56,6 @@ def describe_traffic(traffic: Body, all_day: Body) -> Body:
         "watched": bool(as_array(traffic["watched_s"]).any()),
         "busy": float(np.quantile(rates, TOP_OF_SCALE)) if len(rates) else 0.0,
     }
-
-
-def ellipse(xx: float, xy: float, yy: float) -> tuple[float, float, float]:
-    """The standard deviations along and across a covariance's long axis, and its heading."""
-    middle, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-    along, across = math.sqrt(middle + spread), math.sqrt(max(middle - spread, 0.0))
-    return along, across, math.atan2(2 * xy, xx - yy) / 2
 
 
 def _places(path: list[Body]) -> list[tuple[float, float]]:

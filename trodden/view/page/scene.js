@@ -12,7 +12,7 @@ import { drawFloorInView, drawReturns, drawRobot } from "./draw/robot.js";
 import { circle, fill, stroke, trace } from "./draw/shapes.js";
 import { ACCENT, personColour } from "./palette.js";
 
-const FEW = 4; // people, up to whom every forecast is drawn in full
+const FEW = 7; // people, up to whom every forecast is drawn in full
 const CROWD = 30; // people, past whom lines are thin and solid: clearer, and far quicker to draw
 const OVERTAKING = 1.5; // s by which a forecast may be newer than the frame
 
