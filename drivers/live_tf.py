@@ -35,7 +35,7 @@ class LiveTf:
         """For a scanner that is not ROS's: the frame with its name, or else its `mount`."""
         if self._tree.parents(frame := scanner.name or LASER):
             return frame
-        if not self._tree.parents(frame := f"the mount of {frame}"):
+        if not self._tree.parents(frame := f"{frame} on {BASE}"):
             mount = Transform.level(*scanner.mount)
             mount = mount.then(UPSIDE_DOWN) if scanner.upside_down else mount
             self._tree.add(tf.Sample(0.0, BASE, frame, mount), static=True)

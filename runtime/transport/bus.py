@@ -100,7 +100,8 @@ class Inbox:
     """Gives messages in the order sent, with a `Lost` wherever some are missing."""
 
     def __init__(self, bus: Bus, part: str, kinds: Iterable[type[Message]]) -> None:
-        heard = [kind for kind in kinds if SENDERS.get(kind, (part,)) != (part,)]
+        # A part that passes a kind on has it from outside, and must not hear it from the bus too.
+        heard = [x for x in kinds if x is Heartbeat or part not in SENDERS.get(x, (part,))]
         self._kinds = {kind.topic.encode().ljust(12, b"\0"): kind for kind in heard}
         self._latest: dict[str, tuple[int, int]] = {}  # run and number, by topic
         self.dropped: Counter[str] = Counter()

@@ -60,6 +60,17 @@ def test_two_senders_are_heard_in_the_order_sent(clock):
     on_a_bus(scenario)
 
 
+def test_the_localisation_does_not_pass_on_the_poses_that_tf_gives():
+    with Sockets(SecurityConfig()) as sockets:
+        bus = Bus(sockets, None)
+        with (
+            closing(Inbox(bus, "tracker", [Pose])) as tracker,
+            closing(Inbox(bus, "localisation", [Pose])) as localisation,
+        ):
+            Outbox(bus, "lms").send(pose := Pose(1, 0, 0, 0))
+            assert (list(tracker.drain()), list(localisation.drain())) == ([pose], [])
+
+
 def test_a_full_link_loses_messages_and_says_how_many():
     def scenario(inbox, _, localisation, _tracker):
         for t in range(5 * QUEUE_LENGTH):
