@@ -1,11 +1,19 @@
 """The model's only writer. It also answers the queries that need the model."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+
 from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
 from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.traffic.fingerprint import Move
+from trodden.motion.traffic.start_check import StartCheck, Verdict
+from trodden.runtime.config import Placement
 from trodden.runtime.protocol import forecast_replies, planning_replies
 from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.messages import (
@@ -29,10 +37,10 @@ from trodden.runtime.protocol.queries import (
     Snapshot,
     Traffic,
 )
-from trodden.runtime.storage.input_digest import InputDigest
-from trodden.runtime.supervision.handler import Handler, run_inline
+from trodden.runtime.supervision.handler import Handler
 
 PAGE_SIZE = 500
+MOST_HELD = 5_000  # messages
 TRAFFIC_FULL = Problem(
     "traffic_full",
     "the traffic covers as much ground as it can, so new ground stays unknown; "
@@ -40,15 +48,29 @@ TRAFFIC_FULL = Problem(
 )
 
 
+class Merged(Message, frozen=True):
+    """The model has taken in another robot's share. The learner's own host hands this over."""
+
+    topic = "merged"
+
+
 class Learner(Handler):
     """With no `epoch` nobody can mirror the model, so no updates are made."""
 
-    hears = (Clusters, Tracks, View, Survey, Lost)
+    hears = (Clusters, Tracks, View, Survey, Lost, Merged)
 
     def __init__(self, model: Model, epoch: int | None = None, learns: bool = True) -> None:
         self._model, self._learns = model, learns
         self._epoch, self._seq = epoch, 0
         self._people = LivePeople()
+        self._check: StartCheck | None = None
+        self._pose: Placement | None = None
+        self._held: deque[Message] = deque(maxlen=MOST_HELD)
+
+    def check_start(self, pose: Placement | None) -> None:
+        """Learn nothing until the views fit the stored walls. `pose` is the one set, if fixed."""
+        check = StartCheck(self._model.traffic.wall_grid)
+        self._check, self._pose = check if check.verdict is Verdict.PENDING else None, pose
 
     def handle(self, message: Message) -> list[Message]:
         with self._model.lock:
@@ -67,8 +89,11 @@ class Learner(Handler):
 
     def report(self) -> Report:
         model = self._model
+        problems = [TRAFFIC_FULL] if model.traffic.is_full else []
+        if self._check and self._check.verdict is Verdict.DISPLACED:
+            problems.append(_displaced(self._check.correction, self._pose))
         return Report(
-            problems=[TRAFFIC_FULL] if model.traffic.is_full else [],
+            problems=problems,
             figures={
                 "epoch": self._epoch,
                 "seq": self._seq,
@@ -83,20 +108,35 @@ class Learner(Handler):
         match message:
             case Tracks(t, rows):
                 self._people.update(t, rows)
-            case View(t, duration, x, y, angle_min, angle_step, clear, walls):
-                view = FieldOfView(t, complex(x, y), angle_min, angle_step, clear)
-                if self._learns:
-                    self._model.traffic.watch(view, duration, walls)
-                else:
-                    self._model.traffic.view = view
+            case View() if not self._learns:
+                self._model.traffic.view = field_of_view(message)
+            case View() | Clusters() | Lost() if self._check:
+                yield from self._hold(message, self._check)
+            case View():
+                self._model.traffic.watch(field_of_view(message), message.duration, message.walls)
             case Clusters(timebase, rows, ended) if self._learns:
                 self._model.learn(timebase, rows, ended)
+                yield from self._update()
+            case Merged():
                 yield from self._update()
             case Survey(start, end, cells):
                 self._model.traffic.survey(start, end, cells)
             case Lost(Clusters.topic):
                 self._model.end_tracks()
                 yield from self._update()
+
+    def _hold(self, message: Message, check: StartCheck) -> Iterator[Message]:
+        """Keep what would teach the model until the scanner is known to be in its place."""
+        self._held.append(message)
+        if isinstance(message, View):
+            view = self._model.traffic.view = field_of_view(message)
+            check.observe(view, as_points(message.walls))
+        if check.verdict is Verdict.DISPLACED:
+            self._held.clear()
+        elif check.verdict is Verdict.IN_PLACE:
+            self._check = None
+            while self._held:
+                yield from self._handle(self._held.popleft())
 
     def _update(self) -> Iterator[ModelUpdate]:
         if self._epoch is None:
@@ -132,21 +172,19 @@ def _answer(query: Query, model: Model, people: LivePeople) -> Reply:
     return reply | {"last_scan": people.t} if query.is_live else reply
 
 
-def learn_input(
-    model: Model, messages: Iterable[Message], name: str, check_walls: bool = True
-) -> bool:
-    """Learn all that one input, its tracker and its sampler say, or nothing if that fails.
+def field_of_view(view: View) -> FieldOfView:
+    return FieldOfView(view.t, complex(view.x, view.y), view.angle_min, view.angle_step, view.clear)
 
-    Returns False, with the model as it was, if the input is one that it has had.
-    """
-    outcome, digest = model.tables(), InputDigest()
-    try:
-        for message in run_inline([Learner(model)], messages):
-            digest.add(message)
-        if is_new := digest.uid not in model.origins:
-            model.end_tracks()
-            model.origins.identify(digest.uid, name)
-            outcome = model.tables()
-    finally:
-        model.replace(outcome)  # so that it answers just as it will when saved and loaded
-    return is_new
+
+def _displaced(correction: Move | None, pose: Placement | None) -> Problem:
+    remedy = "put it back or correct its pose, or if the place was rebuilt, `trodden model forget`"
+    if correction and pose:
+        (position,) = correction.of(np.array([complex(*pose[:2])]))
+        heading = math.remainder(pose[2] + correction.turn, math.tau)
+        fitting = f"[{position.real:.2f}, {position.imag:.2f}, {heading:.3f}]"
+        remedy = f"put it back, or set localisation.pose = {fitting} and restart"
+    elif correction:
+        turn = math.degrees(correction.turn)
+        remedy = f"correct the localiser or the mount: they would fit if turned {turn:.0f}°"
+    cause = "the walls in view are not where the model has them, so the scanner has been moved"
+    return Problem("scanner_displaced", f"{cause} and nothing is learnt; {remedy}")

@@ -66,6 +66,7 @@ install_or_upgrade() {
     trap - EXIT
 
     if ! switch_to "$new"; then
+        [[ ! $old ]] || take_model_back || echo "The old version cannot read the model." >&2
         [[ ! $old ]] || switch_to "$old" || echo "The old version does not start either." >&2
         fail "the new version did not start${old:+, so the old one is back}; see its journal"
     fi
@@ -121,12 +122,19 @@ prepare_system() {
 # This also shows that the new version accepts the configuration and the model. The old version
 # writes the backup, in a format that it can read again.
 back_up_model() {
-    local model
     model=$(as_service "$new/bin/python" -I "$new/source/deploy/model_path.py" "$config")
     [[ $model == "$root"/* ]] || model=$root$model
     [[ -e $model ]] || return 0
     as_service "$new/bin/trodden" model check --model "$model"
-    as_service "${old:-$new}/bin/trodden" model backup --model "$model"
+    backup=$(as_service "${old:-$new}/bin/trodden" model backup --model "$model")
+    echo "$backup"
+    backup=${backup#Backed up as } backup=${backup%.}
+}
+
+# The new version may have converted the model before it failed.
+take_model_back() {
+    [[ ! ${backup:-} ]] || as_service "$old/bin/trodden" model check --model "$model" &>/dev/null ||
+        as_service "$old/bin/trodden" model restore --model "$model" --from "$backup"
 }
 
 abandon() {

@@ -120,6 +120,11 @@ class Model:
             and all(ours.get(key, 0) >= version for key, version in theirs.items())
         ) or other.is_empty
 
+    def own_versions(self) -> dict[tuple[str, str], float]:
+        """Changes whenever this robot has more to share."""
+        own = {origin.uid for origin in self.origins.by_number.values() if not origin.received}
+        return {key: version for key, version in self._versions().items() if key[1] in own}
+
     def check(self) -> None:
         self.hmm.check()
         self.forecaster.memory.check()

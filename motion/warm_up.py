@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from trodden.motion.model import Model
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
+from trodden.motion.traffic.fingerprint import Fingerprint
+from trodden.motion.traffic.registration import best_fits
 
 SMALLEST_MODEL = 1_000  # samples; the walkers below overfill it, so that thinning runs too
 WALKERS = 40
@@ -23,6 +25,8 @@ def warm_up_model() -> None:
     model.check()
     list(Model().merge(model).steps)
     model.hmm.warm_up()
+    walls = Fingerprint(np.linspace(0, 3, 30).astype(complex), np.zeros(0, complex))
+    best_fits(walls, walls)
     for rows in (history, history[:1].copy(), history + 1e3):
         model.forecast(rows, times, "routes")
         model.forecast(rows, times, "transitions")

@@ -11,7 +11,7 @@ from trodden.drivers.recordings.columns import Row, TableOptions
 from trodden.drivers.recordings.table import is_table, read_table
 from trodden.drivers.recordings.text import TextFile
 from trodden.drivers.recordings.units import unit_fault
-from trodden.motion.records import POSITION, Floats, Position
+from trodden.motion.records import POSITION, Flags, Floats, Position
 from trodden.motion.traffic.survey import Coverage, watched_cells, watched_spans
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Positions, Survey
@@ -32,6 +32,7 @@ class TrackSet:
         self.name, self.ids = name, ids
         self.notes: list[str] = []
         self.progress = 0.0
+        self.left_out: Flags | None = None  # those of `positions` that are not to be learnt
         rows = stretches.one_row_per_moment(rows)
         self._rows = rows[rows["seen"]]
         self._was_hidden = np.diff(np.flatnonzero(rows["seen"])) > 1  # for each step
@@ -55,7 +56,7 @@ class TrackSet:
 
     def messages(self, coverage: Coverage | None = None) -> Iterator[Survey | Positions]:
         """`coverage` is what the other inputs have watched already."""
-        rows = self.positions()
+        rows = self.positions() if self.left_out is None else self.positions()[~self.left_out]
         spans = watched_spans(rows["t"])
         if spans:
             rows = self._without_strays(rows, spans)

@@ -49,17 +49,21 @@ def _weights(
     """Each witness is taken to have watched a cell evenly, from its first sight to its last."""
     owners = cells.searchsorted(np.concatenate([part.watched["cell"] for part in parts]))
     ends = np.concatenate([part.watched["last"] for part in parts])
-    since, elapsed = np.zeros((2, len(ends)))
+    starts = np.concatenate([part.watched["first"] for part in parts])
+    recent = np.clip(ends - starts, INSTANT, 2 * HALF_LIFE)
+    since, elapsed, alongside = np.zeros((3, len(ends)))
     for witness in witnesses:
         rows, found = find(cells, witness["cell"])
-        seconds, span, last = np.full((3, len(cells)), [[0.0], [1.0], [-np.inf]])
-        seconds[rows[found]], last[rows[found]] = witness["seconds"][found], witness["last"][found]
-        span[rows[found]] = np.maximum(witness["last"] - witness["first"], INSTANT)[found]
-        later = np.maximum(last[owners] - ends, 0)
-        since += seconds[owners] * np.minimum(later / span[owners], 1)
-        elapsed = np.maximum(elapsed, later)
+        seconds, first, last = np.zeros((3, len(cells)))
+        for column, name in ((seconds, "seconds"), (first, "first"), (last, "last")):
+            column[rows[found]] = witness[name][found]
+        seconds, first, last = seconds[owners], first[owners], last[owners]
+        duty = seconds / np.maximum(last - first, INSTANT)
+        since += duty * np.maximum(last - np.maximum(first, ends), 0)
+        elapsed = np.maximum(elapsed, last - ends)
+        alongside += duty * np.maximum(np.minimum(last, ends) - np.maximum(first, ends - recent), 0)
     # However many robots watch together, a weekend is only two days.
-    weights = left_after(np.minimum(since, elapsed))
+    weights = left_after(np.minimum(since, elapsed)) / np.maximum(alongside / recent, 1)
     return np.split(weights, np.cumsum([len(part.watched) for part in parts])[:-1])
 
 

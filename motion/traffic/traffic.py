@@ -45,6 +45,11 @@ class Traffic:
         return past | ({self.origin: self._counting.evidence} if self._counting.evidence else {})
 
     @property
+    def spans(self) -> dict[int, tuple[float, float]]:
+        """The first and last time of each origin that has ended."""
+        return {origin: (own.start, own.end) for origin, own in self._history.origins.items()}
+
+    @property
     def latest(self) -> float:
         """When a cell was last watched."""
         return float(self._past.watched.rows["last"].max(initial=0))
@@ -58,15 +63,15 @@ class Traffic:
         grid = self._counting.grid
         own = self._counting.contribution(Tallies(grid.watched.rows, grid.passed.rows))
         current = {self.origin: own} if own.evidence else {}
-        return [*self._history.sheets(current, among), self.wall_grid.sheet()]
+        return [*self._history.sheets(current, among), *self.wall_grid.sheets()]
 
     def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
         self._counting.learn(clusters, ended, self.zone)
 
     def watch(self, view: FieldOfView, duration: float, walls: Floats) -> None:
         """What is in `view` has been so for `duration`. `walls` holds rows of x, y."""
-        self.view = self.wall_grid.observe(view, as_points(walls))
-        if self._counting.watch(self.view.watched_cells(), view.t - duration, view.t, self.zone):
+        self.view, cells = self.wall_grid.observe(view, as_points(walls))
+        if self._counting.watch(cells, view.t - duration, view.t, self.zone):
             self._sum_up()
 
     def survey(self, start: float, end: float, cells: Points) -> None:

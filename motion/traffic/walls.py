@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from trodden.motion.forgotten import Forgotten
+from trodden.motion.forgotten import NEVER, Forgotten
 from trodden.motion.records import Flags, Ints, Points
 from trodden.motion.tables import Sheet, Table, Tables
 from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.traffic.fingerprint import Fingerprint
 from trodden.motion.traffic.tiles import (
     ABSENT,
     CENTRE,
@@ -27,11 +28,15 @@ CERTAIN = 12  # evidence stops here, so that a steady wall gives a save nothing 
 SEEN_THROUGH = 0.3  # m
 
 WALLS = Table("walls", {"x": float, "y": float}, {"evidence": int, "changed": int})
+FLOOR = Table("floor", {"x": int, "y": int}, {})
+FLOOR_TILE = tile_type(side=16, layers=1, value=np.uint8)  # of 1 m cells
 
 
 class Walls:
     def __init__(self, tables: Tables) -> None:
         self.grid = Tiles(TILE, MAX_TILES)
+        self._floor = Tiles(FLOOR_TILE, MAX_TILES)  # that a scanner has seen
+        self._add_floor(FLOOR.read(tables)["x"] + 1j * FLOOR.read(tables)["y"])
         self.version = 0  # rises whenever `points` may have changed
         stored = WALLS.read(tables)
         values = np.column_stack([stored["evidence"], stored["changed"]])
@@ -40,10 +45,16 @@ class Walls:
         cells = floor((stored["x"] + 1j * stored["y"]) / CELL)
         self._write(cells, np.minimum(values, (CERTAIN, LAST_SECOND)))
 
-    def sheet(self) -> Sheet:
-        cells = self.grid.cells()
+    def sheets(self) -> list[Sheet]:
+        cells, ground = self.grid.cells(), self._floor.cells()
         (evidence, changed), centres = self.grid.read(cells).T, np.round((cells + CENTRE) * CELL, 6)
-        return WALLS.sheet(x=centres.real, y=centres.imag, evidence=evidence, changed=changed)
+        return [
+            WALLS.sheet(x=centres.real, y=centres.imag, evidence=evidence, changed=changed),
+            FLOOR.sheet(x=ground.real.astype(np.int64), y=ground.imag.astype(np.int64)),
+        ]
+
+    def fingerprint(self, bounds: Bounds | None = None) -> Fingerprint:
+        return Fingerprint(self.points(bounds), self._floor.cells())
 
     def points(self, bounds: Bounds | None = None) -> Points:
         """The centres of the solid cells: all, or those in and near a rectangle."""
@@ -56,23 +67,29 @@ class Walls:
         theirs = other.grid.read(cells)
         later = theirs[:, CHANGED] > self.grid.read(cells)[:, CHANGED]
         later &= theirs[:, CHANGED] > forgotten.until((cells + CENTRE) * CELL, CELL)
+        ground = other._floor.cells()
+        self._add_floor(ground[forgotten.until(ground + CENTRE, 1.0) == NEVER])
         return self._write(cells[later], theirs[later])
 
-    def observe(self, view: FieldOfView, returns: Points) -> FieldOfView:
-        """Learn from a view, and give it back without what the walls must have hidden."""
+    def observe(self, view: FieldOfView, returns: Points) -> tuple[FieldOfView, Points]:
+        """Learn from a view. Gives it back less what the walls must have hidden, and its cells."""
         self._add(floor(returns / CELL), HIT, view.t)
         cells = self._cells_within(view.bounds)
         cells = cells[self.grid.read(cells)[:, EVIDENCE] > 0]
         centres = (cells + CENTRE) * CELL
         self._add(cells[_is_seen_through(centres, view)], -1, view.t)
-        return view.stopped_by(centres, CELL)
+        view = view.stopped_by(centres, CELL)
+        self._add_floor(watched := view.watched_cells())
+        return view, watched
 
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
+        self._floor.move(shift, turn)
         self.version += 1
 
     def forget(self, bounds: Bounds) -> None:
         self.grid.forget(tuple(np.divide(bounds, CELL)))
+        self._floor.forget(bounds)
         self.version += 1
 
     def _cells_within(self, bounds: Bounds) -> Points:
@@ -87,6 +104,11 @@ class Walls:
         flipped = was_solid != (values[:, EVIDENCE] >= SOLID)
         values[flipped, CHANGED] = np.clip(t, values[flipped, CHANGED] + 1, LAST_SECOND)
         self._write(cells, values, flipped.any())
+
+    def _add_floor(self, cells: Points) -> None:
+        tiles, rows, columns = self._floor.claim(cells)
+        held = tiles != ABSENT
+        self._floor.values[tiles[held], 0, rows[held], columns[held]] = 1
 
     def _write(self, cells: Points, values: Ints, is_change: bool | np.bool_ = True) -> bool:
         tiles, rows, columns = self.grid.claim(cells)

@@ -66,21 +66,23 @@ def damaged(path: Path, cause: object) -> SpoiltError:
     )
 
 
-def read_file(path: Path) -> Stored:
+def read_file(path: Path, is_foreign: bool = False) -> Stored:
     """Read and verify a model, whether or not it is in use."""
-    with reading(path) as database:
+    with reading(path, is_foreign) as database:
         return read_database(path, database)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """A transaction, so that no save is seen half done."""
+def reading(path: Path, is_foreign: bool = False) -> Iterator[sqlite3.Connection]:
+    """A transaction, so that no save is seen half done. A foreign file is never locked."""
     if not path.exists():
         raise StorageError(f"there is no model {path}", "check the path, or make one with `learn`")
     if not os.access(path, os.R_OK) or not path.is_file():
         raise StorageError(f"cannot read {path}", "check that it is a file that you may read")
     try:
-        with closing(connect(path, READ_PATIENCE)) as database:
+        with closing(
+            connect(path, READ_PATIENCE, "ro&immutable=1" if is_foreign else "rw")
+        ) as database:
             database.execute("BEGIN")
             yield database
     except sqlite3.Error as error:
@@ -157,7 +159,7 @@ def _not_a_model(path: Path) -> SpoiltError:
     )
 
 
-def connect(path: Path, patience: float) -> sqlite3.Connection:
+def connect(path: Path, patience: float, mode: str = "rw") -> sqlite3.Connection:
     # Readers also ask for "rw", to roll back an interrupted save. It never creates the file.
-    uri = f"{path.absolute().as_uri()}?mode=rw"
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
     return sqlite3.connect(uri, uri=True, timeout=patience, isolation_level=None)

@@ -25,6 +25,7 @@ SMOOTHING = np.array([0.3, 0.6, 1.2, 2.4, 10.0, 0.0])  # s
 AXES = ("x", "y", "heading", "speed")
 TALLY = [*(f"walking_{45 * way}" for way in range(8)), "standing", "metres", "people"]
 WALL_CELL, SOLID_WALL = 0.1, 4  # m; evidence
+BLOCK = 8.0  # m; the side of a square whose floor counts as seen if it holds a wall
 MOST_WATCHED = 750_000.0  # s; what unbroken watching comes to, in format 2, as it fades
 
 
@@ -43,7 +44,7 @@ def read_tables(database: sqlite3.Connection) -> dict[str, Columns]:
         **_routes(arrays["routes/samples"], end),
         **_calibration(arrays),
         **_traffic(arrays, start, end),
-        "walls": _walls(arrays["traffic/walls"], end),
+        **_walls(arrays, end),
     }
 
 
@@ -172,11 +173,21 @@ def _traffic(arrays: Arrays, start: float, end: float) -> dict[str, Columns]:
     }
 
 
-def _walls(tiles: NDArray[Any], end: float) -> Columns:
-    cells, values = _cells(tiles)
+def _walls(arrays: Arrays, end: float) -> dict[str, Columns]:
+    cells, values = _cells(arrays["traffic/walls"])
     centres, evidence = np.round((cells + 0.5 + 0.5j) * WALL_CELL, 6), values[:, 0]
     changed = (evidence >= SOLID_WALL) * np.int64(max(end, 1))
-    return _table(2, x=centres.real, y=centres.imag, evidence=evidence, changed=changed)
+    floor = _cells(arrays["traffic/watched"])[0]  # but a track file's ground was seen by no scanner
+    x, y = floor.real.astype(np.int64), floor.imag.astype(np.int64)
+    among_walls = np.isin(_block(floor), _block(centres))
+    return {
+        "walls": _table(2, x=centres.real, y=centres.imag, evidence=evidence, changed=changed),
+        "floor": _table(2, among_walls, x=x, y=y),
+    }
+
+
+def _block(points: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    return np.asarray(points.real // BLOCK + 1j * (points.imag // BLOCK))
 
 
 def _cells(tiles: NDArray[Any]) -> tuple[NDArray[np.complex128], NDArray[Any]]:

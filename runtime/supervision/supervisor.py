@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Self
+from typing import Self, TypeVar
 
 import structlog
 
 from trodden.runtime.supervision.host import Host, Job
+
+T = TypeVar("T")
 
 FIRST_DELAY = 0.1  # s
 LONGEST_DELAY = 10.0  # s
@@ -73,17 +75,16 @@ async def in_own_thread(run: Job) -> None:
     task.result()
 
 
-async def in_daemon_thread(work: Callable[[], None]) -> None:
+async def in_daemon_thread(work: Callable[[], T]) -> T:
     """For work that cannot be interrupted, such as compiling, and that a stop need not wait for."""
-    outcome: Future[None] = Future()
+    outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            work()
-            outcome.set_result(None)
+            outcome.set_result(work())
         except Exception as error:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(outcome)
+    return await asyncio.wrap_future(outcome)

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from trodden.actors.learner import TRAFFIC_FULL, learn_input
+from trodden.actors.learner import TRAFFIC_FULL
 from trodden.actors.sampler import Sampler
+from trodden.api.intake import WallCheck, learn_input, learnt_before
 from trodden.api.options import as_path
 from trodden.api.replay import OWN_FRAME, Replay
 from trodden.api.tables import open_tracks
@@ -84,7 +85,9 @@ class Learning:
                 yield message
             self._settle_frame(everything)  # a scanner with no poses may turn out to have moved
 
-        was_new = learn_input(self.model, messages(), replay.name, check_walls=not self.frame)
+        source, check = replay.source, self._wall_check(replay.source)
+        was_new = not isinstance(source, TrackSet) or self._leave_out_known_rows(source)
+        was_new = was_new and learn_input(self.model, messages(), replay.name, check)
         notes = replay.notes()
         if not was_new:
             notes.append("it was learnt before, so nothing changed")
@@ -93,6 +96,20 @@ class Learning:
         if self.model.traffic.is_full and not was_full:
             notes.append(TRAFFIC_FULL.message)
         return Outcome(replay.name, replay.summary(), notes)
+
+    def _wall_check(self, source: Source) -> WallCheck:
+        has_own_frame = isinstance(source, Recording) and source.own_frame
+        return "none" if self.frame else "same_spot" if has_own_frame else "same_map"
+
+    def _leave_out_known_rows(self, source: TrackSet) -> bool:
+        """Returns False if that is all of them."""
+        known = learnt_before(self.model, source.positions())
+        if not known.any():
+            return True
+        if not known.all():
+            source.left_out = known
+            source.notes.append(f"rows that were learnt before are left out: {known.sum():,}")
+        return not known.all()
 
     def _settle_frame(self, replays: list[Replay]) -> None:
         frame = self.frame or self._common_frame(replays)

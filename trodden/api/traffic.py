@@ -38,7 +38,7 @@ def traffic_mask(
     cells = traffic.cells()
     # The whole day sets the scale, so that the masks of different hours can be compared.
     busy = busy or busy_rate(traffic.flows(cells))
-    shares = np.minimum(traffic.flows(cells, hour).people_per_hour, busy) / busy
+    shares = np.minimum(traffic.flows(cells, hour, discount=True).people_per_hour, busy) / busy
     costs = np.rint(max_cost * shares).astype(np.uint8)
     values = np.full_like(ground.values, UNKNOWN)
     for row, pixels in enumerate(values):

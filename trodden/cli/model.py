@@ -1,22 +1,30 @@
-"""Describe, check or back up a model, even one in use. Restore or edit one that is not."""
+"""Describe, check or back up a model, even one in use. Restore, merge or edit one that is not."""
 
 import argparse
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Console
 
+from trodden.api.alignment import as_options, fit_to_map
+from trodden.cli.progress import warn
 from trodden.cli.region import add_region, number, region_bounds
 from trodden.cli.status import show_record
+from trodden.drivers.ros_map import read_map
+from trodden.motion.model import Model
+from trodden.motion.traffic.fingerprint import Move
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.drafts import back_up
 from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.merging import require_same_hours, require_same_place
 from trodden.runtime.storage.models import (
     OpenModel,
     edit_model,
     load_model,
     model_of,
+    open_model,
     restore_model,
 )
 
@@ -50,6 +58,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=(0.0, 0.0),
         metavar=("X", "Y"),
         help="where the old origin lies in the new map, in metres (default: 0 0)",
+    )
+    aligning = add(align)
+    aligning.add_argument("--map", type=Path, required=True, metavar="YAML", help="a ROS map")
+    aligning.add_argument("--frame", required=True, metavar="NAME", help="the new map's name")
+    merging = add(merge)
+    merging.add_argument("others", type=Path, nargs="+", metavar="OTHER", help="they are only read")
+    merging.add_argument(
+        "--frame", metavar="NAME", help="take every model to be in the map of this name"
     )
     add_region(add(forget), "what to forget", required=True)
 
@@ -98,14 +114,50 @@ def restore(arguments: argparse.Namespace) -> None:
 
 def move(arguments: argparse.Namespace) -> None:
     """put a model into a new map: turn it about the origin, then shift it"""
-    if not arguments.frame:
-        raise TroddenError("--frame is empty; give the new map's name")
     with edit_model(arguments.model, "moving it") as opened:
-        x, y = arguments.shift
-        opened.model.move(x, y, arguments.turn)
-        opened.model.frame = arguments.frame
-        _save(opened)
-    print(f"Set model.frame = {arguments.frame!r} in the configuration.")
+        _move(opened, Move(complex(*arguments.shift), arguments.turn), arguments.frame)
+
+
+def align(arguments: argparse.Namespace) -> None:
+    """put a model into a new ROS map, by fitting its walls to the map's"""
+    ground, _ = read_map(arguments.map)
+    warn(arguments.map, list(ground.notes))
+    with edit_model(arguments.model, "moving it") as opened:
+        move, agreement, share = fit_to_map(opened.model, ground)
+        print(
+            f"The model fits when turned {math.degrees(move.turn):.2f}° and then shifted: "
+            f"`{as_options(move)}`.\n{share:.0%} of its walls then lie on the map's, and "
+            f"{agreement.extra / len(opened.model.traffic.walls()):.0%} on the map's open floor."
+        )
+        _move(opened, move, arguments.frame)
+
+
+def merge(arguments: argparse.Namespace) -> None:
+    """add what other models of the same place have learnt"""
+    with open_model(arguments.model, arguments.frame) as opened:
+        is_changed = opened.is_new
+        said: list[str] = []
+        for path in arguments.others:
+            other = load_model(path)
+            if opened.is_new and not said:
+                frame = arguments.frame or other.frame
+                opened.model = Model(None, other.max_samples, other.time_zone, frame)
+            model = opened.model
+            if not arguments.frame:
+                insist = f", or pass `--frame {model.frame}` if they do share their coordinates"
+                require_same_place(model, other, path, insist)
+            require_same_hours(model, other, path)
+            merging = model.merge(other)
+            list(merging.steps)
+            is_changed |= merging.is_new
+            news = f"merged, with {merging.samples:,} new samples"
+            said.append(f"{path}: {news if merging.is_new else 'nothing in it is new'}")
+        print(*said, sep="\n")
+        if is_changed:
+            opened.back_up_first("merging")
+            _save(opened, f", with {model.hmm.state_count:,} states")
+        else:
+            print(f"Nothing changed in {arguments.model}.")
 
 
 def forget(arguments: argparse.Namespace) -> None:
@@ -115,6 +167,15 @@ def forget(arguments: argparse.Namespace) -> None:
         before = opened.model.hmm.state_count
         opened.model.forget(bounds, time.time())
         _save(opened, f", with {opened.model.hmm.state_count:,} of its {before:,} states")
+
+
+def _move(opened: OpenModel, move: Move, frame: str) -> None:
+    if not frame:
+        raise TroddenError("--frame is empty; give the new map's name")
+    opened.model.move(move.shift.real, move.shift.imag, move.turn)
+    opened.model.frame = frame
+    _save(opened)
+    print(f"Set model.frame = {frame!r} in the configuration.")
 
 
 def _save(opened: OpenModel, detail: str = "") -> None:

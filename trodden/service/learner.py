@@ -2,6 +2,7 @@
 
 import secrets
 from functools import partial
+from pathlib import Path
 
 from trodden.runtime.protocol.messages import Problem
 from trodden.runtime.supervision.host import Host, Job
@@ -13,29 +14,40 @@ LEARNER_PAUSE = 0.05  # s; waking for every scan, it would contend with the trac
 
 
 def build_learner(host: Host, setting: Setting) -> Part:
-    from trodden.actors.learner import Learner
+    from trodden.actors.learner import Learner, Merged
     from trodden.motion.model import Model
     from trodden.motion.warm_up import warm_up_model
+    from trodden.runtime.storage.fleet import Fleet
     from trodden.runtime.storage.persistence import Persistence
 
     config = setting.config
     persistence = None if config.own_frame else Persistence(config.model, setting.held)
     queries = QueryServer(setting.bus)
 
-    async def serve(model: Model, *jobs: Job) -> None:
-        learner = Learner(model, secrets.randbits(ID_BITS), learns=persistence is not None)
-        answer = partial(queries.serve, learner.prepare, host.catch_up)
+    async def serve(learner: Learner, *jobs: Job, fleet: Fleet | None = None) -> None:
+        def problems() -> list[Problem]:
+            return [problem for part in (persistence, fleet) if part for problem in part.problems()]
+
+        def catch_up() -> None:
+            host.catch_up()
+            if fleet:  # a snapshot must not run ahead of the updates, even in the midst of a merge
+                host.deliver(Merged())
+
+        if fleet:
+            jobs += fleet.keep_sharing, partial(fleet.keep_taking, catch_up)
+        answer = partial(queries.serve, learner.prepare, catch_up)
         await host.run(learner, answer, *jobs, problems=problems, pause=LEARNER_PAUSE)
 
-    def problems() -> list[Problem]:
-        return persistence.problems() if persistence else []
-
     async def run() -> None:
-        if persistence:
-            async with persistence.lend() as model:
-                await serve(model, persistence.keep_saved)
-        else:  # a frame that ends with the run is no place to learn about
-            await serve(Model(time_zone=config.model.time_zone, frame=config.frame))
+        epoch, folder = secrets.randbits(ID_BITS), config.fleet.folder
+        if not persistence:  # a frame that ends with the run is no place to learn about
+            model = Model(time_zone=config.model.time_zone, frame=config.frame)
+            return await serve(Learner(model, epoch, learns=False))
+        async with persistence.lend() as model:
+            learner, localisation = Learner(model, epoch), config.localisation
+            learner.check_start(localisation.pose if localisation.source == "fixed" else None)
+            fleet = Fleet(Path(folder), Path(config.model.path), model) if folder else None
+            return await serve(learner, persistence.keep_saved, fleet=fleet)
 
     def warm_up() -> None:
         if persistence:
