@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import structlog
 
 import trodden
 from benchmarks.live import memory_mib
@@ -71,6 +72,7 @@ def dealt_by_the_hour(tracks: Path, folder: Path) -> None:
 def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
     """Each robot restarts daily and watches the whole floor. One more takes their files daily."""
     fleet.REST = 0
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     clusters = clusters_of(tracks)
     clusters = clusters[clusters["id"].argsort(stable=True)]
     walks = np.split(clusters, np.flatnonzero(np.diff(clusters["id"])) + 1)
@@ -82,7 +84,9 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
         for number in range(robots):
             start = 1.7e9 + day * DAY + number % 3 * SHIFT * HOUR
             if not os.fork():  # so that only the taker's memory is counted
-                _work_a_shift(folder, number, start, cells, walks, np.random.default_rng([day, number]))
+                _work_a_shift(
+                    folder, number, start, cells, walks, np.random.default_rng([day, number])
+                )
                 os._exit(0)
             if os.wait()[1]:
                 raise RuntimeError("a robot failed")
@@ -143,7 +147,7 @@ def _score(model: Model, walks: list[np.ndarray], horizon: float) -> tuple[float
 
 def _made_up(folder: Path) -> Path:
     people = range(50)
-    rows = [f"{1.7e9 + 400 * n + k},{n},{k},{max(k - 15, 0) / 2}" for n in people for k in range(30)]
+    rows = [f"{1.7e9 + 400 * n + k},{n},{k},{k * k / 60}" for n in people for k in range(30)]
     (folder / "tracks.csv").write_text("\n".join(["t,id,x,y", *rows]))
     return folder / "tracks.csv"
 

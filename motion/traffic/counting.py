@@ -46,7 +46,7 @@ class Counting:
             self.evidence += len(batch)
             weights, last = np.ones(len(batch)), times
             if len(self._timeline.watched):
-                self._timeline = self._timeline.seeing(times)
+                self._timeline = self._timeline.seeing(times[~batch["linked"]])
                 weights, last = self._timeline.weights(times), np.full(len(batch), self._end)
             self._add_passes(self._walkers.cut_steps(batch), hours_of(times, zone), weights, last)
         self._walkers.end(ended)

@@ -35,7 +35,7 @@ ROUNDS = 24
 FLAT = 0.35  # m around a wall point that give its direction
 DAMPING = 1.0  # in points; holds a direction that the walls leave free
 DISTINCT = 0.5  # m by which two fits part the walls, on average
-CLEAR = 0.5  # the share of the walls that a clear fit explains
+CLEAR = 0.6  # the share of the walls that a clear fit explains
 RIVAL = 0.9  # of the best score
 
 
@@ -130,7 +130,7 @@ def _refined(move: Move, points: Points, walls: Buckets, normals: Points) -> Mov
         moved, found = moved[found >= 0], found[found >= 0]
         if len(found) < FEWEST:
             break
-        centre, gaps, across = complex(moved.mean()), walls.points[found] - moved, normals[found]
+        centre, gaps, across = complex(moved.mean()), _pulls(walls, moved, scale), normals[found]
         weights = 1 / (1 + (abs(gaps) / scale) ** 2) ** 2
         jacobian = np.array([across.real, across.imag, ((moved - centre).conj() * across).imag])
         weighted = jacobian * weights
@@ -140,6 +140,22 @@ def _refined(move: Move, points: Points, walls: Buckets, normals: Points) -> Mov
         shift = (move.shift - centre) * cmath.rect(1, turn) + centre + complex(x, y)
         move = Move(shift, math.remainder(move.turn + turn, math.tau))
     return move
+
+
+@kernel
+def _pulls(walls: Buckets, points: Points, scale: float) -> Points:
+    """Towards the middle of the walls near each point, so that a thick one has no dead zone."""
+    pulls = np.zeros(len(points), np.complex128)
+    for i in range(len(points)):
+        total = 0.0
+        for column in range(-1, 2):
+            start, end = around(walls, points[i], column)
+            for j in range(start, end):
+                offset = walls.points[j] - points[i]
+                weight = 1 / (1 + (abs(offset) / scale) ** 2) ** 3
+                pulls[i], total = pulls[i] + weight * offset, total + weight
+        pulls[i] /= total
+    return pulls
 
 
 @kernel

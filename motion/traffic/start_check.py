@@ -17,7 +17,7 @@ PLAIN = 0.7  # the share of the walls in view that, if known, leave no need to s
 MARGIN = 10.0  # m around the view, within which another pose is sought
 WORK = 2e7  # of that search
 GAIN = 1.5  # how many times more of the walls another pose must explain
-SLIGHT = 1.0  # m; a scanner that is moved further sees through walls
+SLIGHT = 1.0  # m; a scanner that is carried further sees through walls
 STILL = 0.3  # m, of a point 2 m ahead of the scanner or of the scanner itself
 
 
@@ -59,20 +59,19 @@ class StartCheck:
         if len(seen.walls) < FEWEST:
             return
         agreement, known = stored.agreement(seen), _share_known(seen, stored)
-        is_new_ground = agreement.extra + agreement.missing < FEWEST and not agreement.confirms
-        fits = [] if known > PLAIN or is_new_ground else best_fits(seen, stored, WORK)
+        fits = best_fits(seen, stored, WORK) if known <= PLAIN else []
         fits = [fit for fit in fits if fit.is_clear and fit.share > GAIN * known]
         if agreement.missing < FEWEST:
-            fits = [fit for fit in fits if fit.share > PLAIN and self._is_slight(fit.move)]
+            fits = [fit for fit in fits if fit.share > PLAIN and self._is_on_the_spot(fit.move)]
         if fits or agreement.missing > max(agreement.confirmed, FEWEST):
             self.verdict, self._refused = Verdict.DISPLACED, seen
             self.correction = fits[0].move if len(fits) == 1 else None
-        elif agreement.shared >= FEWEST or (is_new_ground and self.verdict is Verdict.PENDING):
+        elif known > PLAIN or (agreement.confirms and self._views > VIEWS_PER_LOOK):
             self.verdict = Verdict.IN_PLACE
 
-    def _is_slight(self, move: Move) -> bool:
+    def _is_on_the_spot(self, move: Move) -> bool:
         assert self._began
-        return bool(abs(move.of(np.array(self._began)) - self._began).max() < SLIGHT)
+        return bool(abs(move.of(np.array(self._began[0])) - self._began[0]) < SLIGHT)
 
 
 def _share_known(seen: Fingerprint, known: Fingerprint) -> float:

@@ -1,4 +1,4 @@
-"""When a track file watched, and when anyone was in it.
+"""When a track file watched, and when people kept arriving in it.
 
 A scanner knows when it watched. A track file only claims its whole span, so where two share a time
 and a place, one that is silent while the other has people was not really watching.
@@ -16,7 +16,7 @@ from trodden.motion.traffic.fading import HALF_LIFE, left_after
 from trodden.motion.traffic.hours import DAY, HOURS, QUARTER, hours_of, seconds_by_hour
 from trodden.motion.traffic.tallies import Tallies
 
-SILENCE = 600.0  # s with nobody
+SILENCE = 600.0  # s in which nobody arrives
 MOST_SILENCES = 500  # the longest are kept
 OLDEST = 200  # days of watching; what is older weighs as little as that
 COMPARED = 10 * HALF_LIFE  # the latest part of two timelines
@@ -38,6 +38,9 @@ class Timeline(NamedTuple):
         return self._replace(watched=_joined(np.vstack([self.watched, (start, end)]), 0.0))
 
     def seeing(self, times: Floats) -> "Timeline":
+        """`times` are of arrivals, since one person who lingers says little."""
+        if not len(times):
+            return self
         return self._replace(busy=_joined(np.vstack([self.busy, times[:, None] * (1, 1)]), SILENCE))
 
     def abridged(self) -> "Timeline":

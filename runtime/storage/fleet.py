@@ -123,12 +123,14 @@ class Fleet:
                 self._skipped[path] = str(error)
                 continue
             self._skipped.pop(path, None)
-            await self._merge(other, path)
+            await self._merge(other)
             del other
+            if not is_known:
+                structlog.get_logger(part="learner").info("merged", file=str(path))
             announce()
             await asyncio.sleep(is_known * min(REST * (time.monotonic() - began), SHARE_PERIOD[0]))
 
-    async def _merge(self, other: Model, path: Path) -> None:
+    async def _merge(self, other: Model) -> None:
         with self._model.lock:
             merging = self._model.merge(other, received=True)
         try:
@@ -136,9 +138,6 @@ class Fleet:
                 await asyncio.sleep(0)
         finally:
             list(merging.steps)  # a stop must not save samples that the HMM has not had
-        if merging.is_new:
-            log = structlog.get_logger(part="learner")
-            log.debug("merged", file=str(path), samples=merging.samples)
 
     def _look(self) -> dict[Path, Stamp]:
         """rsync and Syncthing hide the files that they are still copying."""

@@ -278,7 +278,7 @@ def test_an_interrupted_command_leaves_nothing(trodden, learnt, tmp_path, monkey
     write_log(tmp_path / "room.log", ROOM, 1)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(replay.Tracker, "finish", interrupt)
-    for command in ("track room.log --out walks.csv", "learn walks.csv --model m.db"):
+    for command in ("track room.log --out walks.csv", "learn room.log --model m.db"):
         assert main(command.split()) == 130
     assert main(["learn", "walks.csv", "--model", "new.db"]) == 130
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

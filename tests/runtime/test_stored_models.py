@@ -91,7 +91,7 @@ RETUNED = {
     "forecast/radius.py": (r"\nWINDOW = \d+", "\nWINDOW = 77"),
     "forecast/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
     "hmm/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
-    "traffic/walls.py": (r"side=\d+", "side=5"),
+    "traffic/walls.py": (r"side=\d+, layers=2", "side=5, layers=2"),
 }
 REOPEN = """
 import json, sys, numpy as np
