@@ -1,29 +1,41 @@
 """Plays a day of recorded time through the real service, as fast as it will go.
 
-The scans and poses arrive over ZeroMQ while a client mirrors the model and asks for forecasts.
+The scans and poses arrive over ZeroMQ while a client mirrors the model and asks for forecasts, the
+viewer is polled as its page would, and another robot adds to its share of a fleet folder each hour.
 It fails if the service's memory grows in the second half of the day.
 """
 
 import argparse
+import asyncio
 import itertools
 import math
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from http import HTTPStatus
 
 import msgspec
 import numpy as np
 
 from benchmarks.live import memory_mib
 from tests.live.rig import Rig
+from tests.motion.hmm.crowd import clusters_at
+from tests.view.viewing import Served
 from trodden.demo.office import duration, office
+from trodden.motion.model import Model
+from trodden.motion.records import SAMPLE_PERIOD
+from trodden.motion.traffic.tiles import cells_holding
 from trodden.runtime.protocol.messages import Pose, Scan
+from trodden.runtime.storage.fleet import Fleet
 
 RATE = 4.7  # scans per second, as at 38400 baud
 OFFICES = 12  # differently seeded evenings, played in turn
 WINDOW = 20  # scans on their way at a time
 SCANS_PER_FORECAST = 50
+VIEWER_PERIOD = 0.5  # s
+VIEWER_PATHS = ["/metrics", "/data/forecasts?horizon=5"]
+VIEWER_PATHS += [f"/data/{name}" for name in ("status", "frame", "hmm", "traffic")]
 ALLOWED_GROWTH = 5.0  # MiB
 
 
@@ -34,18 +46,35 @@ def main() -> int:
     arguments = parser.parse_args()
     hours, hour_length = (1, 10.0) if arguments.brief else (arguments.hours, 3600.0)
     with Rig() as rig:
-        rig.configure(scanner={"source": "zmq"}, localisation={"source": "zmq"})
+        rig.configure(
+            scanner={"source": "zmq"},
+            localisation={"source": "zmq"},
+            fleet={"folder": str(rig.folder / "fleet")},
+        )
+        peer = _peer(rig)
         service = rig.start()
         threading.Thread(target=_mirror, args=(rig,), daemon=True).start()
+        viewer, is_over = Served(rig, "--config", rig.config), threading.Event()
+        watching = threading.Thread(target=_watch, args=(viewer, is_over))
+        watching.start()
+        rig.callback(watching.join)
+        rig.callback(is_over.set)
         memory = []
-        print("hour  memory MiB  file MB  states  samples  dropped")
+        print("hour  memory MiB  viewer MiB  file MB  states  samples  dropped")
         for hour, _ in zip(range(1, hours + 1), _play_hours(rig, hour_length), strict=False):
             memory.append(memory_mib(service.pid))
-            actors = rig.client.status()["actors"]
+            next(peer)
+            status = rig.client.status()
+            actors = status["actors"]
+            if faults := [each for each in status["problems"] if each["actor"] == "learner"]:
+                sys.exit(faults[0]["message"])
+            if not watching.is_alive():
+                sys.exit("the viewer failed")
             model = actors["learner"]["figures"]
             dropped = sum(sum(actor["dropped"].values()) for actor in actors.values())
             print(
-                f"{hour:4} {memory[-1]:11.1f} {rig.model.stat().st_size / 1e6:8.1f} "
+                f"{hour:4} {memory[-1]:11.1f} {memory_mib(viewer.process.pid):11.1f} "
+                f"{rig.model.stat().st_size / 1e6:8.1f} "
                 f"{model['states']:7} {model['samples']:8} {dropped:8}",
                 flush=True,
             )
@@ -77,6 +106,29 @@ def _shots() -> Iterator[tuple[Pose, Scan]]:
         for scene in scenes
         for t in np.arange(0, duration(scene) + 5, 1 / RATE).tolist()
     )
+
+
+def _peer(rig: Rig) -> Iterator[None]:
+    """A robot that sees the same office's people, and shares what it has at each step."""
+    model = Model()
+    fleet = Fleet(rig.folder / "fleet", rig.folder / "peer.db", model)
+    for hour in itertools.count():
+        start = time.time() + 3600 * hour
+        for walker in office(seed=OFFICES + hour).walkers:
+            times = np.arange(walker.since, walker.until, SAMPLE_PERIOD)
+            places = np.array([complex(*walker.position(t)) for t in times])
+            rows = clusters_at(places, np.gradient(places) / SAMPLE_PERIOD, 1, start + times[0])
+            model.learn(0, rows, rows["id"][:1])
+        model.traffic.survey(start, start + 3600, cells_holding((-20, -20, 20, 20)).ravel())
+        asyncio.run(fleet.share())
+        yield
+
+
+def _watch(viewer: Served, is_over: threading.Event) -> None:
+    while not is_over.wait(VIEWER_PERIOD):
+        for path in VIEWER_PATHS:
+            if viewer.request(path).status != HTTPStatus.OK:
+                return
 
 
 def _mirror(rig: Rig) -> None:

@@ -186,7 +186,7 @@ class Model:
         origins = self.origins.merge(other.origins, other._used_origins(), received)
         memory = self.forecaster.memory
         versions = dict(memory.versions)
-        samples = memory.merge(other.forecaster.memory, origins, self._forgotten)
+        samples = memory.merge(other.forecaster.memory, origins, self._forgotten, thin=received)
         news = [
             memory.versions != versions,
             self.traffic.merge(other.traffic, origins, self._forgotten),

@@ -137,13 +137,16 @@ class RouteMemory:
         self._reindex()
 
     def merge(
-        self, other: "RouteMemory", origins: Mapping[int, int], forgotten: Forgotten
+        self, other: "RouteMemory", origins: Mapping[int, int], forgotten: Forgotten, thin: bool
     ) -> NDArray[Sample]:
-        """Add the other's samples that this one has never had, and return them."""
+        """Add the other's samples that this one has never had, and return them.
+
+        To `thin` is to drop buried samples rather than grow, as learning does.
+        """
         new = np.concatenate([self.samples[:0], *self._take(other, origins)])
         new = new[new["serial"] / SERIALS_PER_SECOND > forgotten.until(new["position"])]
         if len(new):
-            kept = self._make_room_for(new)
+            kept = self._make_room_for(new, thin)
             self._grow(self.count + len(kept))
             self.samples[np.flatnonzero(self.samples["serial"] == 0)[: len(kept)]] = kept
             self._relink()
@@ -162,13 +165,17 @@ class RouteMemory:
                 new["next"] = NONE
                 yield new
 
-    def _make_room_for(self, new: NDArray[Sample]) -> NDArray[Sample]:
+    def _make_room_for(self, new: NDArray[Sample], thin: bool) -> NDArray[Sample]:
         """Thin the old samples and the new as one memory. Returns the new that are left."""
-        if self.count + len(new) <= self._max_samples:
-            return np.asarray(new)
+        total = self.count + len(new)
+        if total <= (min(len(self.samples), self._max_samples) if thin else self._max_samples):
+            return new
         both = np.concatenate([self.samples, new])
-        surplus = self.count + len(new) - int(self._max_samples * (1 - SPARE_SHARE))
-        dropped = np.lexsort((both["serial"], -_ranks(index_of(both))))[:surplus]
+        ranks = _ranks(index_of(both))
+        dropped = np.flatnonzero(ranks >= CELL_DEPTH)
+        if total - len(dropped) > self._max_samples or not thin:
+            surplus = total - int(self._max_samples * (1 - SPARE_SHARE))
+            dropped = np.lexsort((both["serial"], -ranks))[:surplus]
         is_old = dropped < len(self.samples)
         self._drop(dropped[is_old])
         return np.delete(new, dropped[~is_old] - len(self.samples))

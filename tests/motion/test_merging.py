@@ -135,3 +135,12 @@ def test_hours_are_renumbered_or_the_merge_is_refused(robots):
     assert at(tokyo.traffic, 3, hour=17).watched_s == 3600
     with pytest.raises(ZoneChangeError):
         merged(Model(time_zone="Asia/Kolkata"), robots[0])
+
+
+def test_a_busy_place_does_not_grow_with_all_that_the_fleet_sees():
+    model, sizes = Model(), []
+    for hour in range(6):
+        other = robot(hour, 150, [(0, 0.5), (8, 0.5)])
+        list(model.merge(other, received=True).steps)
+        sizes.append(len(model.forecaster.memory.samples))
+    assert sizes[-1] == sizes[2] < 3 * other.forecaster.sample_count
