@@ -79,7 +79,7 @@ class TimedEmulator(Emulator):
 
 def under_load(model: Path, *, pestered: bool = False, seconds: float = MEASURE) -> Load:
     """If `pestered`, another process fetches whole snapshots and asks heavy queries meanwhile."""
-    shots = list(_crowd().messages(0, SETTLE + seconds + 5, RATE))
+    shots = list(crowd().messages(0, SETTLE + seconds + 5, RATE))
     with Rig() as rig, TimedEmulator(Device(RecordedWorld(lambda: shots)), rig.port) as emulator:
         shutil.copy(model, rig.model)
         rig.configure(scanner={"baud": 500000, "step_degrees": 1}, localisation={"pose": SCANNER})
@@ -138,9 +138,9 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int, seconds: float) 
         scanning = asyncio.create_task(emulator.run())
         await asyncio.sleep(SETTLE)
         asking = asyncio.create_task(forecast(client))
-        cpu, first = _cpu_seconds(pid), len(emulator.finished)
+        cpu, first = cpu_seconds(pid), len(emulator.finished)
         await asyncio.sleep(seconds)
-        cpu = _cpu_seconds(pid) - cpu
+        cpu = cpu_seconds(pid) - cpu
         if asking.done():
             asking.result()
         asking.cancel()
@@ -157,7 +157,7 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int, seconds: float) 
     )
 
 
-def _crowd() -> Scene:
+def crowd() -> Scene:
     """People who walk round and round in front of the scanner."""
     x, y, _ = SCANNER
     turns = np.linspace(0, 12 * math.tau, 600)
@@ -170,6 +170,6 @@ def _crowd() -> Scene:
     return Scene(walls, [], walkers, SCANNER, Beams(181, angle_step=math.radians(1)))
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

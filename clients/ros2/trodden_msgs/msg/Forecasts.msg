@@ -1,0 +1,2 @@
+std_msgs/Header header  # the stamp is that of the last scan
+Forecast[] forecasts

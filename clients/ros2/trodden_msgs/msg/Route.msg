@@ -1,0 +1,2 @@
+float64 probability
+geometry_msgs/Point[] points  # one for each step

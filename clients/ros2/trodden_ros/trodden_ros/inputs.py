@@ -1,0 +1,120 @@
+"""From ROS to the service: scans, transforms and the map."""
+
+import threading
+import time
+from collections.abc import Callable, Collection
+
+import msgpack
+import rclpy
+import zmq
+from nav_msgs.msg import OccupancyGrid
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
+
+from trodden_ros import conversions
+from trodden_ros.service import Body, Service
+
+# A best-effort subscriber hears reliable publishers too.
+STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+MAX_ROWS = 200  # transforms in one message, to keep within the service's limit
+
+
+class Inputs:
+    """Scans and tf come through a node of their own, which `listen` spins.
+
+    No query can then hold them up. It is kept bare, since rclpy goes through everything that a
+    node has for each message.
+    """
+
+    def __init__(self, node: Node, service: Service, settings: Body) -> None:
+        self._clock, self._listener = node.get_clock(), _bare_node(f"{node.get_name()}_inputs")
+        # With `immediate`, nothing piles up while the service is away, to arrive stale.
+        self._socket = service.connect(zmq.XPUB, settings["scan_endpoint"], immediate=1)
+        self._lock = threading.Lock()
+        self._static: dict[tuple[str, str], tuple] = {}
+        self.connections = 0  # how many times a service has begun to listen
+        self.map: OccupancyGrid | None = None
+        self.own_frames: Collection[str] = ()  # of scans that came from the service
+        self.last_scan = -float("inf")  # on the monotonic clock
+        self.scan_topics = [
+            self._stream(LaserScan, topic, self._on_scan) for topic in settings["scan_topics"]
+        ]
+        self._stream(TFMessage, "tf", self._on_tf)
+        node.create_subscription(TFMessage, "tf_static", self._on_tf_static, STATIC)
+        node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
+
+    def listen(self) -> None:
+        rclpy.spin(self._listener, SingleThreadedExecutor())
+
+    def send_static(self) -> None:
+        with self._lock:
+            self._notice_service()
+            self._send_transforms(list(self._static.values()), static=True)
+
+    def send_map(self, grid: OccupancyGrid) -> None:
+        body = conversions.from_map(grid)
+        with self._lock:
+            self._send("map", body)
+
+    def _stream(self, kind: type, topic: str, hear: Callable) -> str:
+        """Subscribe, and return the topic's full name."""
+        no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return self._listener.create_subscription(
+            kind, topic, hear, STREAM, event_callbacks=no_events
+        ).topic_name
+
+    def _on_scan(self, scan: LaserScan) -> None:
+        self.last_scan = time.monotonic()
+        if scan.header.frame_id not in self.own_frames:
+            t = conversions.seconds(scan.header.stamp) or self._clock.now().nanoseconds / 1e9
+            with self._lock:
+                self._notice_service()
+                self._send("laser_scan", conversions.from_laser_scan(scan, t))
+
+    def _on_tf(self, message: TFMessage) -> None:
+        rows = list(map(conversions.from_transform, message.transforms))
+        with self._lock:
+            self._send_transforms(rows, static=False)
+
+    def _on_tf_static(self, message: TFMessage) -> None:
+        rows = list(map(conversions.from_transform, message.transforms))
+        with self._lock:
+            self._static |= {row[1:3]: row for row in rows}
+            self._send_transforms(rows, static=True)
+
+    def _on_map(self, grid: OccupancyGrid) -> None:
+        if len(grid.data) == grid.info.width * grid.info.height > 0 and grid.info.resolution > 0:
+            self.map = grid
+
+    def _notice_service(self) -> None:
+        """One that has just started needs the static transforms before its first scan."""
+        while self._socket.getsockopt(zmq.EVENTS) & zmq.POLLIN:
+            subscription = self._socket.recv()
+            self.connections += subscription == b"\x01map"
+            if subscription == b"\x01tf":
+                self._send_transforms(list(self._static.values()), static=True)
+
+    def _send_transforms(self, rows: list[tuple], static: bool) -> None:
+        for first in range(0, len(rows), MAX_ROWS):
+            self._send("tf", {"rows": rows[first : first + MAX_ROWS], "static": static})
+
+    def _send(self, topic: str, body: Body) -> None:
+        self._socket.send(topic.encode(), zmq.SNDMORE)
+        self._socket.send(msgpack.packb(body))
+
+
+def _bare_node(name: str) -> Node:
+    switches = "use_sim_time", "start_type_description_service"
+    return Node(
+        name,
+        cli_args=["--ros-args", "-r", f"__node:={name}"],  # or a launch file's name would apply
+        start_parameter_services=False,
+        parameter_overrides=[Parameter(switch, value=False) for switch in switches],
+    )
