@@ -267,3 +267,9 @@ def test_the_services_own_scanner_is_published_and_not_sent_back(ros):
     ros.send("tf_static", drive.transform(0, "map", "base_link", 1, 2))
     ros.wait_for_diagnostic(OK)
     assert ros.client.status()["actors"]["lms"]["figures"]["refused"] == 0
+
+
+def test_a_wrong_parameter_is_refused_in_one_line(ros):
+    assert ros.start_bridge(scan_topics="scan").wait() == 1
+    (line,) = ros.log.read_text().splitlines()
+    assert "scan_topics" in line

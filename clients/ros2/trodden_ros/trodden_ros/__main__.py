@@ -11,6 +11,7 @@ from contextlib import suppress
 import rclpy
 import zmq
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
@@ -31,6 +32,7 @@ PARAMETERS = {
     "horizon": (4.8, "seconds that trodden/forecasts looks ahead"),
     "step": (0.4, "seconds between its steps"),
 }
+BAD_SETTINGS = (OSError, ValueError, zmq.ZMQError, ParameterException, NameValidationException)
 GIL_TURN = 0.0005  # s for which drawing can keep a scan waiting; Python's own is 0.005
 
 
@@ -40,8 +42,8 @@ def main() -> None:
     node = Node("trodden")
     try:
         jobs = _build(node)
-    except (OSError, ValueError, TypeError, zmq.ZMQError) as error:
-        sys.exit(f"trodden_ros: {error}; correct the parameters that name endpoints and keys")
+    except BAD_SETTINGS as error:
+        sys.exit(f"trodden_ros: {error}; correct the parameter that gives it")
     for job, period in jobs:
         threading.Thread(target=_repeat, args=(job, period), daemon=True).start()
     with suppress(KeyboardInterrupt, ExternalShutdownException):

@@ -23,6 +23,7 @@ from trodden_ros.service import Body, Service
 STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+MAX_MAP_BYTES = 4_000_000  # the service would hang up on more
 MAX_ROWS = 200  # transforms in one message, to keep within the service's limit
 
 
@@ -60,6 +61,9 @@ class Inputs:
 
     def send_map(self, grid: OccupancyGrid) -> None:
         body = conversions.from_map(grid)
+        if len(body["cells"]) > MAX_MAP_BYTES:
+            self._listener.get_logger().warning("the map is too large, so forecasts go without it")
+            return
         with self._lock:
             self._send("map", body)
 

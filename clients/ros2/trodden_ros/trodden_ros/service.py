@@ -26,7 +26,9 @@ class Service:
     def __init__(self, query: str, server_key: str, secret_key: str) -> None:
         self._query, self._context, self._own = query, zmq.Context(), threading.local()
         self._keys = {}
-        if server_key or secret_key:
+        if bool(server_key) != bool(secret_key):
+            raise ValueError("server_key and secret_key must be set together")
+        if server_key:
             public, secret = zmq.auth.load_certificate(secret_key)
             server, _ = zmq.auth.load_certificate(server_key)
             self._keys = {
