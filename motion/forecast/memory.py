@@ -52,7 +52,7 @@ class RouteMemory:
     _free: Ints
 
     def __init__(self, tables: Tables, max_samples: int) -> None:
-        self.samples, self._max_samples = _samples_of(tables), max_samples
+        self.samples, self._max_samples = _samples_of(tables, max_samples), max_samples
         stored = SAMPLE_VERSIONS.read(tables)
         # The last serial taken from each origin. It outlives the samples, so that none comes twice.
         self.versions = dict(zip(stored["origin"].tolist(), stored["serial"].tolist(), strict=True))
@@ -189,14 +189,12 @@ class RouteMemory:
             dropped = np.lexsort((self.samples["serial"], -ranks))[:surplus]
         self._drop(dropped)
         if self.count >= len(self.samples) * (1 - SPARE_SHARE):
-            self._grow(max(len(self.samples) + 1, FIRST_CAPACITY))
+            self._grow(len(self.samples) + 1)
         self._reindex()
 
     def _grow(self, needed: int) -> None:
-        size = len(self.samples)
-        grown = min(max(int(size * GROWTH), needed), self._max_samples)
-        if size < min(needed, grown):
-            self.samples = np.concatenate([self.samples, np.zeros(grown - size, SAMPLE)])
+        if (more := _capacity(needed, self._max_samples) - len(self.samples)) > 0:
+            self.samples = np.concatenate([self.samples, np.zeros(more, SAMPLE)])
 
     def _drop(self, slots: Ints) -> None:
         self.samples[slots] = np.zeros((), SAMPLE)
@@ -223,14 +221,24 @@ def _ranks(index: Index) -> Ints:
     return ranks
 
 
-def _samples_of(tables: Tables) -> NDArray[Sample]:
+def _capacity(needed: int, max_samples: int) -> int:
+    """The same few sizes whatever the past, so that a restart does not bring thinning on."""
+    size = FIRST_CAPACITY
+    while size < needed:
+        size = int(size * GROWTH)
+    return min(size, max_samples)
+
+
+def _samples_of(tables: Tables, max_samples: int) -> NDArray[Sample]:
     stored = SAMPLES.read(tables)
     counters = (stored[name] for name in SAMPLES.key)
     if (stored["serial"] < 1).any() or any((column >> 31).any() for column in counters):
         raise ValueError("a remembered sample has an impossible number")
-    samples = np.zeros(len(stored["serial"]), SAMPLE)
+    count = len(stored["serial"])
+    slots = np.zeros(max(_capacity(count, max_samples), count), SAMPLE)
+    samples = slots[:count]
     for field, (x, y) in _VECTORS.items():
         samples[field].real, samples[field].imag = stored[x], stored[y]
     samples["stretch"] = stored["origin"] << ORIGIN_SHIFT | stored["stretch"]
     samples["serial"], samples["step"], samples["next"] = stored["serial"], stored["step"], NONE
-    return samples
+    return slots

@@ -29,6 +29,7 @@ class Counting:
         """Times that are no dates are taken to follow `latest`."""
         self.grid = TallyGrid(Tallies())
         self.evidence = 0.0
+        self.is_live = False  # then it follows `latest` whatever its clock says
         self._walkers, self._timeline = Walkers(), Timeline()
         self._start, self._end = math.inf, -math.inf
         self._latest, self._delay = latest, 0.0
@@ -101,6 +102,6 @@ class Counting:
         passed["tally"] *= left[self.grid.watched.find(passed["cell"])]
 
     def _cover(self, start: float, end: float) -> None:
-        if self._start == math.inf and start < min(EARLIEST_DATE, self._latest):
-            self._delay = self._latest - start
+        if self._start == math.inf and (self.is_live or start < EARLIEST_DATE):
+            self._delay = max(self._latest - start, 0.0)
         self._start, self._end = min(self._start, start), max(self._end, end)

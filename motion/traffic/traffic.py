@@ -65,6 +65,10 @@ class Traffic:
         current = {self.origin: own} if own.evidence else {}
         return [*self._history.sheets(current, among), *self.wall_grid.sheets()]
 
+    def go_live(self) -> None:
+        """Take what comes as the newest, or a past run whose clock was ahead would never fade."""
+        self._counting.is_live = True
+
     def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
         self._counting.learn(clusters, ended, self.zone)
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from trodden.runtime.storage.file_format import StorageError, read_database, reading
 
+PAGE_BYTES = 1_024  # small, since the rows that one save changes lie far apart
+
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
@@ -45,7 +47,8 @@ def saving(path: Path) -> Iterator[None]:
 
 def create(draft: Path) -> sqlite3.Connection:
     database = sqlite3.connect(draft, isolation_level=None)
-    database.executescript("PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = FULL;")
+    for setting in (f"page_size = {PAGE_BYTES}", "journal_mode = OFF", "auto_vacuum = FULL"):
+        database.execute(f"PRAGMA {setting}")
     return database
 
 

@@ -194,6 +194,14 @@ def test_a_failed_learn_changes_nothing(model, walks, bag):
     assert answers(model) == before
 
 
+def test_save_backs_up_a_model_that_it_would_lose(model):
+    model.save("kept.db")
+    model.save("kept.db")
+    with pytest.warns(Warning, match="kept.db.backup1"):
+        trodden.Model().save("kept.db")
+    assert len(trodden.Model.load("kept.db.backup1").traffic()) == len(model.traffic())
+
+
 def test_save_leaves_a_file_that_is_no_model(model):
     Path("notes.txt").write_text("mine")
     with pytest.raises(trodden.TroddenError, match="not a Trodden model"):

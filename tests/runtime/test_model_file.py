@@ -159,7 +159,7 @@ def test_what_a_full_disk_refused_is_saved_later(path):
 
 def flip_a_bit(path):
     data = bytearray(path.read_bytes())
-    data[len(data) // 8192 * 4096 + 4000] ^= 1
+    data[len(data) // 8192 * 4096 + 4090] ^= 1
     path.write_bytes(data)
 
 

@@ -54,7 +54,7 @@ def test_format_1_opens_whole(old):
     assert (model.frame, model.time_zone, model.max_samples) == ("room", "Asia/Tokyo", 2_000_000)
     assert (model.hmm.state_count, model.hmm.transition_count) == (8, 16)
     assert model.hmm.graph.states["count"].sum() == 353
-    samples = model.forecaster.memory.samples
+    samples = model.forecaster.memory.samples[model.forecaster.memory.used]
     assert (len(samples), np.count_nonzero(samples["next"] >= 0)) == (181, 167)
     assert (len(model.traffic.cells()), len(model.traffic.walls())) == (80, 510)
     flows = at(model.traffic, 1, hour=7)

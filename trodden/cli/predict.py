@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         choices=get_args(Method),
         default="routes",
-        help="follow remembered routes (the default), or the transitions alone",
+        help="follow remembered routes (the default), or the HMM's transitions",
     )
     add_table_options(parser)
 

@@ -44,6 +44,7 @@ def build_learner(host: Host, setting: Setting) -> Part:
             model = Model(time_zone=config.model.time_zone, frame=config.frame)
             return await serve(Learner(model, epoch, learns=False))
         async with persistence.lend() as model:
+            model.traffic.go_live()
             learner, localisation = Learner(model, epoch), config.localisation
             learner.check_start(localisation.pose if localisation.source == "fixed" else None)
             fleet = Fleet(Path(folder), Path(config.model.path), model) if folder else None

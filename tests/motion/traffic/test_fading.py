@@ -71,6 +71,12 @@ def test_files_whose_times_are_no_dates_follow_one_another():
     assert rate(file(file(Model(), 0.0, DAYS, 36), 0.0, 7)) < 18
 
 
+def test_a_run_whose_clock_was_years_ahead_still_gives_way():
+    model = scan(Model(), MORNING + 9_000 * DAY, DAYS, 36).copy()
+    model.traffic.go_live()
+    assert rate(scan(model, MORNING, 7.5)) < 18
+
+
 def test_one_person_in_a_glimpse_costs_little():
     model = Model()
     watch(model, MORNING, 5.0)
