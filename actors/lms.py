@@ -3,13 +3,14 @@
 Where tf localises the robot, it also gives each scan's mount, so the poses come from here too.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec.structs import replace
 
 from trodden.drivers.live_tf import LASER, LiveTf
-from trodden.drivers.recordings.placing import scan_of
+from trodden.drivers.recordings.placing import MAX_WAITING, scan_of
 from trodden.drivers.recordings.tf import frame_name
 from trodden.drivers.scanners import Scanners, UnknownScanner
 from trodden.runtime.config import Config, ScannerConfig
@@ -27,6 +28,8 @@ from trodden.runtime.protocol.messages import (
 from trodden.runtime.protocol.ros import Map, RosScan, Transforms
 from trodden.runtime.supervision.handler import Handler
 
+HOLD_TICKS = 4  # for which a scan waits for tf to tie it to the robot: ROS starts in any order
+
 
 class Lms(Handler):
     hears = (Received, Tick)
@@ -36,6 +39,8 @@ class Lms(Handler):
         self._scanners = Scanners(config.scanners, discover=by_tf)
         self._tf = LiveTf(config.frame, config.localisation.max_pose_age) if by_tf else None
         self._frame = frame_name(config.frame)
+        self._ticks = 0
+        self._held: deque[tuple[int, Problem, Received]] = deque(maxlen=MAX_WAITING)
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
@@ -47,6 +52,10 @@ class Lms(Handler):
             case Tick(t):
                 for scanner in self._scanners:
                     scanner.tick(t)
+                self._ticks += 1
+                while self._held and self._held[0][0] < self._ticks - HOLD_TICKS:
+                    _, problem, received = self._held.popleft()
+                    self._refuse(received.address, problem)
                 yield from self._tf.tick() if self._tf else ()
 
     def report(self) -> Report:
@@ -60,7 +69,7 @@ class Lms(Handler):
             case RosScan():
                 return self._on_ros_scan(address, message)
             case Transforms() if self._tf:
-                return self._tf.add_transforms(message)
+                return self._on_transforms(self._tf, message)
             case Map(frame) if frame_name(frame) == self._frame:
                 return [message]
             case ScannerStatus(report):
@@ -89,7 +98,7 @@ class Lms(Handler):
     def _on_ros_scan(self, address: str, message: RosScan) -> Iterator[Message]:
         frame = frame_name(message.frame) or LASER
         if self._tf and (problem := self._tf.objection(frame)):
-            self._refuse(address, problem)
+            self._held.append((self._ticks, problem, Received(address, message)))
             return
         scanner = self._scanners.find(address, frame)
         t = message.t + scanner.config.time_offset
@@ -100,6 +109,14 @@ class Lms(Handler):
             return
         scanner.monitor.accept()
         yield from self._tf.add_scan(scan, frame) if self._tf else [_mounted(scan, scanner.config)]
+
+    def _on_transforms(self, tf: LiveTf, transforms: Transforms) -> Iterator[Message]:
+        edges = tf.edge_count
+        yield from tf.add_transforms(transforms)
+        if tf.edge_count > edges:
+            held, self._held = self._held, deque(maxlen=MAX_WAITING)
+            for _, _, received in held:
+                yield from self.handle(received)
 
     def _refuse(self, address: str, problem: Problem) -> None:
         """Of several scanners, none counts as heard from: the scan may be another's."""

@@ -25,6 +25,10 @@ class LiveTf:
         self._stamps: deque[float] = deque(maxlen=4)
         self._ticks = self._last_scan = self._last_pose = self._tilted = 0
 
+    @property
+    def edge_count(self) -> int:
+        return len(self._tree.edges)
+
     def add_transforms(self, transforms: Transforms) -> Iterator[Pose | Scan]:
         for t, parent, child, shift, turn in transforms.rows:
             frames = tf.frame_name(parent), tf.frame_name(child)

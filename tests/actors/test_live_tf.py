@@ -70,6 +70,13 @@ def test_a_scan_waits_for_the_transform_after_it_and_gets_its_pose_and_mount():
     np.testing.assert_array_equal(placed.distances, [1, np.inf, np.nan, np.inf])
 
 
+def test_scans_that_come_just_before_tf_are_kept():
+    robot = Robot(scan(1.0), Tick(0), MOUNTED, scan(1.1), LOCALISED)
+    heard = robot.hear(*(edge("odom", "base_link", t=t) for t in (0.9, 1.2)))
+    assert [(pose.t, pose.valid) for pose in heard[::2]] == [(1.0, True), (1.1, True)]
+    assert robot.problems == {}
+
+
 def test_scanners_are_found_by_their_frames_and_a_silent_one_is_named():
     robot = Robot(LOCALISED, MOUNTED, edge("base_link", "rear", -0.3, BACKWARDS))
     robot.drive(TIMES, frames=("laser", "rear"))

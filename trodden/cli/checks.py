@@ -14,7 +14,7 @@ import numpy as np
 import zmq
 from msgspec.structs import replace
 
-from trodden.actors.lms import Lms
+from trodden.actors.lms import HOLD_TICKS, Lms
 from trodden.actors.localisation import Localisation
 from trodden.drivers.lms2xx.problems import Fault
 from trodden.drivers.lms2xx.serial_port import probe
@@ -22,7 +22,7 @@ from trodden.motion.records import Floats
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Message, Pose, Problem, Report, Scan
+from trodden.runtime.protocol.messages import Message, Pose, Problem, Report, Scan, Tick
 from trodden.runtime.storage.models import open_model
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.inlet import Inlet
@@ -134,6 +134,9 @@ def _sample_lms(config: Config) -> tuple[list[tuple[Any, float]], Report]:
     with Sockets(config.security) as sockets:
         sources = scan_sources(config, sockets, Clock())
         heard = _sample(handler, sources, SCANNER_WAIT if is_serial else SENDER_WAIT)
+    if config.localisation.source == "tf" and not heard:
+        for _ in range(HOLD_TICKS + 1):  # so that it says why it is holding scans back
+            list(handler.handle(Tick(Clock().now())))
     return heard, handler.report()
 
 
