@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.forecast.trail import as_xy
+from trodden.motion.odometry.poses import PoseHistory, PoseReading
 from trodden.motion.records import Estimate, Ints
-from trodden.motion.tracking.drift import Drift
+from trodden.motion.scans.beams import RawScan
+from trodden.motion.scans.timeline import Timeline
+from trodden.motion.se2 import SE2
 from trodden.motion.tracking.known import KnownTracks
-from trodden.motion.tracking.lookout import Lookout
-from trodden.motion.tracking.poses import PoseHistory, Unplaced
-from trodden.motion.tracking.sweep import Optics, Place, Sweep
+from trodden.motion.tracking.pipeline import Observation, Pipeline
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import (
     Lost,
@@ -32,12 +34,17 @@ from trodden.runtime.supervision.handler import Handler
 STEPS_PERIOD = 0.19  # s
 VIEW_PERIOD = 1.0  # s
 SILENCE = 3.0  # s without a scan that can be used, after which every track ends
-LATEST_SCAN = 1.0  # s behind the newest; any more and the clock has stepped back
 
-PROBLEMS = {
+SCANNER_PROBLEMS = {
+    "blind": "no beam reaches past the robot; uncover the scanner, clean its window, shade it "
+    "from the sun, and check tracker.body",
+    "walls_gone": "the walls that were in view have all gone at once, so people would be missed "
+    "too; clean the scanner's window, and check that it is level",
+    "frozen": "every scan is a copy of the last, so nobody is tracked; restart its driver",
+    "wrong_unit": "most ranges are over 100, so nobody is tracked; give them in metres",
+}
+PROBLEMS = SCANNER_PROBLEMS | {
     "no_scans": "no scans are reaching the tracker; check the scanner",
-    "blind": "no beam of the last scan is usable; clean the scanner's window, shade it from "
-    "the sun, and check tracker.body",
     "no_pose": "there is no valid pose for the scans, so nobody is tracked; check the localiser",
     "pose_stale": "the newest pose is {age:.1f} s older than the scan, so nobody is tracked; the "
     "localiser has stopped, lags, or has a slow clock: send poses steadily and synchronise clocks",
@@ -47,13 +54,13 @@ PROBLEMS = {
     "tracked; keep it still, or supply poses from a localiser",
     "scanner_displaced": "the scanner has been knocked or carried from where its pose says, so "
     "nothing is learnt; put it back, or correct localisation.pose and restart",
-    "pose_wrong": "the poses do not move as the scans do, so nobody is tracked; check the "
-    "localiser, scanner.mount, scanner.upside_down and scanner.time_offset",
+    "pose_wrong": "the poses do not move as the scans do, so nobody is tracked; check that just "
+    "one localiser sends them, and the scanner's mount, upside_down and time_offset",
 }
 
 
 class Tracker(Handler):
-    """Ids and timebases count up from `first_id`. `own_frame` is for a recording with no poses."""
+    """Ids and timebases count up from `first_id`. `own_frame` is for a robot with no poses."""
 
     hears = (Scan, Pose, Positions, Tick, Lost)
 
@@ -66,39 +73,48 @@ class Tracker(Handler):
         own_frame: bool = False,
     ) -> None:
         ids = itertools.count(first_id)
-        self._known, self._lookout = KnownTracks(ids), Lookout(ids, own_frame)
-        self._config = config
+        self._known = KnownTracks(ids)
+        self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame)
         self._poses = PoseHistory(max_pose_age)
+        self._timeline: Timeline[tuple[Scan, PoseReading]] = Timeline()
         self._timebase = first_id
         self._now = -math.inf  # the latest stamp of this timebase
-        self._placed_at = self._stepped_at = -math.inf
+        self._sound_at = self._stepped_at = -math.inf
         self._viewing_since: float | None = None
-        self._jumps = self._people = self._unused = 0
+        self._people = self._unused = 0
         self._quiet_since: float | None = None  # by the ticks' clock
-        self._problem: Problem | None = None
+        self._problems: dict[str, Problem] = {}  # with each scanner's latest scan
 
     def handle(self, message: Message) -> Iterable[Message]:
         match message:
             case Scan():
-                return list(self._on_scan(message))
+                self._quiet_since, latency = None, self._pipeline.localiser.latency.latency
+                given = self._poses.read(message.t - latency)
+                sound = self._timeline.admit(message.t, (message, given))
+                return [said for scan, pose in sound for said in self._on_scan(scan, pose)]
             case Pose(valid=False):
                 self._poses.clear()
             case Pose(fixed=True):
-                self._poses.fix(_place(message.x, message.y, message.heading))
+                self._poses.fix(SE2.of(message.x, message.y, message.heading))
             case Pose():
-                self._poses.add(message.t, _place(message.x, message.y, message.heading))
+                self._poses.add(message.t, SE2.of(message.x, message.y, message.heading))
             case Positions():
                 return self._steps(*self._known.follow(message.rows))
             case Tick():
                 return self._on_tick(message.t)
             case Lost(missed=Scan.topic):
-                self._lookout.lessons.interrupt()
+                self._pipeline.steps.interrupt()
         return []
 
     @property
     def has_moved(self) -> bool:
         """Whether a scanner with no poses has left its place, so that its frame drifts."""
-        return self._lookout.displaced
+        return self._pipeline.localiser.has_moved
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether the last scan's pose was sure enough to learn from."""
+        return self._pipeline.localiser.is_sure
 
     def finish(self) -> list[Message]:
         """End every track, at the end of the input."""
@@ -107,105 +123,92 @@ class Tracker(Handler):
     def report(self) -> Report:
         figures = {
             "people": self._people,
-            "scans_unused": self._unused,
-            "pose_jumps": self._poses.jumps + self._lookout.upsets,
+            "scans_unused": self._unused + self._timeline.dropped,
+            "pose_jumps": self._pipeline.localiser.jumps,
         }
-        return Report([self._problem] if self._problem else [], figures)
+        return Report(list(dict.fromkeys(self._problems.values())), figures)
 
     def warm_up(self) -> None:
-        spare, ranges = Tracker(TrackerConfig()), np.ones(2, "<f4").tobytes()
-        for t in (0.0, 1.0):  # the second pose has moved, which reaches more kernels
-            spare.handle(Pose(t, t, 0.0, 0.0, fixed=True))
-            spare.handle(Scan(t, 0.0, 0.1, ranges))
-        Drift.warm_up()
+        spare = Tracker(TrackerConfig())
+        for step in range(12):  # a robot that moves past things reaches every kernel
+            ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
+            spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
+            spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
 
-    def _on_scan(self, scan: Scan) -> Iterator[Message]:
-        self._quiet_since = None
+    def _on_scan(self, scan: Scan, pose: PoseReading) -> Iterator[Message]:
         yield from self._keep_time(scan.t)
-        sweep = self._lay_out(scan)
-        if sweep is not None:
-            yield from self._track(sweep, scan.t, scan.scanner)
+        outcome: Observation | str = "blind"
+        if scan.ranges and scan.angle_step:
+            outcome = self._pipeline.observe(scan.scanner, _raw(scan), self._now, pose)
+        if isinstance(outcome, str):
+            self._refuse(outcome, scan)
+        else:
+            yield from self._publish(outcome, scan)
         if self._now - self._stepped_at >= STEPS_PERIOD:
             self._stepped_at = self._now
-            yield from self._steps(*self._lookout.lessons.take())
+            yield from self._steps(*self._pipeline.steps.take())
 
     def _keep_time(self, t: float) -> Iterator[Message]:
         """Time never runs backwards within a timebase: a late scan counts as taken now."""
-        if self._now > -math.inf and not -LATEST_SCAN < t - self._now < SILENCE:
+        if self._now > -math.inf and not -self._timeline.tolerance < t - self._now < SILENCE:
             yield from self._end_tracks()
             self._timebase, self._now = self._timebase + 1, -math.inf
-        elif -math.inf < self._placed_at < t - SILENCE:
+        elif -math.inf < self._sound_at < t - SILENCE:
             yield from self._end_tracks()
         self._now = max(float(t), self._now)
+        self._pipeline.steps.scan_period = self._timeline.period
 
-    def _lay_out(self, scan: Scan) -> Sweep | None:
-        robot = self._poses.at(scan.t)
-        if isinstance(robot, Unplaced):
-            self._skip(robot.value, scan.t)
-            return None
-        if scan.ranges and scan.angle_step:
-            beams = float(scan.angle_min), float(scan.angle_step), scan.distances
-            optics = Optics(_place(*scan.mount), self._config.body, self._config.max_range)
-            sweep = optics.sweep(self._now, robot, *beams)
-            if not np.isnan(sweep.ranges).all():
-                return sweep
-        self._skip("blind", scan.t)
-        return None
-
-    def _track(self, sweep: Sweep, stamp: float, scanner: str) -> Iterator[Message]:
-        if self._jumps != self._poses.jumps:
-            self._jumps = self._poses.jumps
-            self._lookout.restart()
-        self._placed_at = sweep.t
-        rows = self._lookout.observe(sweep, self._poses.fixed)
-        if self._lookout.displaced:
-            self._skip("scanner_displaced", stamp)
-        elif rows is None:
-            self._skip("scanner_moving" if self._poses.fixed else "pose_wrong", stamp)
-        if rows is None:
-            return
-        if stamp < sweep.t:
-            _wind_back(rows, stamp)
-        self._people = len(rows)
-        at, heading = sweep.place
-        yield Tracks(stamp, rows, scanner, (at.real, at.imag, math.remainder(heading, math.tau)))
-        if not self._lookout.displaced:
-            self._problem = None
-            yield from self._view(sweep)
-
-    def _skip(self, code: str, t: float) -> None:
-        self._problem = Problem(code, PROBLEMS[code].format(age=abs(self._poses.age(t))))
+    def _refuse(self, code: str, scan: Scan) -> None:
+        message, name = PROBLEMS[code].format(age=abs(self._poses.age(scan.t))), scan.scanner
+        blamed = name if code in SCANNER_PROBLEMS else ""
+        self._problems.pop("", None)
+        self._problems[name] = Problem(code, f"`{name}`: {message}" if blamed else message, blamed)
         self._unused += 1
-        self._viewing_since = None
+        if code not in SCANNER_PROBLEMS:
+            self._sound_at = self._now
+        if len(self._problems) >= len(self._pipeline.front_ends):
+            self._viewing_since = None
 
-    def _view(self, sweep: Sweep) -> Iterator[View]:
-        if self._viewing_since is None:
-            self._viewing_since = sweep.t
-        elif (duration := sweep.t - self._viewing_since) >= VIEW_PERIOD:
-            self._viewing_since, at = sweep.t, sweep.place.position
-            seen = self._lookout.view(sweep)
-            yield View(sweep.t, duration, at.real, at.imag, sweep.first_heading, sweep.step, *seen)
+    def _publish(self, seen: Observation, scan: Scan) -> Iterator[Message]:
+        self._problems = {
+            name: problem
+            for name, problem in self._problems.items()
+            if name != scan.scanner and problem.scanner
+        }
+        self._people, self._sound_at = len(seen.people), self._now
+        if scan.t < self._now:
+            _wind_back(seen.people, scan.t)
+        yield Tracks(scan.t, seen.people, scan.scanner, seen.scanner.xyh)
+        if not self.is_placed or self._viewing_since is None:
+            self._viewing_since = self._now if self.is_placed else None
+        elif (duration := self._now - self._viewing_since) >= VIEW_PERIOD:
+            (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since)
+            self._viewing_since = t
+            yield View(t, duration, at.real, at.imag, first, step, clear, as_xy(walls))
 
     def _on_tick(self, t: float) -> list[Message]:
         if self._quiet_since is None or t < self._quiet_since:
             self._quiet_since = t
         if t - self._quiet_since < SILENCE:
             return []
-        self._problem = Problem("no_scans", PROBLEMS["no_scans"])
+        self._problems = {"": Problem("no_scans", PROBLEMS["no_scans"])}
         return self._end_tracks()
 
     def _end_tracks(self) -> list[Message]:
-        self._lookout.restart()
-        self._placed_at = self._stepped_at = -math.inf
+        self._pipeline.restart()
+        self._sound_at = self._stepped_at = -math.inf
         self._viewing_since, self._people = None, 0
-        return self._steps(*self._lookout.lessons.take())
+        return self._steps(*self._pipeline.steps.take())
 
     def _steps(self, rows: NDArray[Estimate], ended: Ints) -> list[Message]:
         return [Steps(self._timebase, rows, ended)] if len(rows) or len(ended) else []
 
 
-def _place(x: float, y: float, heading: float) -> Place:
-    return Place(complex(x, y), float(heading))
+def _raw(scan: Scan) -> RawScan:
+    ranges, period = scan.distances, float(scan.beam_period)
+    delay = 0.0 if scan.stamped_at_start else -period * (len(ranges) - 1) / 2
+    angles = float(scan.angle_min), float(scan.angle_step)
+    return RawScan(float(scan.t), *angles, ranges, period, delay, SE2.of(*scan.mount))
 
 
 def _wind_back(rows: NDArray[Estimate], t: float) -> None:

@@ -10,7 +10,7 @@ class FilterPyImm:
     """Starts from a FILTER record, and takes steps of `dt` with fixes of that `variance`."""
 
     def __init__(self, state, dt, variance, modes=imm.MODES):
-        models = np.zeros(1, imm.MODEL)
+        models = np.zeros(1, imm.MOTION_MODEL)
         imm.describe(models[0], dt)
         filters = [KalmanFilter(4, 2) for _ in range(modes)]
         for m, kalman in enumerate(filters):

@@ -23,11 +23,13 @@ from stonesoup.updater.kalman import KalmanUpdater
 from benchmarks.filterpy_imm import FilterPyImm
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
+from trodden.motion.detection.segments import SEGMENT
 from trodden.motion.records import ESTIMATE
+from trodden.motion.scans.beams import RawScan, clean
+from trodden.motion.scans.sweep import lay_out
+from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm
-from trodden.motion.tracking.detection import CANDIDATE, PIECE
 from trodden.motion.tracking.people import People
-from trodden.motion.tracking.sweep import Optics, Place
 from trodden.runtime.config import TrackerConfig
 
 PEOPLE = 10
@@ -41,18 +43,26 @@ def imm_step() -> tuple[float, float]:
     """Predict and update, for each of ten people. FilterPy runs three of our four modes."""
     places = _places()
     filters, estimates = np.zeros(PEOPLE, imm.FILTER), np.zeros(PEOPLE, ESTIMATE)
-    fixes = np.zeros(PEOPLE, imm.FIX)
-    fixes["filter"], fixes["dt"], fixes["variance"] = range(PEOPLE), DT, SIGMA**2
+    measurements = np.zeros(PEOPLE, imm.MEASUREMENT)
+    measurements["filter"], measurements["dt"], measurements["variance"] = (
+        range(PEOPLE),
+        DT,
+        SIGMA**2,
+    )
 
     def begin():
-        fixes["z"], fixes["first"], fixes["velocity_variance"] = places[0], True, 1.0
-        imm.step(filters, fixes, estimates, True, True)
-        fixes["first"] = False
+        measurements["z"], measurements["first"], measurements["velocity_variance"] = (
+            places[0],
+            True,
+            1.0,
+        )
+        imm.step(filters, measurements, estimates, True, True)
+        measurements["first"] = False
 
     def ours():
         begin()
-        for fixes["z"] in places:
-            imm.step(filters, fixes, estimates, True, True)
+        for measurements["z"] in places:
+            imm.step(filters, measurements, estimates, True, True)
 
     def theirs():
         begin()
@@ -93,14 +103,15 @@ def _places():
 
 def _follow(places):
     people = People(itertools.count(1))
-    sweep = Optics(Place(), (), 30.0).sweep(0.0, Place(), -1.5, 0.01, np.full(301, 25.0))
-    pieces, candidates = np.zeros(PEOPLE, PIECE), np.zeros(PEOPLE, CANDIDATE)
-    candidates["pieces"] = np.arange(PEOPLE)[:, None]
-    candidates["variance"], candidates["novelty"], candidates["bulk"] = SIGMA**2, 1.0, 1.0
+    sweep = lay_out(
+        clean(RawScan(0.0, -1.5, 0.01, np.full(301, 25.0)), (), 30), 0.0, SE2(), 0j, 0.0
+    )
+    segments = np.zeros(PEOPLE, SEGMENT)
+    segments["width"], segments["novelty"], segments["size"], segments["shape"] = 0.4, 1.0, 1.0, 2.0
     for step, centres in enumerate(places @ [1, 1j]):
-        pieces["centre"], candidates["centre"], pieces["owner"] = centres, centres, -1
-        people.follow(sweep._replace(t=step * DT), DT, pieces, candidates)
-    assert len(people.reported(len(places) * DT)) == PEOPLE
+        segments["centre"], segments["owner"] = centres, -1
+        people.follow(sweep._replace(t=step * DT), segments, SE2(), 1, is_look=True)
+    assert len(people.reported()) == PEOPLE
 
 
 def _stone_soup(places):

@@ -1,4 +1,4 @@
-"""Which candidate belongs to which track: the likeliest match first, and no piece twice.
+"""Which detection belongs to which track: the likeliest match first, and no segment twice.
 
 Costs are negative log-likelihoods.
 """
@@ -6,52 +6,60 @@ Costs are negative log-likelihoods.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
+from trodden.motion.detection.segments import Detection, Segment
 from trodden.motion.jit import kernel
-from trodden.motion.records import Floats, Ints, Rows
+from trodden.motion.records import Estimate, Ints, Record, layout
+from trodden.motion.tracking.evidence import likeness, may_explain
+from trodden.motion.tracking.track import Track
 
 REACH = 2.0  # m from a prediction, beyond which nothing is considered
 GATE = 12.0  # squared standard deviations
 WORST_COST = 2.0
 MOST_MATCHES = 64  # for each track, on average
 STRAY_SIGMA = 0.12  # m; people stray further than the filter's Gaussian allows
-SIDE_SIGMA = 0.11  # m; any more error than this in a fix is a leg's swing, along the walk
-SWING = 2.0  # and goes all one way, instead of two
 FULL_WALK = 0.7  # m/s; slower people swing their legs less
-STANCE = 0.25  # m between a person's legs, across the walk
-STANCE_SIGMA = 0.08  # m
-WORST_SPLAY_COST = 3.0
-AIMLESS = 0.8  # m²/s² of variance in velocity, at which a walk has no direction to go by
-PAIR_BONUS = 2.0  # for explaining a second piece
-NOVELTY_BONUS = 1.5  # for each unit of novelty
-ELBOW_ROOM = 0.35  # m about a person, in which any piece is theirs
-ELBOW_PIECES = 3  # how far to look for those, either way in the scan
-
-MATCH = np.dtype([("cost", "<f8"), ("track", "<i8"), ("candidate", "<i8")])
-CLAIM = np.dtype([("handicap", "<f8"), ("least_evidence", "<f8")])  # a track's terms of entry
+STANCE, STANCE_SIGMA = 0.25, 0.08  # m between a person's legs, across the walk
+PAIR_BONUS = 2.0  # for explaining a second segment
+LIKENESS_BONUS = 1.5
+TENTATIVE_COST = 3.0
+HIDDEN_COST = 2.0  # for each second unseen
+ELBOW_ROOM = 0.35  # m about a person, in which any segment is theirs
 
 
-def associate(estimates: Rows, claims: Rows, pieces: Rows, candidates: Rows) -> Ints:
-    """The candidate for each predicted ESTIMATE, or -1. Pieces are marked with their owners."""
-    matches = np.empty(MOST_MATCHES * len(estimates), MATCH)
-    x = candidates["centre"].real
-    by_x = x.argsort(kind="stable")
-    matches = matches[: _gate(estimates, claims, candidates, by_x, x[by_x], matches)]
-    chosen = np.empty(len(estimates), np.int64)
-    _choose(matches, matches["cost"].argsort(kind="stable"), pieces, candidates, chosen)
+class Match(Record):  # type: ignore[misc]
+    """A detection within a track's gate."""
+
+
+MATCH = layout(Match, [("cost", "<f8"), ("track", "<i8"), ("detection", "<i8")])
+
+
+def associate(
+    tracks: NDArray[Track],
+    predicted: NDArray[Estimate],
+    segments: NDArray[Segment],
+    detections: NDArray[Detection],
+) -> Ints:
+    """The detection for each track, or -1. Segments are marked with their owners."""
+    matches = np.empty(MOST_MATCHES * len(tracks), MATCH)
+    by_x = detections["centre"].real.argsort(kind="stable")
+    matches = matches[: _gate(tracks, predicted, detections, by_x, matches)]
+    chosen = np.empty(len(tracks), np.int64)
+    _choose(matches, matches["cost"].argsort(kind="stable"), segments, detections, chosen)
     return chosen
 
 
 @kernel
-def _cost(estimate: Rows, candidate: Rows) -> float:
+def _cost(estimate: Estimate, detection: Detection) -> float:
     mean, P = estimate["predicted_mean"], estimate["predicted_covariance"]
-    dx, dy = candidate["centre"].real - mean[0], candidate["centre"].imag - mean[1]
+    dx, dy = detection["centre"].real - mean[0], detection["centre"].imag - mean[1]
     speed = max(math.sqrt(mean[2] * mean[2] + mean[3] * mean[3]), FULL_WALK)
     ux, uy = mean[2] / speed, mean[3] / speed
 
-    variance, bulk = float(candidate["variance"]), float(candidate["bulk"])
-    side = min(variance, SIDE_SIGMA * SIDE_SIGMA)
-    swing, noise = SWING * (variance - side), side + STRAY_SIGMA * STRAY_SIGMA
+    # Any more error than people stray by is a leg's swing, which goes all along the walk.
+    side = min(float(detection["variance"]), STRAY_SIGMA * STRAY_SIGMA)
+    swing, noise = 2 * (detection["variance"] - side), side + STRAY_SIGMA * STRAY_SIGMA
     a, d = P[0, 0] + noise + swing * ux * ux, P[1, 1] + noise + swing * uy * uy
     b = P[0, 1] + swing * ux * uy
     det = a * d - b * b
@@ -59,76 +67,88 @@ def _cost(estimate: Rows, candidate: Rows) -> float:
     if distance > GATE:
         return math.inf
     cost = float(distance + math.log(det)) / 2
-    cost -= NOVELTY_BONUS * float(candidate["novelty"]) + math.log(min(bulk, 1.0))
-    if candidate["pieces"][0] == candidate["pieces"][1]:
+    cost -= LIKENESS_BONUS * likeness(detection) + math.log(min(float(detection["size"]), 1.0))
+    if detection["segments"][0] == detection["segments"][1]:
         return cost
 
     # Legs part along the walk. Two that are far apart across it belong to two people.
-    sx, sy = candidate["stride"].real, candidate["stride"].imag
+    sx, sy = detection["stride"].real, detection["stride"].imag
     along = sx * ux + sy * uy
-    splay: float = (
-        max(math.sqrt(max(sx * sx + sy * sy - along * along, 0.0)) - STANCE, 0.0) / STANCE_SIGMA
-    )
-    aimed: float = min(max(2 - 2 * (P[2, 2] + P[3, 3]) / AIMLESS, 0.0), 1.0)
-    return cost - PAIR_BONUS + aimed * min(splay * splay / 2, WORST_SPLAY_COST)
+    across = math.sqrt(max(sx * sx + sy * sy - along * along, 0.0))
+    splay: float = min((max(across - STANCE, 0.0) / STANCE_SIGMA) ** 2 / 2, 1.5 * PAIR_BONUS)
+    aimed: float = min(max(2 - (P[2, 2] + P[3, 3]) / (FULL_WALK * FULL_WALK), 0.0), 1.0)
+    return cost - PAIR_BONUS + aimed * splay
 
 
 @kernel
-def _first_beyond(values: Floats, least: float) -> int:
-    low, high = 0, len(values)
+def _first_beyond(detections: NDArray[Detection], by_x: Ints, least: float) -> int:
+    low, high = 0, len(by_x)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < least else (low, middle)
+        is_before = detections[by_x[middle]]["centre"].real < least
+        low, high = (middle + 1, high) if is_before else (low, middle)
     return low
 
 
 @kernel
 def _gate(
-    estimates: Rows, claims: Rows, candidates: Rows, by_x: Ints, sorted_x: Floats, matches: Rows
+    tracks: NDArray[Track],
+    predicted: NDArray[Estimate],
+    detections: NDArray[Detection],
+    by_x: Ints,
+    matches: NDArray[Match],
 ) -> int:
-    """List the plausible matches, looking only at candidates near each track."""
+    """List the plausible matches, looking only at detections near each track."""
     count = 0
-    for track in range(len(estimates)):
-        mean, claim = estimates[track]["predicted_mean"], claims[track]
-        for k in range(_first_beyond(sorted_x, mean[0] - REACH), len(by_x)):
-            if sorted_x[k] > mean[0] + REACH or count == len(matches):
+    for i in range(len(tracks)):
+        track, mean = tracks[i], predicted[i]["predicted_mean"]
+        handicap = HIDDEN_COST * track["hidden_for"] + TENTATIVE_COST * (track["id"] == 0)
+        for k in by_x[_first_beyond(detections, by_x, mean[0] - REACH) :]:
+            detection = detections[k]
+            if detection["centre"].real > mean[0] + REACH or count == len(matches):
                 break
-            candidate, match = candidates[by_x[k]], matches[count]
-            near = abs(candidate["centre"].imag - mean[1]) < REACH
-            if near and candidate["novelty"] * candidate["bulk"] > claim["least_evidence"]:
-                match["cost"] = _cost(estimates[track], candidate) + claim["handicap"]
-                match["track"], match["candidate"] = track, by_x[k]
+            if abs(detection["centre"].imag - mean[1]) < REACH and may_explain(track, detection):
+                match = matches[count]
+                match["cost"] = _cost(predicted[i], detection) + handicap
+                match["track"], match["detection"] = i, k
                 count += match["cost"] < WORST_COST
     return count
 
 
 @kernel
-def _take(track: int, candidate: Rows, pieces: Rows) -> None:
-    """Give a track its candidate, with the arms, bags and stray returns around it."""
-    first, second = candidate["pieces"][0], candidate["pieces"][1]
-    pieces[first]["owner"] = pieces[second]["owner"] = track
-    for i in range(max(first - ELBOW_PIECES, 0), min(second + ELBOW_PIECES + 1, len(pieces))):
-        if pieces[i]["owner"] < 0 and abs(pieces[i]["centre"] - candidate["centre"]) < ELBOW_ROOM:
-            pieces[i]["owner"] = track
+def _take(track: int, detection: Detection, segments: NDArray[Segment]) -> None:
+    """Give a track its detection, with the arms, bags and stray returns around it."""
+    first, second = detection["segments"][0], detection["segments"][1]
+    segments[first]["owner"] = segments[second]["owner"] = track
+    for segment in segments[max(first - 3, 0) : second + 4]:
+        if segment["owner"] < 0 and abs(segment["centre"] - detection["centre"]) < ELBOW_ROOM:
+            segment["owner"] = track
 
 
 @kernel
-def _choose(matches: Rows, order: Ints, pieces: Rows, candidates: Rows, chosen: Ints) -> None:
+def _choose(
+    matches: NDArray[Match],
+    order: Ints,
+    segments: NDArray[Segment],
+    detections: NDArray[Detection],
+    chosen: Ints,
+) -> None:
     for track in range(len(chosen)):
         chosen[track] = -1
     for k in order:
-        track, candidate = matches[k]["track"], matches[k]["candidate"]
-        parts = candidates[candidate]["pieces"]
-        if chosen[track] < 0 and max(pieces[parts[0]]["owner"], pieces[parts[1]]["owner"]) < 0:
-            chosen[track] = candidate
-            _take(track, candidates[candidate], pieces)
+        track, found = matches[k]["track"], matches[k]["detection"]
+        parts = detections[found]["segments"]
+        if chosen[track] < 0 and max(segments[parts[0]]["owner"], segments[parts[1]]["owner"]) < 0:
+            chosen[track] = found
+            _take(track, detections[found], segments)
     # A leg that is left over more likely completes a one-legged track than starts a person.
     for k in order:
-        track, candidate = matches[k]["track"], matches[k]["candidate"]
+        track, found = matches[k]["track"], matches[k]["detection"]
         if chosen[track] < 0:
             continue
-        had, parts = candidates[chosen[track]]["pieces"], candidates[candidate]["pieces"]
+        had, parts = detections[chosen[track]]["segments"], detections[found]["segments"]
         if had[0] == had[1] and (parts[0] == had[0]) != (parts[1] == had[0]):
-            other = pieces[parts[0] + parts[1] - had[0]]
-            if (other["owner"] < 0 or other["owner"] == track) and other["novelty"] > 0:
-                chosen[track], other["owner"] = candidate, track
+            other = segments[parts[0] + parts[1] - had[0]]
+            free = other["owner"] < 0 or other["owner"] == track
+            if free and (other["novelty"] > 0 or other["shape"] > 0):
+                chosen[track], other["owner"] = found, track

@@ -6,9 +6,10 @@ Its modes are standing, walking straight, and turning left or right. Symbols are
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
-from trodden.motion.records import Floats, Rows
+from trodden.motion.records import Estimate, Floats, Record, layout
 
 # One entry for each mode: standing, straight, left, right.
 TURN_RATE = (0.0, 0.0, 1.0, -1.0)  # rad/s
@@ -24,39 +25,76 @@ SUCCESSOR = (  # where each mode leads when it ends
     (0.2, 0.7, 0.1, 0.0),
 )
 MODES = len(TURN_RATE)
-LEAST_WEIGHT = 1e-12  # no mode ever dies out
 
-FILTER = np.dtype([("x", "<f8", (MODES, 4)), ("P", "<f8", (MODES, 4, 4)), ("mu", "<f8", (MODES,))])
-MODEL = np.dtype(
-    [("F", "<f8", (MODES, 4, 4)), ("Q", "<f8", (MODES, 4, 4)), ("switch", "<f8", (MODES, MODES))]
+
+class Filter(Record):  # type: ignore[misc]
+    """Each mode's mean, covariance and weight."""
+
+
+FILTER = layout(
+    Filter, [("x", "<f8", (MODES, 4)), ("P", "<f8", (MODES, 4, 4)), ("mu", "<f8", (MODES,))]
 )
-# What one filter is told at one time.
-FIX = np.dtype(
+
+
+class MotionModel(Record):  # type: ignore[misc]
+    """How each mode moves on in one step, and how modes switch."""
+
+
+MOTION_MODEL = layout(
+    MotionModel,
+    [("F", "<f8", (MODES, 4, 4)), ("Q", "<f8", (MODES, 4, 4)), ("switch", "<f8", (MODES, MODES))],
+)
+
+
+class Measurement(Record):  # type: ignore[misc]
+    """What one filter is told at one time."""
+
+
+MEASUREMENT = layout(
+    Measurement,
     [
         ("filter", "<i8"),  # its index
         ("dt", "<f8"),  # since its last step
         ("z", "<f8", (2,)),
         ("variance", "<f8"),  # of z, each way; inf if the person was not seen
         ("first", "?"),  # start afresh, at z
-        ("velocity", "<f8", (2,)),  # a guess for a first fix
+        ("velocity", "<f8", (2,)),  # a guess for a first measurement
         ("velocity_variance", "<f8"),
     ],
     align=True,
 )
-SCRATCH = np.dtype(
-    [("model", MODEL), ("mixed", FILTER), ("vector", "<f8", (4,)), ("matrix", "<f8", (2, 4))]
+
+
+class Scratch(Record):  # type: ignore[misc]
+    """Working space."""
+
+
+SCRATCH = layout(
+    Scratch,
+    [
+        ("model", MOTION_MODEL),
+        ("mixed", FILTER),
+        ("vector", "<f8", (4,)),
+        ("matrix", "<f8", (2, 4)),
+    ],
 )
 
 
-def step(filters: Rows, fixes: Rows, estimates: Rows, predict: bool, update: bool) -> None:
-    """Apply each FIX in turn, and write its ESTIMATE row. A scan is associated between halves."""
+def step(
+    filters: NDArray[Filter],
+    measurements: NDArray[Measurement],
+    estimates: NDArray[Estimate],
+    predict: bool,
+    update: bool,
+) -> None:
+    """Apply each in turn, and write its estimate. A scan is associated between halves."""
     # A record does not keep its array alive inside a kernel, so the scratch is made out here.
-    _step(filters, fixes, estimates, predict, update, np.zeros(1, SCRATCH))
+    _step(filters, measurements, estimates, predict, update, np.zeros(1, SCRATCH))
 
 
 @kernel
-def describe(model: Rows, dt: float) -> None:
-    """Fill in a zeroed or used MODEL record for a step of `dt`."""
+def describe(model: MotionModel, dt: float) -> None:
+    """Fill in a zeroed or used model for a step of `dt`."""
     for m in range(MODES):
         turn, fade = TURN_RATE[m] * dt, math.exp(-BRAKING[m] * dt)
         cos, sin, ahead, aside = fade * math.cos(turn), fade * math.sin(turn), dt, 0.0
@@ -78,7 +116,7 @@ def describe(model: Rows, dt: float) -> None:
 
 
 @kernel
-def _blend(state: Rows, weights: Floats, mean: Floats, covariance: Floats) -> None:
+def _blend(state: Filter, weights: Floats, mean: Floats, covariance: Floats) -> None:
     """The moments of a mixture of the modes."""
     x, P = state["x"], state["P"]
     for i in range(4):
@@ -94,7 +132,7 @@ def _blend(state: Rows, weights: Floats, mean: Floats, covariance: Floats) -> No
 
 
 @kernel
-def _mix(state: Rows, model: Rows, mixed: Rows, weights: Floats) -> None:
+def _mix(state: Filter, model: MotionModel, mixed: Filter, weights: Floats) -> None:
     for n in range(MODES):
         total = 0.0
         for m in range(MODES):
@@ -107,7 +145,7 @@ def _mix(state: Rows, model: Rows, mixed: Rows, weights: Floats) -> None:
 
 
 @kernel
-def _propagate(mixed: Rows, model: Rows, state: Rows, row: Floats) -> None:
+def _propagate(mixed: Filter, model: MotionModel, state: Filter, row: Floats) -> None:
     F, x, P = model["F"], mixed["x"], mixed["P"]
     for m in range(MODES):
         state["mu"][m] = mixed["mu"][m]
@@ -128,13 +166,13 @@ def _propagate(mixed: Rows, model: Rows, state: Rows, row: Floats) -> None:
 
 
 @kernel
-def _correct(state: Rows, m: int, fix: Rows, H_P: Floats) -> float:
-    """The Kalman update of one mode. Returns the fix's log-likelihood, less a constant."""
+def _correct(state: Filter, m: int, measurement: Measurement, H_P: Floats) -> float:
+    """The Kalman update of one mode. Returns the measurement's log-likelihood, less a constant."""
     x, P = state["x"], state["P"]
-    a, b, d = P[m, 0, 0] + fix["variance"], P[m, 0, 1], P[m, 1, 1] + fix["variance"]
+    a, b, d = P[m, 0, 0] + measurement["variance"], P[m, 0, 1], P[m, 1, 1] + measurement["variance"]
     det = a * d - b * b
     a, b, d = d / det, -b / det, a / det  # S⁻¹
-    ex, ey = fix["z"][0] - x[m, 0], fix["z"][1] - x[m, 1]
+    ex, ey = measurement["z"][0] - x[m, 0], measurement["z"][1] - x[m, 1]
     for i in range(4):
         H_P[0, i], H_P[1, i] = P[m, 0, i], P[m, 1, i]
     for i in range(4):
@@ -146,49 +184,56 @@ def _correct(state: Rows, m: int, fix: Rows, H_P: Floats) -> float:
 
 
 @kernel
-def _update(state: Rows, fix: Rows, logs: Floats, scratch: Floats) -> None:
+def _update(state: Filter, measurement: Measurement, logs: Floats, scratch: Floats) -> None:
     best, total, mu = -math.inf, 0.0, state["mu"]
     for m in range(MODES):
-        logs[m] = _correct(state, m, fix, scratch)
+        logs[m] = _correct(state, m, measurement, scratch)
         best = max(best, logs[m])
     for m in range(MODES):
         mu[m] *= math.exp(logs[m] - best)
         total += mu[m]
     for m in range(MODES):
-        mu[m] = max(mu[m] / total, LEAST_WEIGHT)
+        mu[m] = max(mu[m] / total, 1e-12)  # no mode ever dies out
 
 
 @kernel
-def _start(state: Rows, fix: Rows) -> None:
+def _start(state: Filter, measurement: Measurement) -> None:
     for m in range(MODES):
         state["mu"][m] = FIRST_WEIGHT[m]
         for i in range(4):
-            state["x"][m, i] = fix["z"][i] if i < 2 else fix["velocity"][i - 2]
+            state["x"][m, i] = measurement["z"][i] if i < 2 else measurement["velocity"][i - 2]
             for j in range(4):
                 state["P"][m, i, j] = 0.0
-            state["P"][m, i, i] = fix["variance"] if i < 2 else fix["velocity_variance"]
+            state["P"][m, i, i] = (
+                measurement["variance"] if i < 2 else measurement["velocity_variance"]
+            )
 
 
 @kernel
 def _step(
-    filters: Rows, fixes: Rows, estimates: Rows, predict: bool, update: bool, scratch: Rows
+    filters: NDArray[Filter],
+    measurements: NDArray[Measurement],
+    estimates: NDArray[Estimate],
+    predict: bool,
+    update: bool,
+    scratch: NDArray[Scratch],
 ) -> None:
     model, mixed = scratch[0]["model"], scratch[0]["mixed"]
     vector, matrix, described = scratch[0]["vector"], scratch[0]["matrix"], -1.0
-    for k in range(len(fixes)):
-        fix, out = fixes[k], estimates[k]
-        state = filters[fix["filter"]]
-        if fix["first"]:
-            _start(state, fix)
+    for k in range(len(measurements)):
+        measurement, out = measurements[k], estimates[k]
+        state = filters[measurement["filter"]]
+        if measurement["first"]:
+            _start(state, measurement)
         elif predict:
-            if fix["dt"] != described:
-                described = fix["dt"]
+            if measurement["dt"] != described:
+                described = measurement["dt"]
                 describe(model, described)
             _mix(state, model, mixed, vector)
             _propagate(mixed, model, state, vector)
-        if predict or fix["first"]:
+        if predict or measurement["first"]:
             _blend(state, state["mu"], out["predicted_mean"], out["predicted_covariance"])
         if update:
-            if not fix["first"] and fix["variance"] < math.inf:
-                _update(state, fix, vector, matrix)
+            if not measurement["first"] and measurement["variance"] < math.inf:
+                _update(state, measurement, vector, matrix)
             _blend(state, state["mu"], out["mean"], out["covariance"])

@@ -29,14 +29,14 @@ class KnownTracks:
         arrival = np.argsort(rows["id"], kind="stable")
         rows = rows[arrival]
         slots = self._admit(rows["id"], arrival)
-        fixes = self._fixes(rows, slots)
-        ready = _guess_first_velocities(fixes, rows)
+        measurements = self._measurements(rows, slots)
+        ready = _guess_first_velocities(measurements, rows)
         self._waiting = rows[~ready][np.argsort(arrival[~ready])]
-        rows, fixes, slots = rows[ready], fixes[ready], slots[ready]
+        rows, measurements, slots = rows[ready], measurements[ready], slots[ready]
         self._people["t"][slots] = rows["t"]
 
         order = np.lexsort((self._people["id"][slots], rows["t"]))
-        estimates = self._filter(rows[order], fixes[order])
+        estimates = self._filter(rows[order], measurements[order])
         return estimates, self._release(slots[rows["last"]])
 
     def finish(self) -> tuple[Rows, Ints]:
@@ -57,21 +57,25 @@ class KnownTracks:
         self._filters = np.insert(self._filters, places, np.zeros(1, imm.FILTER))
         return np.searchsorted(self._people["name"], names)
 
-    def _fixes(self, rows: Rows, slots: Ints) -> Rows:
+    def _measurements(self, rows: Rows, slots: Ints) -> Rows:
         opens = np.diff(slots, prepend=-1) != 0
         dt = rows["t"] - np.where(opens, self._people["t"][slots], np.roll(rows["t"], 1))
-        fixes = np.zeros(len(rows), imm.FIX)
-        fixes["filter"], fixes["dt"], fixes["variance"] = slots, dt, POSITION_SIGMA**2
-        fixes["z"] = np.column_stack([rows["x"], rows["y"]])
-        fixes["first"] = np.isinf(dt)
-        fixes["velocity_variance"] = FIRST_VELOCITY_SIGMA**2
-        return fixes
+        measurements = np.zeros(len(rows), imm.MEASUREMENT)
+        measurements["filter"], measurements["dt"], measurements["variance"] = (
+            slots,
+            dt,
+            POSITION_SIGMA**2,
+        )
+        measurements["z"] = np.column_stack([rows["x"], rows["y"]])
+        measurements["first"] = np.isinf(dt)
+        measurements["velocity_variance"] = FIRST_VELOCITY_SIGMA**2
+        return measurements
 
-    def _filter(self, rows: Rows, fixes: Rows) -> Rows:
+    def _filter(self, rows: Rows, measurements: Rows) -> Rows:
         estimates = np.zeros(len(rows), ESTIMATE)
-        imm.step(self._filters, fixes, estimates, True, True)
-        estimates["t"], estimates["id"] = rows["t"], self._people["id"][fixes["filter"]]
-        estimates["position"], estimates["linked"] = fixes["z"], ~fixes["first"]
+        imm.step(self._filters, measurements, estimates, True, True)
+        estimates["t"], estimates["id"] = rows["t"], self._people["id"][measurements["filter"]]
+        estimates["position"], estimates["linked"] = measurements["z"], ~measurements["first"]
         estimates["seen"], estimates["confidence"] = True, 1.0
         return estimates
 
@@ -82,12 +86,14 @@ class KnownTracks:
         return ended
 
 
-def _guess_first_velocities(fixes: Rows, rows: Rows) -> Rows:
+def _guess_first_velocities(measurements: Rows, rows: Rows) -> Rows:
     """Look a little ahead in each new walk. Returns which rows need not wait for more."""
-    t, slots, z = rows["t"], fixes["filter"], fixes["z"]
+    t, slots, z = rows["t"], measurements["filter"], measurements["z"]
     ready = np.ones(len(rows), bool)
-    stops = np.flatnonzero(np.append(fixes["first"] | (np.diff(slots, prepend=-1) != 0), True))
-    for start in np.flatnonzero(fixes["first"]):
+    stops = np.flatnonzero(
+        np.append(measurements["first"] | (np.diff(slots, prepend=-1) != 0), True)
+    )
+    for start in np.flatnonzero(measurements["first"]):
         stop = stops[np.searchsorted(stops, start, "right")]
         ahead = min(start + np.searchsorted(t[start:stop], t[start] + LOOK_AHEAD), stop - 1)
         span = t[ahead] - t[start]
@@ -95,5 +101,5 @@ def _guess_first_velocities(fixes: Rows, rows: Rows) -> Rows:
         if span < LOOK_AHEAD and goes_on:
             ready[start:stop] = False
         elif span > 0:
-            fixes["velocity"][start] = (z[ahead] - z[start]) / max(span, LOOK_AHEAD)
+            measurements["velocity"][start] = (z[ahead] - z[start]) / max(span, LOOK_AHEAD)
     return ready

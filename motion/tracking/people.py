@@ -1,124 +1,140 @@
 """Everyone who is being followed, and one scan's work on them."""
 
-import cmath
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from trodden.motion.detection.segments import Segment, pair
 from trodden.motion.jit import kernel
-from trodden.motion.records import ESTIMATE, Floats, Points, Rows
-from trodden.motion.tracking import imm
-from trodden.motion.tracking.association import CLAIM, associate
-from trodden.motion.tracking.sweep import Flags, Place, Sweep
-from trodden.motion.tracking.tracks import SURE_SCORE, TRACK, move, prepare, review, start, weigh
-from trodden.motion.tracking.vacancy import vacancies
+from trodden.motion.odometry.landmarks import Index, nearest
+from trodden.motion.records import ESTIMATE, Estimate, Flags, Floats, Points
+from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
+from trodden.motion.se2 import SE2
+from trodden.motion.tracking import imm, life
+from trodden.motion.tracking.association import ELBOW_ROOM, associate
+from trodden.motion.tracking.evidence import LEG_LIKE
+from trodden.motion.tracking.track import TRACK, Track
 
 MOST_TRACKS = 1024
-FAINTLY_NOVEL = 0.15  # enough to keep someone who has walked out of the background
-PLAINLY_NOVEL = 0.65  # the same for anything else
-UNKNOWN = -0.2  # the least novelty of a return that is not yet background
-BODY_RADIUS = 0.35  # m
-LONGEST_REST = 600.0  # s, after which someone who has walked fades into the background
-LONGEST_FIRST_REST = 60.0  # s; the same for something that has never been seen to move
-LEFT_AFTER = 6.0  # s at rest, after which furniture is no longer reported
 
 
 class People:
     def __init__(self, ids: Iterator[int]) -> None:
         self._ids = ids
-        self._tracks = np.zeros(MOST_TRACKS, TRACK)
-        self._estimates = np.zeros(MOST_TRACKS, ESTIMATE)
-        self._filters = np.zeros(MOST_TRACKS, imm.FILTER)
-        self._fixes = np.zeros(MOST_TRACKS, imm.FIX)
-        self._claims = np.zeros(MOST_TRACKS, CLAIM)
-        self._serial = 0
+        self._tables = life.Tables(
+            np.zeros(MOST_TRACKS, TRACK),
+            np.zeros(MOST_TRACKS, imm.FILTER),
+            np.zeros(MOST_TRACKS, imm.MEASUREMENT),
+            np.zeros(MOST_TRACKS, ESTIMATE),
+        )
+        self._newborn = np.zeros(1, TRACK)
         self.clear()
 
     def clear(self) -> None:
-        self.tracks, self.estimates = self._tracks[:0], self._estimates[:0]
+        self.tracks, self.estimates = self._tables.tracks[:0], self._tables.estimates[:0]
+        self._t = math.inf
 
-    def move(self, motion: Place) -> None:
-        move(self.tracks, self._filters, motion.position, cmath.rect(1, motion.heading))
-
-    def follow(self, sweep: Sweep, dt: float, pieces: Rows, candidates: Rows) -> None:
+    def follow(
+        self, sweep: Sweep, segments: NDArray[Segment], robot: SE2, scanner_bit: int, is_look: bool
+    ) -> None:
         """Predict, associate, start new tracks, update, and review."""
-        t, fixes, filters = sweep.t, self._fixes, self._filters
-        old = prepare(self.tracks, filters, fixes, self._claims, t, dt)
-        predicted = self._estimates[:old]
-        imm.step(filters, fixes[:old], predicted, True, False)
-        chosen = associate(predicted, self._claims, pieces, candidates)
-        vacant = vacancies(sweep, self._tracks, predicted, chosen)
-        weigh(self._tracks, fixes, chosen, candidates, vacant, t)
-        count = start(self._tracks, fixes, old, self._serial, pieces, candidates, t)
-        self._serial += count - old
-        self.tracks, self.estimates = self._tracks[:count], self._estimates[:count]
-        imm.step(filters, fixes[:count], self.estimates, False, True)
-        if review(self.tracks, self.estimates, fixes, t, sweep.place.position, sweep.facing):
-            for index in np.flatnonzero(self.tracks["confirmed"] & (self.tracks["id"] == 0)):
-                self.tracks["id"][index] = self.estimates["id"][index] = next(self._ids)
+        dt, self._t = max(sweep.t - self._t, 0.0), sweep.t
+        tables, detections = self._tables, pair(segments)
+        tracks, filters, measurements, estimates = tables
+        count = life.prepare(tables, len(self.tracks), dt)
+        imm.step(filters, measurements[:count], estimates, True, False)
+        chosen = associate(tracks[:count], estimates, segments, detections)
+        life.measure(tables, chosen, detections, sweep, scanner_bit, is_look)
+        if is_look:
+            _conceive(self._newborn, sweep.t, scanner_bit)
+            count = life.start(tables, count, segments, detections, self._newborn)
+        self.tracks, self.estimates = tracks[:count], estimates[:count]
+        imm.step(filters, measurements[:count], estimates, False, True)
+        if life.review(tables, count, sweep.t, robot.position, robot.rotation):
+            earnt = (self.tracks["id"] == 0) & (self.tracks["log_odds"] > life.CONFIRM)
+            for index in np.flatnonzero(earnt):
+                tracks["id"][index] = estimates["id"][index] = next(self._ids)
 
-    def vet(self, t: float, was_fixture: Callable[[complex, float], bool]) -> None:
-        """Ask once of each who walks or settles whether it began as a fixture, as a chair does."""
-        while (index := _next_to_vet(self.tracks, t)) >= 0:
-            track = self.tracks[index]
-            track["vetted"], track["furniture"] = True, was_fixture(track["origin"], track["born"])
-            track["walked"] &= not track["furniture"]
+    def note_fixtures(self, landmarks: Index, sweep: Sweep) -> None:
+        """Note which tracks may be a fixture that has been set moving, as a chair is."""
+        _note_fixtures(self.tracks, landmarks, sweep)
 
-    def reported(self, t: float) -> Rows:
-        """The ESTIMATE rows of those who have an id, but for furniture that has been left."""
+    def end_all_but_walkers(self) -> None:
+        self.tracks["over"] |= ~self.tracks["walked"]
+
+    def likely_positions(self, t: float) -> Points:
+        """Where anything that may well be a person should be by now."""
+        positions = np.empty(len(self.tracks), np.complex128)
+        return positions[: _likely_positions(self.tracks, t, positions)]
+
+    def reported(self) -> NDArray[Estimate]:
         shown = np.empty(len(self.tracks), bool)
-        _choose_shown(self.tracks, t, shown)
+        _choose_shown(self.tracks, shown)
         return self.estimates.compress(shown)
 
-    def returns_on(self, sweep: Sweep, novelty: Floats, pieces: Rows) -> Flags:
-        """Which returns of the sweep just followed are surely not background."""
-        flags = np.zeros(len(novelty), bool)
-        _flag(self.tracks, pieces, sweep.t, sweep.points, novelty, flags)
-        return flags
+    def returns_on(
+        self, sweep: Sweep, novelty: Floats, segments: NDArray[Segment]
+    ) -> tuple[Flags, Flags]:
+        """Of the sweep just followed: the returns on people who came there, and on plain legs."""
+        on_movers, on_legs = np.zeros(len(novelty), bool), np.zeros(len(novelty), bool)
+        _flag(self.tracks, segments, sweep.points, novelty, on_movers, on_legs)
+        return on_movers, on_legs
 
 
 @kernel
-def _is_left(track: Rows, t: float) -> bool:
-    return bool(not track["walked"] and t - track["resting_since"] > LEFT_AFTER)
+def _conceive(newborn: NDArray[Track], t: float, scanner_bit: int) -> None:
+    track = newborn[0]
+    track["born"] = track["seen_at"] = track["resting_since"] = t
+    track["seen_by"] = scanner_bit
 
 
 @kernel
-def _next_to_vet(tracks: Rows, t: float) -> int:
+def _note_fixtures(tracks: NDArray[Track], landmarks: Index, sweep: Sweep) -> None:
+    """A track may be the landmark that it began beside, until the two are seen apart."""
+    for track in tracks:
+        if track["born"] == sweep.t:
+            found = nearest(landmarks, track["origin"], 0j, 2)
+            track["was_fixture"] = found >= 0 and landmarks.rows[found]["weight"] > 0.7
+            track["fixture"] = landmarks.rows[found]["point"] if found >= 0 else 0j
+        elif track["was_fixture"] and abs(track["position"] - track["fixture"]) > 1.0:
+            track["was_fixture"] = look_now(sweep, track["fixture"], 0.05, 0.2) != OCCUPIED
+
+
+@kernel
+def _likely_positions(tracks: NDArray[Track], t: float, positions: Points) -> int:
+    count = 0
+    for track in tracks:
+        positions[count] = track["position"] + track["pace"] * (t - track["seen_at"])
+        count += track["log_odds"] > life.REPORT and track["hidden_for"] < life.LOST_AFTER
+    return count
+
+
+@kernel
+def _choose_shown(tracks: NDArray[Track], shown: Flags) -> None:
     for i, track in enumerate(tracks):
-        if track["confirmed"] and not track["vetted"] and (track["walked"] or _is_left(track, t)):
-            return i
-    return -1
-
-
-@kernel
-def _choose_shown(tracks: Rows, t: float, shown: Flags) -> None:
-    for i, track in enumerate(tracks):
-        left = track["furniture"] and _is_left(track, t)
-        shown[i] = track["confirmed"] and not (track["over"] or left)
-
-
-@kernel
-def _is_foreground(track: Rows, novelty: float, t: float) -> bool:
-    rest = t - track["resting_since"]
-    if track["walked"]:
-        return bool(novelty > FAINTLY_NOVEL and rest < LONGEST_REST)
-    sure = track["confirmed"] or track["score"] > SURE_SCORE
-    return bool(sure and novelty > PLAINLY_NOVEL and rest < LONGEST_FIRST_REST)
+        shown[i] = track["id"] != 0 and track["log_odds"] > life.REPORT and not track["over"]
 
 
 @kernel
 def _flag(
-    tracks: Rows, pieces: Rows, t: float, points: Points, novelty: Floats, flags: Flags
+    tracks: NDArray[Track],
+    segments: NDArray[Segment],
+    points: Points,
+    novelty: Floats,
+    on_movers: Flags,
+    on_legs: Flags,
 ) -> None:
-    for piece in pieces:
-        if piece["owner"] < 0:
+    for segment in segments:
+        if segment["owner"] < 0:
             continue
-        track = tracks[piece["owner"]]
-        if not _is_foreground(track, piece["novelty"], t):
-            continue
+        track, first, last = tracks[segment["owner"]], segment["first"], segment["last"]
+        likely = track["log_odds"] > (life.REPORT if track["walked"] else life.CONFIRM)
+        mover = likely and (segment["novelty"] > 0 or track["mileage"] > 1)
         # A leg that comes out of the other's shadow is not novel, yet is just as much theirs.
-        first, last = piece["first"], piece["last"]
         beside = 2 * (last - first + 1) if track["walked"] else 0
-        for beam in range(max(first - beside, 0), min(last + beside + 1, len(flags))):
-            near = abs(points[beam] - track["place"]) < BODY_RADIUS and novelty[beam] > UNKNOWN
-            flags[beam] |= near or first <= beam <= last
+        for beam in range(max(first - beside, 0), min(last + beside + 1, len(points))):
+            near = abs(points[beam] - track["position"]) < ELBOW_ROOM and novelty[beam] > -0.2
+            on_movers[beam] |= mover and (near or first <= beam <= last)
+            on_legs[beam] |= track["shape"] > LEG_LIKE and first <= beam <= last

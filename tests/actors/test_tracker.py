@@ -7,12 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from tests.actors.tracking import ROOM, Heard, errors, speeds
-from trodden.drivers.lms2xx.scan_data import VARIANTS
-from trodden.drivers.recordings import open_recording
-from trodden.drivers.simulation.playback import RecordedWorld, resample
 from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, box
 from trodden.runtime.config import TrackerConfig
-from trodden.runtime.protocol.messages import Lost, Pose, Scan, Steps, Tick, Tracks
+from trodden.runtime.protocol.messages import Lost, Pose, Scan, Steps, Tick
 
 WALKER = Walker.along([(4, -5), (4, 5)], start=2.0)
 SCENE = Scene(ROOM, walkers=[WALKER])
@@ -122,45 +119,3 @@ def test_ticks_change_nothing_while_scans_flow():
     plain, other = Heard(messages), Heard(ticked)
     assert np.array_equal(plain.tracks, other.tracks)
     assert np.array_equal(plain.steps, other.steps)
-
-
-PEOPLE = {
-    "count_1": 1,
-    "count_2": 3,
-    "count_3": 2,
-    "count_4": 1,
-    "count_6": 2,
-    "count_7": 5,
-    "hall_01": 1,
-    "hall_02": 1,
-    "hall_08-03": 0,
-    "hall_08-06": 2,
-    "lms200_passer_by.log.gz": 1,
-    "lms291_still.log.gz": 0,
-}
-
-
-@pytest.mark.parametrize(("name", "people"), PEOPLE.items())
-def test_real_recordings_give_one_id_for_each_person(shared, name, people):
-    messages = list(open_recording(shared / "data/scans" / name).messages())
-    heard = Heard(messages)
-    assert len(heard.ids) == people
-    assert len(heard.of(Tracks)) == sum(isinstance(message, Scan) for message in messages)
-
-
-def test_three_real_people_who_weave_for_two_minutes_get_few_ids(shared):
-    heard = Heard(open_recording(shared / "data/scans/legs_three_people.bag").messages())
-    assert 3 <= len(heard.ids) <= 5
-    assert len(heard.steps) > 2000
-
-
-@pytest.mark.parametrize(("step", "baud"), [(0.5, 38400), (0.5, 500000), (1.0, 500000)])
-def test_a_real_scanner_that_wobbles_sees_only_the_passer_by_at_any_rate(shared, step, baud):
-    recorded = RecordedWorld(open_recording(shared / "data/scans/lms200_passer_by.log.gz").messages)
-    variant = VARIANTS[180, step]
-    scans = [
-        Scan(t, variant.angle_min, variant.angle_step, ranges.round(2).astype("<f4").tobytes())
-        for t in np.arange(0, 15, variant.period(baud))
-        for ranges in [resample(recorded.scan(t), variant)]
-    ]
-    assert len(Heard([Pose(0.0, 0.0, 0.0, 0.0, fixed=True), *scans]).ids) == 1

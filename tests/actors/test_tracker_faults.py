@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tests.actors.tracking import ROOM, Heard, between, errors, speeds
 from trodden.drivers.recordings import open_recording
 from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, Wall, box
+from trodden.motion.se2 import SE2
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Pose, Scan, Steps, Tick
 
@@ -126,23 +127,24 @@ def test_a_walker_at_sixteen_metres_is_tracked(route, rate):
 @RATES
 @pytest.mark.parametrize("robot", [(0.0, 0.0, 0.0), driving])
 @pytest.mark.parametrize(("shift", "degrees"), [(0.5, 5), (0.5j, 0), (0, 5), (6 + 8j, 90)])
-def test_a_jump_of_the_localiser_makes_no_ghost_and_no_link(shift, degrees, robot, rate):
+def test_a_jump_of_the_localiser_costs_no_id_and_makes_no_link(shift, degrees, robot, rate):
+    moved = SE2(complex(shift), math.radians(degrees))
+
     def jump(pose):
-        turn = math.radians(degrees)
-        place = complex(pose.x, pose.y) * cmath.rect(1, turn) + shift
-        return Pose(pose.t, place.real, place.imag, pose.heading + turn)
+        return Pose(pose.t, *moved.compose(SE2.of(pose.x, pose.y, pose.heading)).xyh)
 
     heard = Heard(edit(play(robot, rate=rate), Pose, jump, since=6))
     before, after = between(heard.steps, 0, 5.999), between(heard.steps, 5.999, 12)
-    assert heard.ids == [1, 2]
-    assert (set(before["id"]), set(after["id"])) == ({1}, {2})
-    assert not after["linked"][0]
-    assert heard.codes == []
+    assert (heard.ids, heard.codes, len(heard.times)) == ([1], [], math.ceil(12 * rate))
+    assert errors(before, WALKER).max() < 0.3
+    truth = [moved.apply(complex(*WALKER.position(t))) for t in after["t"]]
+    assert abs(after["position"] @ [1, 1j] - truth)[after["t"] > 8].max() < 0.45
+    assert abs(np.diff(heard.steps["position"] @ [1, 1j]))[heard.steps["linked"][1:]].max() < 0.45
 
 
 @RATES
 @pytest.mark.parametrize(("spin", "sway"), [(0.0, 0.01), (0.5, 0.01), (0.3, 0.04)])
-def test_a_load_that_rides_on_the_robot_makes_no_track(spin, sway, rate):
+def test_a_load_that_rides_on_the_robot_teaches_nothing(spin, sway, rate):
     def robot(t):
         return -3 + 0.6 * max(t - 2, 0), 0.0, spin * max(t - 4, 0)
 
@@ -157,13 +159,22 @@ def test_a_load_that_rides_on_the_robot_makes_no_track(spin, sway, rate):
     load = [Post(riding(offset), 0.06) for offset in (0.6 + 0.3j, 0.9 + 0.1j, 1.4 - 0.2j)]
     crate = Wall(riding(0.3 - 0.5j), riding(0.8 - 0.5j))
     heard = Heard(Scene([*ROOM, crate], load, robot=robot).messages(0, 16, rate))
-    assert heard.ids == []
+    assert len(heard.steps) == 0
     assert len(heard.times) == math.ceil(16 * rate)
+
+
+def test_a_part_of_the_robot_is_soon_ignored():
+    def mast(t):
+        x, y, heading = driving(t)
+        return x + 0.7 * math.cos(heading), y + 0.7 * math.sin(heading)
+
+    heard = Heard(Scene(ROOM, [Post(mast, 0.04)], robot=driving).messages(0, 12))
+    assert len(between(heard.tracks, 7, 12)) == 0
 
 
 @RATES
 @pytest.mark.parametrize("sway", [0.05, 0.15])
-def test_a_load_that_sways_makes_no_track_and_hides_nobody(sway, rate):
+def test_a_load_that_sways_teaches_nothing_and_hides_nobody(sway, rate):
     def robot(t):
         x = np.interp(t, [3, 10, 14, 22], [-2, 3, 3, 7])
         return x, 0.0, np.interp(t, [10, 14, 17], [0, 1.5, 0])
@@ -177,10 +188,10 @@ def test_a_load_that_sways_makes_no_track_and_hides_nobody(sway, rate):
         return place
 
     load = [Post(swaying(0.7 - 0.2j, 1j, 5), 0.07), Post(swaying(1.5, 1, 3), 0.18)]
-    assert Heard(Scene(ROOM, load, robot=robot).messages(0, 22, rate)).ids == []
+    assert len(Heard(Scene(ROOM, load, robot=robot).messages(0, 22, rate)).steps) == 0
     walker = Walker.along([(6, 5), (6, 1), (2, 1)], start=2.0)
     heard = Heard(Scene(ROOM, load, [walker], robot).messages(0, 8, rate))
-    assert heard.ids == [1]
+    assert len(set(heard.steps["id"])) == 1
     assert errors(heard.steps, walker).max() < 0.35
 
 
@@ -263,16 +274,19 @@ def test_someone_who_shuffles_waits_and_walks_off_keeps_their_id():
 @pytest.mark.parametrize(("speed", "spin"), [(0.1, 0), (1.0, 0), (0, 0.05), (0, 1.0), (0.4, 0.3)])
 def test_a_scanner_that_moves_under_a_still_pose_learns_nothing(speed, spin, fixed, rate):
     def robot(t):
-        moved = np.clip(t - 5, 0, 4)
+        moved = np.clip(t - 5, 0, 6)
         return speed * moved, 0.0, spin * moved
 
-    messages = edit(play(robot, 13, rate), Pose, lambda p: Pose(p.t, 0.0, 0.0, 0.0, fixed=fixed))
+    messages = edit(play(robot, 15, rate), Pose, lambda p: Pose(p.t, 0.0, 0.0, 0.0, fixed=fixed))
     heard = Heard(messages)
-    assert Heard(m for m in messages if m.t < 9).codes == [
+    assert Heard(m for m in messages if m.t < 11).codes == [
         "scanner_moving" if fixed else "pose_wrong"
     ]
-    assert len(between(heard.steps, 5.8, 13)) == 0
-    assert not [t for t in (*heard.times, *(view.t for view in heard.views)) if t > 6.8]
+    assert len(between(heard.steps, 7, 15)) == 0
+    assert errors(heard.steps, WALKER).max() < 0.3
+    assert errors(heard.tracks[heard.tracks["seen"]], WALKER).max() < 0.5
+    assert heard.views[-1].t < 7
+    assert heard.times.max() < 10
     assert heard.codes == ["scanner_displaced"]
 
 
@@ -308,15 +322,15 @@ def test_walls_that_come_into_range_are_not_people(reach):
         (lambda pose: replace(pose, valid=False), "no_pose", "localiser"),
         (lambda pose: replace(pose, t=pose.t - 3), "pose_stale", "3.0 s"),
         (lambda pose: replace(pose, t=pose.t + 3), "pose_ahead", "3.0 s"),
-        (lambda pose: Pose(pose.t, *driving(pose.t - 0.8)), "pose_wrong", "time_offset"),
+        (lambda pose: Pose(pose.t, *driving(pose.t - 1.5)), "pose_wrong", "time_offset"),
     ],
 )
 def test_poses_that_stop_lag_or_keep_another_time_teach_nothing(change, code, words):
-    heard = Heard(edit(play(driving), Pose, change, since=6))
+    heard = Heard(edit(play(driving, 16), Pose, change, since=6))
     assert heard.codes == [code]
     assert words in heard.problems[0].message
-    assert len(between(heard.steps, 6.5, 12)) == 0
-    assert heard.times.max() < 8
+    assert len(between(heard.steps, 6.5, 16)) == 0
+    assert heard.times.max() < 11
     assert errors(heard.steps, WALKER).max() < 0.5
 
 

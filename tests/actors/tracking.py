@@ -13,11 +13,12 @@ ROOM = box(-4, -6, 10, 6)
 
 
 class Heard:
-    def __init__(self, messages, config=None, mount=(0.0, 0.0, 0.0), **settings):
-        messages = (replace(m, mount=mount) if isinstance(m, Scan) else m for m in messages)
+    def __init__(self, messages, config=None, mount=None, **settings):
+        if mount:
+            messages = (replace(m, mount=mount) if isinstance(m, Scan) else m for m in messages)
         tracker = Tracker(config or TrackerConfig(), **settings)
         self.said = [reply for message in messages for reply in tracker.handle(message)]
-        self.problems = tracker.report().problems
+        self.problems, self.has_moved = tracker.report().problems, tracker.has_moved
         self.said += tracker.finish()
         self.tracks, self.steps, self.views = self._rows(Tracks), self._rows(Steps), self.of(View)
         self.ids = np.unique(self.tracks["id"]).tolist()

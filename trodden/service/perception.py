@@ -14,6 +14,7 @@ def build_tracker(host: Host, setting: Setting) -> Part:
         return Tracker(
             config.tracker,
             max_pose_age=config.localisation.max_pose_age,
+            own_frame=config.own_frame,
             first_id=secrets.randbits(ID_BITS),  # new ids need neither a right clock nor a disk
         )
 

@@ -19,24 +19,24 @@ def walk(dt):
 
 
 def fixes_for(places, dt):
-    fixes = np.zeros(len(places), imm.FIX)
-    fixes["z"], fixes["dt"], fixes["variance"] = places, dt, SIGMA**2
-    fixes["first"][0], fixes["velocity_variance"] = True, 1.0
-    return fixes
+    measurements = np.zeros(len(places), imm.MEASUREMENT)
+    measurements["z"], measurements["dt"], measurements["variance"] = places, dt, SIGMA**2
+    measurements["first"][0], measurements["velocity_variance"] = True, 1.0
+    return measurements
 
 
-def filtered(fixes):
-    filters, estimates = np.zeros(1, imm.FILTER), np.zeros(len(fixes), ESTIMATE)
-    imm.step(filters, fixes, estimates, True, True)
+def filtered(measurements):
+    filters, estimates = np.zeros(1, imm.FILTER), np.zeros(len(measurements), ESTIMATE)
+    imm.step(filters, measurements, estimates, True, True)
     return filters, estimates
 
 
 @pytest.mark.parametrize("dt", [1 / 37.5, 0.2, 1.0])
 def test_it_agrees_with_filterpy(dt):
-    fixes = fixes_for(walk(dt), dt)
-    oracle = FilterPyImm(filtered(fixes[:1])[0][0], dt, SIGMA**2)
-    filters, estimates = filtered(fixes)
-    for fix, estimate in zip(fixes[1:], estimates[1:], strict=True):
+    measurements = fixes_for(walk(dt), dt)
+    oracle = FilterPyImm(filtered(measurements[:1])[0][0], dt, SIGMA**2)
+    filters, estimates = filtered(measurements)
+    for fix, estimate in zip(measurements[1:], estimates[1:], strict=True):
         mean, covariance = oracle.predict()
         assert estimate["predicted_mean"] == pytest.approx(mean, abs=1e-8)
         assert estimate["predicted_covariance"] == pytest.approx(covariance, abs=1e-8)
@@ -48,21 +48,21 @@ def test_it_agrees_with_filterpy(dt):
 
 @pytest.mark.parametrize(("seconds", "mode"), [(3, 1), (6, 2), (9, 0)])
 def test_the_likeliest_mode_is_what_the_person_is_doing(seconds, mode):
-    fixes = fixes_for(walk(0.2), 0.2)
-    last_second = [filtered(fixes[: 5 * seconds - back])[0]["mu"][0] for back in range(5)]
+    measurements = fixes_for(walk(0.2), 0.2)
+    last_second = [filtered(measurements[: 5 * seconds - back])[0]["mu"][0] for back in range(5)]
     assert np.mean(last_second, axis=0).argmax() == mode
 
 
 def test_predicting_and_updating_apart_is_the_same_as_together():
-    fixes = fixes_for(walk(0.2), 0.2)
-    filters, estimates = np.zeros(1, imm.FILTER), np.zeros(len(fixes), ESTIMATE)
-    for k in range(len(fixes)):
+    measurements = fixes_for(walk(0.2), 0.2)
+    filters, estimates = np.zeros(1, imm.FILTER), np.zeros(len(measurements), ESTIMATE)
+    for k in range(len(measurements)):
         for halves in ((True, False), (False, True)):
-            imm.step(filters, fixes[k : k + 1], estimates[k : k + 1], *halves)
-    assert np.array_equal(estimates, filtered(fixes)[1])
+            imm.step(filters, measurements[k : k + 1], estimates[k : k + 1], *halves)
+    assert np.array_equal(estimates, filtered(measurements)[1])
 
 
 def test_a_wild_fix_leaves_the_filter_finite():
-    fixes = fixes_for(walk(0.1), 0.1)
-    fixes["z"][40] = 1e6
-    assert np.isfinite(filtered(fixes)[1]["covariance"]).all()
+    measurements = fixes_for(walk(0.1), 0.1)
+    measurements["z"][40] = 1e6
+    assert np.isfinite(filtered(measurements)[1]["covariance"]).all()

@@ -6,15 +6,14 @@ in its ever wider gate.
 
 import math
 
-from trodden.motion.jit import kernel
-from trodden.motion.records import Rows
+from numpy.typing import NDArray
 
-LONGEST_ABSENCE = 2.6  # s
-LONGEST_OVERLAP = 0.5  # s
+from trodden.motion.jit import kernel
+from trodden.motion.tracking.track import Track
+
+ABSENCE = (-0.5, 2.6)  # s from the end of one track to the start of the other
 RADIUS = 0.65  # m from where they could be expected
 LONELY_RADIUS = 1.0  # m more, shared among everyone: with few about, strangers are unlikely
-SPREAD = 0.1  # m/s by which the radius grows
-EARLIEST_CHANGE = 0.2  # of the time away, for which they are taken to have kept their pace
 PACE_CHANGE = 2.2  # m/s
 
 
@@ -23,30 +22,28 @@ def _detour(way: complex, before: complex, after: complex, seconds: float) -> fl
     """How far `way` is from anywhere that a change from one pace to the other could lead."""
     least, spread = after * seconds, (before - after) * seconds
     share = ((way - least) * spread.conjugate()).real / max(abs(spread) * abs(spread), 1e-9)
-    return abs(way - least - min(max(share, EARLIEST_CHANGE), 1.0) * spread)
+    return abs(way - least - min(max(share, 0.2), 1.0) * spread)
 
 
 @kernel
-def recognise(newcomer: Rows, tracks: Rows, t: float, worst_misfit: float) -> bool:
+def reidentify(newcomer: Track, tracks: NDArray[Track], t: float, worst_misfit: float) -> None:
     """Give `newcomer` the identity of the hidden person that they best continue, if any."""
     best, people = -1, 0
     for track in tracks:
-        people += track["confirmed"]
+        people += track["id"] != 0
     radius = RADIUS + LONELY_RADIUS / max(people, 1)
     for i, lost in enumerate(tracks):
         away, absence = t - lost["seen_at"], newcomer["born"] - lost["seen_at"]
-        hidden = lost["confirmed"] and not lost["over"] and away > 0
-        if hidden and -LONGEST_OVERLAP < absence < LONGEST_ABSENCE:
+        hidden = lost["id"] != 0 and not lost["over"] and not lost["seen_by"]
+        if hidden and ABSENCE[0] < absence < ABSENCE[1]:
             pace = complex(newcomer["pace"])
-            off = _detour(newcomer["place"] - lost["place"], lost["pace"], pace, away)
-            change = abs(pace - lost["pace"]) / PACE_CHANGE
-            misfit = math.hypot(off / (radius + SPREAD * away), change)
+            off = _detour(newcomer["position"] - lost["position"], lost["pace"], pace, away)
+            misfit = math.hypot(off / (radius + 0.1 * away), abs(pace - lost["pace"]) / PACE_CHANGE)
             if misfit < worst_misfit:
                 best, worst_misfit = i, misfit
     if best >= 0:
         lost = tracks[best]
-        newcomer["id"], newcomer["origin"] = lost["id"], lost["origin"]
-        newcomer["vetted"], newcomer["furniture"] = lost["vetted"], lost["furniture"]
-        newcomer["mileage"] = lost["mileage"]
-        newcomer["walked"], lost["walked"], lost["over"] = lost["walked"], False, True
-    return best >= 0
+        newcomer["id"], newcomer["walked"] = lost["id"], lost["walked"]
+        newcomer["mileage"] = max(newcomer["mileage"], lost["mileage"])
+        newcomer["fixture"], newcomer["was_fixture"] = lost["fixture"], lost["was_fixture"]
+        lost["walked"], lost["over"] = False, True

@@ -1,0 +1,78 @@
+"""Ties the tracker's frame to the map, for as long as the poses move as the scans do."""
+
+import math
+
+from trodden.motion.odometry.odometry import Odometry
+from trodden.motion.se2 import SE2
+
+GATE = (0.3, 0.1)  # m and rad by which a pose may differ from where the scans put the robot
+CREEP = (0.15, 0.035)  # the same, for a pose that has not changed
+STAMP_ERROR = 0.12  # s of the robot's motion that is allowed besides
+FOLLOWING = 1.0  # s in which the tie takes up a small difference
+PROBATION = 0.8  # s for which a large one must hold steady, to be a jump of the localiser
+DEAD_RECKONING = 3.0  # s for which the tie outlasts the poses
+FORGIVENESS = 0.4  # s of contradiction that each second of agreement makes up for
+
+
+class PoseMonitor:
+    def __init__(self) -> None:
+        self.tie = SE2()  # from the tracker's frame to the map
+        self.agrees = False  # whether the latest pose bore the tie out
+        self.stayed = True  # where it was when its pose last changed
+        self.jumps = 0
+        self._agreed_at = self._t = -math.inf
+        self._contradicted = 0.0  # s, lately
+        self._distrusted = False
+        self._rival: tuple[float, SE2] | None = None  # another tie, and since when it has held
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether people may be published in the map."""
+        return self._t - self._agreed_at < DEAD_RECKONING and not self._distrusted
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether they may be learnt from."""
+        return self.agrees and self._contradicted < DEAD_RECKONING / 2 and not self._distrusted
+
+    def restart(self) -> None:
+        """Take the next pose as it comes."""
+        self._agreed_at, self._rival = -math.inf, None
+
+    def coast(self, t: float) -> None:
+        """A scan has no pose."""
+        self._t, self.agrees = t, False
+
+    def check(self, t: float, given: SE2, odometry: Odometry, steady: bool) -> None:
+        """Poses that have just jumped are not `steady`."""
+        anchor, robot, motion = odometry.anchor, odometry.pose, odometry.placement
+        dt, self._t = min(max(t - self._t, 0.0), FOLLOWING), t
+        slack = STAMP_ERROR * abs(motion.velocity), STAMP_ERROR * abs(motion.turn_rate)
+        gate = GATE[0] + slack[0], GATE[1] + slack[1]
+        if self._agreed_at == -math.inf:
+            self.tie = given.compose(anchor.inverse())
+        placed = self.tie.compose(anchor)
+        error = placed.to(given)
+        self.stayed = anchor.to(robot).is_within(CREEP[0] + slack[0], CREEP[1] + slack[1])
+        self.agrees = self.stayed and steady and error.is_within(*gate)
+        if self.agrees:
+            self._agreed_at, self._rival = t, None
+            if not error.is_within(1e-9, 1e-9):
+                nearer = placed.compose(error.scaled(-math.expm1(-dt / FOLLOWING)))
+                self.tie = nearer.compose(anchor.inverse())
+        elif self.stayed:
+            self._consider(given, anchor, gate)
+        self._weigh(dt)
+
+    def _consider(self, given: SE2, anchor: SE2, gate: tuple[float, float]) -> None:
+        tie = given.compose(anchor.inverse())
+        if not (self._rival and self._rival[1].compose(anchor).to(given).is_within(*gate)):
+            self._rival = self._t, tie
+        elif self._t - self._rival[0] >= PROBATION:
+            self.tie, self._rival, self.jumps = tie, None, self.jumps + 1
+
+    def _weigh(self, dt: float) -> None:
+        change = -FORGIVENESS * dt if self.agrees else dt
+        self._contradicted = min(max(self._contradicted + change, 0.0), DEAD_RECKONING)
+        limit = DEAD_RECKONING / 2 if self._distrusted else DEAD_RECKONING
+        self._distrusted = self._contradicted >= limit

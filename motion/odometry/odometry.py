@@ -1,0 +1,157 @@
+"""The robot's motion in the tracker's own smooth frame: predicted, then refined by the walls."""
+
+import math
+
+from numpy.typing import NDArray
+
+from trodden.motion.jit import kernel
+from trodden.motion.odometry.features import Feature
+from trodden.motion.odometry.icp import Fit, Placement, align, place
+from trodden.motion.odometry.landmarks import LandmarkMap
+from trodden.motion.records import Flags, Floats, Points
+from trodden.motion.se2 import SE2
+
+FINE, COARSE = 3, 6  # iterations
+QUORUM = 5.0  # of score, that it takes to overrule a pose or a standstill
+POOR_FIT = 0.75  # of the last score; anything less prompts a wider search
+SEARCH_TURNS = (0.0, 0.12, -0.12, 0.25, -0.25, 0.4, -0.4, 0.6, -0.6)  # rad
+PERSON_RADIUS = 0.5  # m
+BASELINE = 0.074  # s; the least over which a velocity is measured
+COASTING = 3.0  # s in which a velocity that nothing confirms fades
+AT_REST = (0.04, 0.02)  # m/s and rad/s
+SURPRISE = (0.05, 0.02)  # m and rad
+LONGEST_COAST = 1.0  # s between scans; over a longer gap the last velocity says nothing
+
+
+class Odometry:
+    def __init__(self) -> None:
+        self.landmarks = LandmarkMap()
+        self.placement = Placement(0j, 0.0, 0j, 0.0)
+        self.anchor = SE2()  # where the robot was when its given pose last changed
+        self.constraint = 0.0  # how firmly the walls fixed the last match
+        self.is_resting = True
+        self._given: SE2 | None = None
+        self._by_poses: SE2 | None = None  # the two predictions for the latest scan
+        self._coasted, self._pose_changed = SE2(), False
+        self._follows_poses = True  # unless the walls have overruled them
+        self._t = self._measured_at = -math.inf
+        self._measured_from = SE2()
+        self._velocity, self._turn_rate = 0j, 0.0  # in the robot's frame
+        self.score = self._mileage = 0.0
+
+    @property
+    def pose(self) -> SE2:
+        return SE2(self.placement.position, self.placement.heading)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether the poses say that the robot stands."""
+        return self._by_poses is not None and not self._pose_changed
+
+    def predict(self, t: float, given: SE2 | None, jumped: bool) -> bool:
+        """Move on to a scan, by the robot's `given` pose if it has one, else by its velocity.
+
+        Returns whether the two differ so much that the walls must decide.
+        """
+        dt, self._t = t - self._t, t
+        self._coasted = self._by_velocity(
+            min(dt, LONGEST_COAST / 2) if abs(dt) < LONGEST_COAST else 0.0
+        )
+        known = given is not None and self._given is not None and not jumped
+        self._pose_changed, self._by_poses = given != self._given, None
+        if known and given and self._given:
+            self._by_poses = self.anchor.compose(self._given.to(given))
+        self._given = given
+        self._settle(self._placed(self._by_poses or self._coasted) if self._follows_poses else None)
+        return not self._coasted.to(self.pose).is_within(*SURPRISE)
+
+    def refine(self, features: NDArray[Feature], people: Points) -> None:
+        """Match the scan's features, but for those on `people`, to the landmarks."""
+        _ignore_people(features, self.placement, people)
+        index, by_poses = self.landmarks.index, self._by_poses
+        still = self.is_pinned if by_poses else self.is_resting
+        guess = self._placed(by_poses or self._coasted)
+        if still:
+            guess = guess._replace(velocity=0j, turn_rate=0.0)
+        expected = align(features, index, guess, 0 if still else FINE, 0.0)
+        best = self._search(features, guess, expected)
+        overruled = best.score > expected.score + (QUORUM if still else QUORUM / 2)
+        fit = best if overruled else expected
+        self._follows_poses = not (still and overruled)
+        self.score, self.constraint = fit.score, fit.constraint
+        self._settle(fit.placement)
+        self._measure_velocity(resting=still and not overruled)
+
+    def reversal_gain(self, features: NDArray[Feature], delays: Floats) -> float:
+        """How much better the features just matched fit if the sweep ran the other way in time."""
+        first, last = float(delays[0]), float(delays[-1])
+        if abs(self._turn_rate * (last - first)) < SURPRISE[1]:
+            return 0.0
+        at, index, backwards = self.placement, self.landmarks.index, features.copy()
+        backwards["delay"] = first + last - features["delay"]
+        heading = at.heading + (at.turn_rate - self._turn_rate) * (first + last) / 2
+        turning = at._replace(heading=heading, turn_rate=self._turn_rate)
+        other, own = (align(x, index, turning, COARSE, 1e3).score for x in (backwards, features))
+        return other - own
+
+    def remember(self, features: NDArray[Feature], static: Flags, dt: float) -> None:
+        """After `refine` and the landmarks' `compare`. `features` are used up."""
+        _to_tracker_frame(features, self.placement)
+        self.landmarks.update(features, static, dt, self._mileage)
+
+    def _search(self, features: NDArray[Feature], guess: Placement, expected: Fit) -> Fit:
+        """The best fit from any plausible start."""
+        index, total = self.landmarks.index, float(features["weight"].sum())
+        if expected.score > total - QUORUM / 2:
+            return expected
+        coasted = self._placed(self._coasted)
+        fits = [align(features, index, start, COARSE, 0.0) for start in {guess: 0, coasted: 0}]
+        if max(fit.score for fit in fits) < max(POOR_FIT * self.score, total / 3):
+            for turn in SEARCH_TURNS:
+                start = self._placed(self._measured_from.compose(SE2(0j, turn)))
+                fit = align(features, index, start, COARSE, 0.0)
+                fits.append(fit._replace(score=POOR_FIT * fit.score))
+        return max(fits, key=lambda fit: fit.score)
+
+    def _by_velocity(self, dt: float) -> SE2:
+        turn = self._turn_rate * dt
+        return self.pose.compose(SE2(self._velocity * dt * SE2(0j, turn / 2).rotation, turn))
+
+    def _placed(self, pose: SE2) -> Placement:
+        return Placement(*pose, self._velocity * pose.rotation, self._turn_rate)
+
+    def _settle(self, placement: Placement | None) -> None:
+        self.placement = placement or self._placed(self._coasted)
+        if self._pose_changed:
+            self.anchor = self.pose
+
+    def _measure_velocity(self, resting: bool) -> None:
+        span = self._t - self._measured_at
+        if 0 <= span < BASELINE:
+            return
+        moved = self._measured_from.to(self.pose)
+        self._measured_from, self._measured_at = self.pose, self._t
+        self._mileage += abs(moved.position)
+        if resting or not 0 < span < LONGEST_COAST:
+            self._velocity, self._turn_rate, self.is_resting = 0j, 0.0, resting
+            return
+        kept = math.exp(-span / COASTING) / span
+        self._velocity = moved.position * SE2(0j, -moved.heading / 2).rotation * kept
+        self._turn_rate = moved.heading * kept
+        self.is_resting = SE2(self._velocity, self._turn_rate).is_within(*AT_REST)
+
+
+@kernel
+def _ignore_people(features: NDArray[Feature], at: Placement, people: Points) -> None:
+    for feature in features:
+        point, _ = place(feature, at)
+        for person in people:
+            gap = point - person
+            if gap.real * gap.real + gap.imag * gap.imag < PERSON_RADIUS * PERSON_RADIUS:
+                feature["weight"] = 0.0
+
+
+@kernel
+def _to_tracker_frame(features: NDArray[Feature], at: Placement) -> None:
+    for feature in features:
+        feature["point"], feature["normal"] = place(feature, at)

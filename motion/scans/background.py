@@ -1,0 +1,113 @@
+"""What a scanner has seen lately, and so which returns are new.
+
+The memory is a few whole scans, from a moment to two minutes old. Each votes on a return: it saw
+through that spot, it saw something there, or it could not see. Unlike a grid, this keeps the
+scanner's own resolution at every range.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.jit import kernel
+from trodden.motion.records import Flags, Floats, Record, layout
+from trodden.motion.scans.sweep import NO_ECHO, OCCUPIED, UNSEEN, Sweep, look
+
+PERIODS = (12.0, 1.5, 0.19)  # s between the scans kept in each tier
+DEPTH = 8  # scans in a tier
+TOLERANCE = (0.03, 0.1)  # m across and along the beam, within which two returns are one thing
+POSE_ERROR = (0.04, 0.004)  # m and rad more, once the scanner has moved
+NO_ECHO_VOTE = 0.35  # no echo may be open floor, or glass or something dark
+SURE_REACH = 0.8  # of the longest range yet
+OCCUPIED_VOTE = 3.0  # thin things are often missed, so a sighting outweighs a miss
+MOST_VOTES = 9.0  # either way; the same thing seen more often proves no more
+DAWDLE = 1.6  # s for which a slow walker may cover the same spot
+
+
+class Keyframe(Record):  # type: ignore[misc]
+    """When and from where a kept scan was taken."""
+
+
+KEYFRAME = layout(
+    Keyframe,
+    [("t", "<f8"), ("origin", "<c16"), ("facing", "<c16"), ("step", "<f8"), ("count", "<i8")],
+    align=True,
+)
+
+
+class Novelty(NamedTuple):
+    """For each return."""
+
+    score: Floats  # towards 1 in space that was seen empty, -1 on a fixture, 0 if unknown
+    age: Floats  # s for which it has been there, if its spot was never seen empty
+
+
+class Background:
+    def __init__(self) -> None:
+        self.reach = 0.0  # m; the longest range yet
+        self._keyframes = np.zeros(len(PERIODS) * DEPTH, KEYFRAME)
+        self._ranges = np.zeros((len(self._keyframes), 0))
+        self.clear()
+
+    def clear(self) -> None:
+        self._keyframes["count"] = 0
+        self._due = [-math.inf] * len(PERIODS)
+        self._written = [0] * len(PERIODS)
+
+    def novelty(self, sweep: Sweep) -> Novelty:
+        novelty = Novelty(np.zeros(len(sweep.points)), np.zeros(len(sweep.points)))
+        _vote(self._keyframes, self._ranges, sweep, SURE_REACH * self.reach, novelty)
+        return novelty
+
+    def remember(self, sweep: Sweep, on_people: Flags) -> None:
+        """Keep `sweep` if one is due. Returns `on_people` never become background."""
+        tier = next((i for i, due in enumerate(self._due) if sweep.t >= due), None)
+        if tier is None:
+            return
+        self.reach = float(sweep.ranges.max(where=sweep.ranges < math.inf, initial=self.reach))
+        count = len(sweep.ranges)
+        if count > self._ranges.shape[1]:
+            self._ranges = np.pad(self._ranges, ((0, 0), (0, count - self._ranges.shape[1])))
+        slot = self._written[tier] % DEPTH * len(PERIODS) + tier  # so that ages are interleaved
+        self._keyframes[slot] = sweep.t, sweep.origin, sweep.facing, sweep.step, count
+        ranges = np.where(sweep.ranges < math.inf, abs(sweep.points - sweep.origin), sweep.ranges)
+        self._ranges[slot, :count] = np.where(on_people, -ranges, ranges)
+        self._written[tier] += 1
+        self._due[tier] = sweep.t + PERIODS[tier]
+
+
+@kernel
+def _vote(
+    keyframes: NDArray[Keyframe], kept: Floats, sweep: Sweep, reach: float, novelty: Novelty
+) -> None:
+    points = sweep.points
+    empty, silent, occupied = np.zeros(len(points)), np.zeros(len(points)), np.zeros(len(points))
+    oldest = 0.0
+    for old in keyframes:
+        oldest = max(oldest, (sweep.t - old["t"]) * (old["count"] > 0))
+    for k in range(len(keyframes)):
+        old, ranges = keyframes[k], kept[k, : keyframes[k]["count"]]
+        age, turn = sweep.t - old["t"], old["facing"].conjugate()
+        moved = old["origin"] != sweep.origin or old["facing"] != sweep.facing
+        # A fixture is in the old scans too, but a dawdler is only in the latest.
+        weight = 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
+        for i in range(len(points) if len(ranges) else 0):
+            if not sweep.ranges[i] < math.inf or occupied[i] > MOST_VOTES:
+                continue
+            error = moved * (POSE_ERROR[0] + POSE_ERROR[1] * sweep.ranges[i])
+            width = max(TOLERANCE[0] + error, moved * sweep.ranges[i] * old["step"] / 2)
+            spot = (points[i] - old["origin"]) * turn
+            seen = look(ranges, old["step"], spot, width, TOLERANCE[1] + error / 2)
+            if seen == OCCUPIED:
+                occupied[i] += weight
+                novelty.age[i] = max(novelty.age[i], age)
+            elif seen == NO_ECHO and moved:  # a thing may echo from here, though not from there
+                silent[i] += NO_ECHO_VOTE * (abs(spot) < reach)
+            elif seen != UNSEEN:
+                empty[i] += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
+    for i in range(len(points)):
+        votes = min(empty[i] + min(silent[i], 1.0), MOST_VOTES)
+        novelty.score[i] = (votes - occupied[i]) / (votes + occupied[i] + 1)
+        novelty.age[i] *= votes == 0

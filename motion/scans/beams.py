@@ -1,0 +1,77 @@
+"""A scan's raw ranges, cleaned and put in order, in the scanner's own frame."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from trodden.motion.records import Floats, Points
+from trodden.motion.se2 import SE2
+
+Outline: TypeAlias = tuple[tuple[float, float], ...]
+
+MOST_BEAMS = 4096  # a finer scan is thinned
+NEAREST = 0.05  # m; a shorter range is a fault, or the scanner's own window
+
+
+class RawScan(NamedTuple):
+    """As a scanner gives it."""
+
+    t: float
+    first: float  # rad
+    step: float  # rad, of either sign
+    ranges: Floats
+    beam_period: float = 0.0  # s
+    first_delay: float = 0.0  # s from `t` to the first beam
+    mount: SE2 = SE2()
+
+    def reversed_in_time(self) -> "RawScan":
+        last_delay = self.first_delay + self.beam_period * (len(self.ranges) - 1)
+        return self._replace(beam_period=-self.beam_period, first_delay=last_delay)
+
+
+class LocalScan(NamedTuple):
+    """Beams in anticlockwise order."""
+
+    middle: float  # rad; the direction of the middle beam
+    step: float
+    ranges: Floats  # inf for no echo, NaN for an unusable beam
+    rays: Points  # the direction of each beam
+    delays: Floats  # s from the stamp to each beam
+
+
+def clean(scan: RawScan, body: Outline, max_range: float) -> LocalScan:
+    """`body` is the robot's outline in its own frame. Beams that end inside it are unusable."""
+    stride = -(-len(scan.ranges) // MOST_BEAMS)
+    order = slice(None, None, stride if scan.step > 0 else -stride)
+    timing = scan.first_delay, scan.beam_period
+    angles, rays, delays = _geometry(scan.first, scan.step, len(scan.ranges), order.step, *timing)
+    nearest = _clear_of_body(angles[0], abs(scan.step) * stride, len(rays), scan.mount, body)
+    ranges = np.where(scan.ranges[order] > nearest, scan.ranges[order], math.nan)
+    ranges[ranges > max_range] = math.inf
+    middle = float(angles[0] + angles[-1]) / 2
+    return LocalScan(middle, abs(scan.step) * stride, ranges, rays, delays)
+
+
+@lru_cache(maxsize=16)
+def _geometry(
+    first: float, step: float, count: int, stride: int, first_delay: float, beam_period: float
+) -> tuple[Floats, Points, Floats]:
+    beams = np.arange(count, dtype=np.float64)[::stride]
+    angles = first + step * beams
+    return angles, np.exp(1j * angles), first_delay + beam_period * beams
+
+
+@lru_cache(maxsize=16)
+def _clear_of_body(first: float, step: float, count: int, mount: SE2, body: Outline) -> Floats:
+    """The range at which each beam has finally left the robot."""
+    rays, nearest = np.exp(1j * (first + step * np.arange(count))), np.full(count, NEAREST)
+    corners = [mount.inverse().apply(complex(*corner)) for corner in body]
+    for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
+        a, b = start / rays, end / rays  # as seen along each beam
+        crosses = (a.imag > 0) != (b.imag > 0)
+        a, b = a[crosses], b[crosses]
+        leaves = a.real + (b.real - a.real) * a.imag / (a.imag - b.imag)
+        nearest[crosses] = np.maximum(nearest[crosses], leaves + NEAREST)
+    return nearest

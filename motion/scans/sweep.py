@@ -1,0 +1,102 @@
+"""One scan laid out in the tracker's frame, and what it says about any spot."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trodden.motion.jit import kernel
+from trodden.motion.records import Floats, Points
+from trodden.motion.scans.beams import LocalScan
+from trodden.motion.se2 import SE2
+
+# What a scan saw at a spot.
+UNSEEN, EMPTY, NO_ECHO, OCCUPIED, PERSON = range(5)
+
+WIDEST_WINDOW = 24  # beams either side
+JOIN = 0.13  # m between neighbouring returns of one surface, beyond the beams' own spacing
+SLANT = 1.5  # how much a slanting surface stretches that spacing
+
+
+class Sweep(NamedTuple):
+    """Beams in anticlockwise order, with the scanner's motion during them taken out."""
+
+    t: float
+    origin: complex  # of the middle beam
+    facing: complex  # its direction
+    step: float
+    ranges: Floats  # inf for no echo, NaN for an unusable beam
+    points: Points  # not finite where there is no return
+
+
+def lay_out(scan: LocalScan, t: float, scanner: SE2, velocity: complex, turn_rate: float) -> Sweep:
+    """`scanner` is the pose at the scan's stamp, and `velocity` is in the tracker's frame."""
+    points = np.empty(len(scan.ranges), np.complex128)
+    _deskew(scan, scanner.position, scanner.rotation, velocity, turn_rate, points)
+    first, last = float(scan.delays[0]), float(scan.delays[-1])
+    middle = (first + last) / 2
+    facing = cmath.rect(1, scanner.heading + scan.middle + turn_rate * middle)
+    step = max(scan.step + turn_rate * (last - first) / len(points), scan.step / 2)
+    return Sweep(t, scanner.position + velocity * middle, facing, step, scan.ranges, points)
+
+
+@kernel
+def _deskew(
+    scan: LocalScan,
+    position: complex,
+    rotation: complex,
+    velocity: complex,
+    turn_rate: float,
+    points: Points,
+) -> None:
+    for i in range(len(points)):
+        turn = turn_rate * scan.delays[i]
+        spin = rotation * complex(math.cos(turn), math.sin(turn)) if turn else rotation
+        points[i] = position + velocity * scan.delays[i] + scan.ranges[i] * (scan.rays[i] * spin)
+
+
+@kernel
+def are_joined(a: complex, b: complex, spacing: float) -> bool:
+    """Whether two returns are on one surface, where the beams are `spacing` apart."""
+    return abs(a - b) < JOIN + SLANT * spacing
+
+
+@kernel
+def look(ranges: Floats, step: float, spot: complex, width: float, depth: float) -> int:
+    """What a scan saw within `width` across and `depth` along the beam to a spot.
+
+    The spot is in the frame of the middle beam. A negative range is a return from a person.
+    """
+    distance, last = math.sqrt(spot.real * spot.real + spot.imag * spot.imag), len(ranges) - 1
+    beam = _bearing(spot) / step + last / 2
+    if not -0.5 < beam < last + 0.5:
+        return UNSEEN
+    window = min(width / (distance * step) + 0.5, WIDEST_WINDOW)
+    person = hidden = silent = False
+    for i in range(max(math.ceil(beam - window), 0), min(int(beam + window), last) + 1):
+        beyond = abs(ranges[i]) - distance
+        if abs(beyond) <= depth:
+            if ranges[i] > 0:
+                return OCCUPIED
+            person = True
+        hidden |= beyond < 0
+        silent |= not beyond < math.inf
+    return PERSON if person else UNSEEN if hidden else NO_ECHO if silent else EMPTY
+
+
+@kernel
+def look_now(sweep: Sweep, point: complex, width: float, depth: float) -> int:
+    spot = (point - sweep.origin) * sweep.facing.conjugate()
+    return look(sweep.ranges, sweep.step, spot, width, depth)
+
+
+@kernel
+def _bearing(point: complex) -> float:
+    """The argument of `point` to within 0.0002 rad, several times faster than atan2."""
+    x, y = abs(point.real), abs(point.imag)
+    ratio = min(x, y) / max(x, y, 1e-12)
+    square = ratio * ratio
+    angle = ratio * (0.999214 + square * (-0.321175 + square * (0.146264 - 0.038986 * square)))
+    angle = math.pi / 2 - angle if y > x else angle
+    return math.copysign(math.pi - angle if point.real < 0 else angle, point.imag)

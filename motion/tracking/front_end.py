@@ -1,0 +1,47 @@
+"""What is kept for each scanner."""
+
+import math
+
+import numpy as np
+
+from trodden.motion.odometry.odometry import QUORUM
+from trodden.motion.records import Floats
+from trodden.motion.scans.background import Background
+from trodden.motion.scans.beams import RawScan
+from trodden.motion.scans.body import BodyGrid
+from trodden.motion.scans.faults import FaultDetector
+from trodden.motion.scans.sweep import Sweep
+
+LOOK_PERIOD = 0.075  # s; scans are matched and classified no more often than this
+MOST_SCANNERS = 16  # that tracks tell apart
+
+
+class FrontEnd:
+    def __init__(self, number: int) -> None:
+        self.bit = 1 << number % MOST_SCANNERS
+        self.faults, self.body, self.background = FaultDetector(), BodyGrid(), Background()
+        self.sweep: Sweep | None = None  # the latest, if it was sound
+        self.novelty: Floats = np.zeros(0)  # of its returns
+        self._looked_at = -math.inf
+        self._backwards = 0.0  # evidence that the last beam is measured first
+
+    def in_true_order(self, raw: RawScan) -> RawScan:
+        """Many spinning scanners, RPLIDARs among them, turn against their stated beam times."""
+        return raw.reversed_in_time() if self._backwards > QUORUM else raw
+
+    def weigh_order(self, gain: float) -> None:
+        """`gain` is how much better the latest scan would fit in the other order."""
+        self._backwards += -gain if self._backwards > QUORUM else gain
+        self._backwards = min(max(self._backwards, -4 * QUORUM), 6 * QUORUM)
+
+    def take_look(self, t: float, urgent: bool) -> float | None:
+        """If this scan is to be matched and classified, the time since the last that was."""
+        since = t - self._looked_at
+        if (since < LOOK_PERIOD and not urgent) or self._looked_at >= self.faults.changed_at:
+            return None
+        self._looked_at = t
+        return since
+
+    def restart(self) -> None:
+        self.background.clear()
+        self.sweep, self._looked_at = None, -math.inf

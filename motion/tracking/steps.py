@@ -1,0 +1,144 @@
+"""Which of the tracker's estimates may teach the model.
+
+Every track's steps are held for a while, and handed over once it has really walked.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.forecast.trail import as_points
+from trodden.motion.records import ESTIMATE, Estimate, Ints, Points
+from trodden.motion.se2 import SE2
+from trodden.motion.tracking.frames import transformed
+from trodden.motion.tracking.track import Track
+
+STEP_PERIOD = 0.095  # s; steps are thinned to this
+BREAK = (0.45, 3.5)  # s between steps, or scans if that is longer, that unlink them
+LONGEST_HOLD = 10.0  # s
+LONGEST_REST = 90.0  # s; a chair that was wheeled here must not teach for ever
+SETTLING = 0.8  # s before a new track's own velocity can be trusted
+
+Mirrors: TypeAlias = Callable[[Points, Points], bool]  # whether a path is the image of another
+
+
+class Moment(NamedTuple):
+    t: float
+    rows: dict[int, int]  # by serial
+    estimates: NDArray[Estimate]
+    robot: complex
+
+
+class StepSelector:
+    def __init__(self) -> None:
+        self._held: deque[Moment] = deque()
+        self._teachers: set[int] = set()  # serials
+        self._reflections: dict[int, float] = {}  # when each serial was last found to be one
+        self._last_step: dict[int, float] = {}  # of each id that has taught and not ended
+        self._breaks: deque[float] = deque(maxlen=round(LONGEST_HOLD / STEP_PERIOD))
+        self._noted_at = -math.inf
+        self._ready = bytearray()  # estimates; numpy is slow to join records
+        self._ended: list[int] = []
+        self.scan_period = 0.0
+
+    def is_due(self, t: float) -> bool:
+        return t - self._noted_at >= STEP_PERIOD
+
+    def hold(
+        self, t: float, tracks: NDArray[Track], estimates: NDArray[Estimate], robot: complex
+    ) -> None:
+        """Take a step from everyone in sight."""
+        self._noted_at = t
+        fit = estimates["seen"] & (tracks["resting_since"] > t - LONGEST_REST)
+        rows = {serial: row for row, serial in enumerate(tracks["serial"][fit].tolist())}
+        self._held.append(Moment(t, rows, estimates.compress(fit), robot))
+        while self._held[0].t < t - LONGEST_HOLD:
+            self._held.popleft()
+
+    def release(self, tracks: NDArray[Track], tie: SE2, mirrors: Mirrors) -> None:
+        """Hand over the step just held, and the earlier ones of those who have begun to teach."""
+        now = self._held[-1]
+        walkers = tracks[tracks["walked"] & (tracks["born"] < now.t - SETTLING)]
+        ids = dict(zip(walkers["serial"].tolist(), walkers["id"].tolist(), strict=True))
+        self._teachers &= ids.keys()
+        self._reflections = {key: t for key, t in self._reflections.items() if key in ids}
+        self._hand_over(
+            now.estimates[[now.rows[x] for x in ids if x in self._teachers and x in now.rows]], tie
+        )
+        for serial, person in ids.items():
+            if serial not in self._teachers and not self._is_reflection(serial, mirrors):
+                self._teachers.add(serial)
+                found = [m.estimates[m.rows[serial]] for m in self._held if serial in m.rows]
+                steps = _settled(np.array(found, ESTIMATE))
+                steps["id"] = person
+                new = steps["t"] > self._last_step.setdefault(person, -math.inf)
+                self._hand_over(steps[new], tie)
+
+    def end_absent(self, tracks: NDArray[Track]) -> None:
+        self._end(self._last_step.keys() - tracks["id"].tolist())
+
+    def interrupt(self) -> None:
+        """Link no step so far to a later one."""
+        if self._noted_at not in self._breaks:
+            self._breaks.append(self._noted_at)
+
+    def discard(self) -> None:
+        """The steps that are held may be wrong."""
+        self._held.clear()
+        self.interrupt()
+
+    def end_everyone(self) -> None:
+        self._end(set(self._last_step))
+        self._held.clear()
+        self._breaks.clear()
+        self._teachers.clear()
+        self._noted_at = -math.inf
+
+    def take(self) -> tuple[NDArray[Estimate], Ints]:
+        """The steps since the last call, and the ids that will have no more."""
+        steps, ended = np.frombuffer(self._ready, ESTIMATE), np.array(self._ended, np.int64)
+        self._ready, self._ended = bytearray(), []
+        return steps, ended
+
+    def _is_reflection(self, serial: int, mirrors: Mirrors) -> bool:
+        """One that was found so is asked again only once all that showed it has been dropped."""
+        t = self._held[-1].t
+        if t - self._reflections.get(serial, -math.inf) < LONGEST_HOLD:
+            return True
+        own = [(m, as_points(m.estimates["position"])) for m in self._held if serial in m.rows]
+        pairs = [[(places[m.rows[serial]], m.robot) for m, places in own]]
+        for other in {key for m, _ in own for key in m.rows} - {serial}:
+            both = [(m.rows, places) for m, places in own if other in m.rows]
+            pairs.append([(places[rows[serial]], places[rows[other]]) for rows, places in both])
+        if any(pair and mirrors(*np.array(pair).T) for pair in pairs):
+            self._reflections[serial] = t
+            return True
+        return False
+
+    def _end(self, people: set[int]) -> None:
+        for person in sorted(people):
+            del self._last_step[person]
+            self._ended.append(person)
+
+    def _hand_over(self, steps: NDArray[Estimate], tie: SE2) -> None:
+        longest_gap, linked = max(BREAK[0], BREAK[1] * self.scan_period), []
+        for person, t in zip(steps["id"].tolist(), steps["t"].tolist(), strict=True):
+            last, self._last_step[person] = self._last_step[person], t
+            lost = bool(self._breaks) and self._breaks[-1] >= last
+            lost = lost and any(last <= at < t for at in self._breaks)
+            linked.append(t - last < longest_gap and not lost)
+        steps["linked"] = linked
+        self._ready += transformed(steps, tie).tobytes()
+
+
+def _settled(steps: NDArray[Estimate]) -> NDArray[Estimate]:
+    """A filter starts from rest. In hindsight, its first steps get the velocity that they show."""
+    young = steps[: np.count_nonzero(steps["t"] < steps["t"][:1] + SETTLING) + 1]
+    if len(young) > 1:
+        shown = (young["position"][-1] - young["position"][0]) / (young["t"][-1] - young["t"][0])
+        young["mean"][:, 2:] = young["predicted_mean"][:, 2:] = shown
+    return steps

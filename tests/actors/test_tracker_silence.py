@@ -1,0 +1,84 @@
+"""Silence never reads as nobody there: each fault is tracked through, or named."""
+
+import math
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from tests.actors.tracking import ROOM, Heard, between, errors
+from trodden.drivers.simulation.scene import Scene, Walker
+from trodden.runtime.protocol.messages import Pose, Scan
+
+WALKER = Walker.along([(6, -5), (6, 5), (8, 5), (8, -5)], start=1.0)
+NOISE = np.random.default_rng(0).normal(0, 0.005, (999, 361))
+
+
+def driving(t):
+    return -3 + 0.3 * t, 0.0, 0.3 * math.sin(t)
+
+
+def with_ranges(messages, change, since, until=math.inf):
+    def spoil(number, scan):
+        return replace(scan, ranges=change(scan.distances, NOISE[number]).astype("<f4").tobytes())
+
+    return [
+        spoil(number, m) if isinstance(m, Scan) and since <= m.t < until else m
+        for number, m in enumerate(messages)
+    ]
+
+
+FAULTS = {
+    "blind": lambda ranges, noise: 0.1 + noise,
+    "walls_gone": lambda ranges, noise: ranges + math.inf,
+    "frozen": lambda ranges, noise: Scene(ROOM).scan(0).distances,
+    "wrong_unit": lambda ranges, noise: 1000 * ranges,
+}
+
+
+@pytest.mark.parametrize("rate", [5, 30])
+@pytest.mark.parametrize("robot", [(-1.5, 0.0, 0.0), driving])
+@pytest.mark.parametrize(("code", "change"), FAULTS.items())
+def test_a_useless_scanner_is_named_and_watches_nothing(code, change, robot, rate):
+    messages = with_ranges(Scene(ROOM, [], [WALKER], robot).messages(0, 14, rate), change, 5, 10)
+    heard = Heard(m for m in messages if m.t < 10)
+    assert heard.codes == [code]
+    assert max(heard.times.max(), heard.views[-1].t) < (6.3 if code == "frozen" else 5.1)
+    recovered = Heard(messages)
+    assert recovered.codes == []
+    assert errors(between(recovered.tracks, 12, 14), WALKER).max() < 0.4
+
+
+def test_open_ground_is_not_a_fault():
+    assert Heard(Scene(robot=driving).messages(0, 5)).codes == []
+
+
+@pytest.mark.parametrize("robot", [(0.0, 0.0, 0.0), driving])
+@pytest.mark.parametrize("turn", [0.05, 0.1, 0.5])
+def test_two_localisers_that_disagree_are_named(turn, robot):
+    scene = Scene(ROOM, [], [WALKER], robot)
+    poses = [scene.pose(t) for t in np.arange(0, 15, 0.05)]
+    poses = [replace(p, y=p.y + 0.4 * (round(p.t * 20) // round(turn * 20) % 2)) for p in poses]
+    scans = [scene.scan(t) for t in np.arange(0.52, 15, 0.13)]
+    heard = Heard(sorted(poses + scans, key=lambda message: message.t))
+    assert heard.codes == ["pose_wrong"]
+    assert len(between(heard.steps, 5, 15)) == 0
+
+
+@pytest.mark.parametrize("wild", [1.0, 997.0, 1002.0 + 6, 4e9])
+def test_one_wild_stamp_costs_only_its_scan(wild):
+    messages = [replace(m, t=m.t + 1000) for m in Scene(ROOM, walkers=[WALKER]).messages(0, 9)]
+    messages[120:122] = Pose(wild, 0, 0, 0, valid=False), replace(messages[121], t=wild)
+    heard = Heard(messages)
+    assert (heard.ids, len(heard.times), heard.codes) == ([1], 89, [])
+
+
+def test_poses_that_freeze_for_a_second_cost_nothing():
+    scene = Scene(ROOM, [], [WALKER], driving)
+    messages = [
+        replace(scene.pose(6), t=m.t) if isinstance(m, Pose) and 6 < m.t < 7 else m
+        for m in scene.messages(0, 12)
+    ]
+    heard = Heard(messages)
+    assert (heard.ids, len(heard.times)) == ([1], 120)
+    assert errors(between(heard.tracks, 5, 9), WALKER).max() < 0.25
