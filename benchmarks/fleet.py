@@ -17,10 +17,12 @@ from benchmarks.scaling import clusters_of
 from trodden.motion.model import Model
 from trodden.motion.traffic.hours import DAY, HOUR
 from trodden.motion.traffic.tiles import bounds_of, cells_holding
+from trodden.motion.warm_up import warm_up_model
 from trodden.runtime.storage import fleet
 from trodden.runtime.storage.models import load_model, save_model
 
 ROBOTS, DAYS = 20, 30
+RUN = 3  # days between restarts, and between exchanges
 SHIFT = 8  # hours that each robot works each day
 PEOPLE_PER_HOUR = 3  # that each sees; enough to fill the route memory in a week
 HORIZONS = (4.8, 12.0)  # s
@@ -32,7 +34,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tracks", type=Path, nargs="?", help="a CSV of t,id,x,y, such as ATC's")
     parser.add_argument("--only", choices=["dealt", "month"])
-    parser.add_argument("--brief", action="store_true", help="two robots and days, made-up people")
+    parser.add_argument("--brief", action="store_true", help="two robots, made-up people")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,7 +44,7 @@ def main() -> int:
         if arguments.only != "month":
             dealt_by_the_hour(tracks, folder)
         if arguments.only != "dealt":
-            month(tracks, folder, *((2, 2) if arguments.brief else (ROBOTS, DAYS)))
+            month(tracks, folder, *((2, RUN) if arguments.brief else (ROBOTS, DAYS)))
     return 0
 
 
@@ -70,7 +72,7 @@ def dealt_by_the_hour(tracks: Path, folder: Path) -> None:
 
 
 def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
-    """Each robot restarts daily and watches the whole floor. One more takes their files daily."""
+    """Each robot watches the whole floor. One more takes their files, and is measured."""
     fleet.REST = 0
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     clusters = clusters_of(tracks)
@@ -78,8 +80,10 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
     walks = np.split(clusters, np.flatnonzero(np.diff(clusters["id"])) + 1)
     cells = cells_holding(bounds_of(clusters["position"] @ (1, 1j))).ravel()
     taker = fleet.Fleet(folder / "fleet", folder / "taker.db", model := Model())
-    print("day  largest share MB  model MB  memory MiB  CPU s to take a file: mean, most")
-    for day in range(days):
+    warm_up_model()
+    baseline = memory_mib(os.getpid())
+    print("day  largest share MB  model MB  added MiB   CPU s to take a file: mean, most")
+    for day in range(0, days, RUN):
         seconds = []
         for number in range(robots):
             start = 1.7e9 + day * DAY + number % 3 * SHIFT * HOUR
@@ -93,8 +97,8 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
             began = time.process_time()
             asyncio.run(taker.take(lambda: model.hmm.take_changes()))
             seconds.append(time.process_time() - began)
-        if day % 5 == 4 or day == days - 1:
-            memory = memory_mib(os.getpid())
+        if day // RUN % 2 or day + RUN >= days:
+            memory = memory_mib(os.getpid()) - baseline
             if not os.fork():
                 save_model(model, folder / "taker.db")
                 os._exit(0)
@@ -102,7 +106,7 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
             share = max(path.stat().st_size for path in (folder / "fleet").iterdir()) / 1e6
             size = (folder / "taker.db").stat().st_size / 1e6
             print(
-                f"{day + 1:3} {share:17.1f} {size:9.1f} {memory:11.0f} "
+                f"{day + RUN:3} {share:17.1f} {size:9.1f} {memory:11.0f} "
                 f"{np.mean(seconds):27.2f} {max(seconds):5.2f}",
                 flush=True,
             )
@@ -112,7 +116,7 @@ def _work_a_shift(folder, number, start, cells, walks, rng) -> None:
     """Its own learning is all that its share holds, so it need not take the others' files."""
     path = folder / f"{number}.db"
     model = load_model(path) if path.exists() else Model()
-    for hour in start + HOUR * np.arange(SHIFT):
+    for hour in (start + DAY * np.arange(RUN)[:, None] + HOUR * np.arange(SHIFT)).ravel():
         model.traffic.survey(hour, hour + HOUR, cells)
         for person in rng.choice(len(walks), PEOPLE_PER_HOUR):
             walk = walks[person].copy()
