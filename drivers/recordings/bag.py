@@ -62,10 +62,9 @@ class Bag(Recording):
             yield pose, scan
         if unplaced:
             cause = "the scanner is not level" if placer.tilted else "there is none at their stamps"
-            self.note(
-                f"{unplaced:,} of {count:,} scans have no pose in `{self.frame}`, as {cause}; "
-                "--fixed-frame or --still may place them"
-            )
+            remedy = "; --fixed-frame or --still may place them" if unplaced > count / 10 else ""
+            share = f"{unplaced:,} of {count:,} scans"
+            self.note(f"{share} have no pose in `{self.frame}`, as {cause}{remedy}")
 
     def _choose_frame(self, options: BagOptions) -> str:
         tree, origin, asked = self._robot.tree, self._robot.origin, options.fixed_frame

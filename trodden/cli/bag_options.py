@@ -5,22 +5,14 @@ import argparse
 from trodden.drivers.recordings import BagOptions
 
 
-def add_bag_options(parser: argparse.ArgumentParser) -> None:
+def add_bag_options(parser: argparse.ArgumentParser, *, placing: bool = True) -> None:
+    """Without `placing`, there are none that say where the scanner is."""
     group = parser.add_argument_group("ROS bags")
     group.add_argument(
         "--topic",
         action="append",
         default=[],
         help="a LaserScan topic; may be repeated (default: every distinct scanner)",
-    )
-    group.add_argument(
-        "--mount",
-        action="append",
-        default=[],
-        nargs=3,
-        type=float,
-        metavar=("X", "Y", "HEADING"),
-        help="the scanner's place on the robot, in metres and radians; once for each scanner",
     )
     group.add_argument(
         "--scanner-frame", metavar="NAME", help="the scanner's tf frame (default: as the scans say)"
@@ -32,14 +24,26 @@ def add_bag_options(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="add this to the scans' stamps, if they are early or late against tf",
     )
-    placing = group.add_mutually_exclusive_group()
-    placing.add_argument(
+    frames = group.add_mutually_exclusive_group()
+    frames.add_argument(
         "--fixed-frame",
         metavar="NAME",
         help="the tf frame to place the scanner in (default: map, else odom)",
     )
-    placing.add_argument(
+    if not placing:
+        parser.set_defaults(still=False, mount=[])
+        return
+    frames.add_argument(
         "--still", action="store_true", help="ignore the poses: the scanner starts at the origin"
+    )
+    group.add_argument(
+        "--mount",
+        action="append",
+        default=[],
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "HEADING"),
+        help="the scanner's place on the robot, in metres and radians; once for each scanner",
     )
 
 

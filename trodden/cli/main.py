@@ -22,6 +22,7 @@ COMMANDS = {
     "emulate": "be an LMS 291 on a pseudo-terminal",
     "learn": "add recordings or track files to a model",
     "track": "write the people in a recording as CSV",
+    "calibrate": "find the scanner's mount and time offset from a recording",
     "view": "show a service, a recording or a model in a browser",
     "predict": "forecast each person in a track file",
     "plot": "draw a model",
