@@ -19,6 +19,7 @@ def test_a_recording_gives_the_tracks_that_the_service_published():
         walkers=[Walker.along([(4, -3), (4, 3)], start=T0 + 1.5)],
         robot=lambda t: (MOUNT + 0.1 * max(t - T0, 0), 0, 0),
     )
+    live = []
     with Rig() as rig:
         rig.configure(
             scanner={"source": "zmq", "mount": [MOUNT, 0, 0]},
@@ -29,22 +30,29 @@ def test_a_recording_gives_the_tracks_that_the_service_published():
         out, csv = rig.folder / "run.mcap", rig.folder / "tracks.csv"
         recorder = rig.spawn("record", "--config", rig.config, "--out", out)
         send_pose, send_scan = rig.sender(rig.poses), rig.sender(rig.scans)
-        poses, tracks = rig.listen("pose"), rig.listen("tracks")
+        echoes, tracks = rig.listen("pose", "scan"), rig.listen("tracks")
 
-        def tracked(t):
+        def send(t, **changes):
             send_pose("pose", msgspec.structs.asdict(Pose(t, scene.pose(t).x - MOUNT, 0, 0)))
-            next(poses)
-            send_scan("scan", msgspec.structs.asdict(scene.scan(t)))
-            return [(t, person["x"], person["y"]) for person in next(tracks)[1]["tracks"]]
+            next(echoes)
+            send_scan("scan", msgspec.structs.asdict(scene.scan(t)) | changes)
+            next(echoes)
 
         def until_flushed(times):
-            size = out.stat().st_size
-            eventually(lambda: tracked(next(times)) or out.stat().st_size > size)
+            """With blind scans, since the tracker hears some that the recorder does not."""
+            size, blind = out.stat().st_size, np.full(361, np.nan, "<f4").tobytes()
+            eventually(lambda: send(next(times), ranges=blind) or out.stat().st_size > size)
 
         eventually(out.exists)
-        until_flushed(itertools.count(T0 - 10**6, 5))
-        live = [row for t in (T0 + np.arange(70) / 10).tolist() for row in tracked(t)]
-        until_flushed(itertools.count(T0 + 100, 5))
+        until_flushed(itertools.count(T0 - 10**6, 0.5))
+        for t in (times := (T0 + np.arange(70) / 10).tolist()):
+            send(t)
+            if t == times[0]:
+                continue  # after a step of the clock, the tracker waits for a second scan
+            while (heard := next(tracks)[1])["t"] < t:
+                pass
+            live += [(t, person["x"], person["y"]) for person in heard["tracks"]]
+        until_flushed(itertools.count(T0 + 100, 0.5))
         recorder.send_signal(signal.SIGTERM)
         assert recorder.wait(PATIENCE) == 0
 
