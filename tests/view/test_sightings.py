@@ -22,13 +22,13 @@ def tracked(t, scanner="", pose=(0, 0, 0), ids=(7,)):
     return Tracked(t, scanner, pose, np.array([(i, (t, 0, 1, 0), 0.9, True) for i in ids], PERSON))
 
 
-def journal_of(*messages, patience=0.5, problems=()):
-    joiner, journal = Joiner(patience), Journal()
-    joiner.problems = problems
+def journal_of(*messages, problems=()):
+    joiner, journal = Joiner(), Journal()
     for message in messages:
         hear = joiner.hear_scan if isinstance(message, Scan) else joiner.hear_tracks
         for sighting in hear(message):
             journal.add(sighting)
+        joiner.hear_problems(problems)
     for sighting in joiner.finish():
         journal.add(sighting)
     return journal
@@ -61,6 +61,18 @@ def test_a_scan_that_was_not_tracked_is_no_empty_room():
 def test_a_scan_that_a_sound_tracker_passed_over_is_left_out_but_not_for_long():
     assert last_frame(scan(0), tracked(0), scan(0.1))["outage"] is None
     assert last_frame(scan(0), tracked(0), scan(1.9))["outage"]
+
+
+def test_a_scan_that_the_tracker_held_back_keeps_its_tracks_and_its_turn():
+    messages = scan(0), scan(0.1), scan(0.2), tracked(0.1), tracked(0.2)
+    journal = journal_of(*messages, problems=[BLIND])
+    frames = [frame_at(journal, journal.scan_time(at + 0.05)) for at in (0, 0.1, 0.2)]
+    assert [(each["t"], len(each["people"])) for each in frames] == [(0, 0), (0.1, 1), (0.2, 1)]
+
+
+def test_a_wild_stamp_that_the_tracker_dropped_makes_no_gap():
+    journal = journal_of(scan(0), tracked(0), scan(500), scan(0.2), tracked(0.2))
+    assert journal.end == 0.2
 
 
 def test_one_blind_scanner_of_two_hides_nobody():

@@ -70,7 +70,7 @@ def _source(arguments: argparse.Namespace, config: Config | None) -> Source:
 
 
 def _offline_source(arguments: argparse.Namespace, config: Config | None) -> Source:
-    from trodden.api.replay import Replay
+    from trodden.api.replay import OWN_FRAME, Replay
     from trodden.drivers.recordings import open_recording
     from trodden.runtime.storage.models import load_model
     from trodden.view.local_model import ModelSource
@@ -84,7 +84,8 @@ def _offline_source(arguments: argparse.Namespace, config: Config | None) -> Sou
     def open_replay() -> Replay:
         recording = open_recording(arguments.recording, options)
         frame = arguments.frame or recording.frame
-        if model and frame != model.frame:
+        # With no poses, only tracking it would show whether the scanner moves.
+        if model and model.frame not in (frame, recording.own_frame and OWN_FRAME):
             raise TroddenError(
                 f"{recording.path} is in the frame `{frame}`, but {arguments.model} is in "
                 f"`{model.frame}`; use another model, or pass `--frame {model.frame}` "

@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.client import as_array
 from trodden.client.connection import Body
-from trodden.view.regions import axes
+from trodden.view.regions import Gaussian, axes, region
 
 DIGITS = 3
 TOP_OF_SCALE = 0.95  # the quantile of traffic that gets the hottest colour
@@ -15,6 +15,11 @@ TRAFFIC_TABLES = ("people_per_hour", "heading", "one_way", "walls")
 
 def describe_forecast(forecast: Body) -> Body:
     end = forecast["path"][-1]
+    circle = [(end["x"], end["y"], end["r90"], end["r90"], 0.0)]
+    mixture = [
+        Gaussian(*(each[name][-1] for name in Gaussian._fields))
+        for each in forecast.get("mixture", ())
+    ]
     return {
         "id": forecast.get("id"),
         "known": forecast["known"],
@@ -23,7 +28,7 @@ def describe_forecast(forecast: Body) -> Body:
             {"probability": round(route["probability"], DIGITS), "path": _places(route["path"])}
             for route in forecast["routes"]
         ],
-        "region": [[end["x"], end["y"], end["r90"], end["r90"], 0.0]],
+        "region": region(mixture) if mixture else circle,
     }
 
 

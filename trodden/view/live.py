@@ -25,7 +25,6 @@ from trodden.view.source import Source
 
 SERVICE_SILENCE = 3.5  # s; a running service publishes `health` every second
 UNWATCHED_AFTER = 5.0  # s without a request
-TRACKS_DELAY = 0.5  # s by which a scan's tracks may follow it
 LONGEST_WAIT = 0.5  # s for the next scan, before a page gets the old one again
 MAX_LAG = 2.0  # s of scans waiting to be heard, past which they are dropped
 REST = 4.0  # after each query, in multiples of the time that it took
@@ -152,7 +151,7 @@ class LiveSource(Source):
         self.journal.forget(self.journal.end - SILENCE, self.journal.end - ROBOT_PATH)
 
     async def _hear_scans(self) -> None:
-        self.journal, joiner = Journal(), Joiner(TRACKS_DELAY)
+        self.journal, joiner = Journal(), Joiner()
         self._scan_heard, self._listening_since = -math.inf, time.monotonic()
         async with aclosing(self._client.subscribe("scan", "tracks")) as messages:
             async for topic, body in messages:

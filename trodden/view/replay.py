@@ -99,17 +99,18 @@ class ReplaySource(ModelSource):
             yield _as_tracks(Keyframe(at, people))
 
     def _read(self, replay: Replay) -> None:
-        joiner = Joiner(patience=0.0)
+        joiner = Joiner()
         try:
             for message in run_inline([Sampler()] if self._pupil else [], replay.messages()):
                 if self._is_stopping:
                     return
                 if isinstance(message, Scan | Tracks):
-                    joiner.problems = replay.tracker.report().problems
+                    joiner.hear_problems(replay.tracker.report().problems)
                 for sighting in self._hear(message, joiner):
                     self.journal.add(sighting)
         except TroddenError as error:  # what came before it is still worth seeing
             self._failures = [str(error)]
+        joiner.hear_problems(replay.tracker.report().problems)
         with suppress(TroddenError):
             for sighting in joiner.finish():
                 self.journal.add(sighting)

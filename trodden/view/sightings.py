@@ -3,6 +3,7 @@
 import cmath
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from trodden.runtime.protocol.messages import Problem, Scan
 Pose: TypeAlias = tuple[float, float, float]  # x, y, heading
 
 MOST_WAITING = 256  # scans, or sets of tracks
+PATIENCE = 0.9  # s of later scans, for which one waits for its tracks
 LATELY = 1.0  # s
 
 
@@ -46,56 +48,69 @@ class Sighting(Struct, frozen=True, array_like=True):
     problems: Sequence[Problem]
 
 
-class Joiner:
-    """A scan and its tracks may come in either order. `patience` is how long a scan waits."""
+@dataclass(eq=False)
+class Waiting:
+    scan: Scan
+    problems: Sequence[Problem] = ()
 
-    def __init__(self, patience: float) -> None:
-        self.problems: Sequence[Problem] = ()  # for the sightings that come out next
-        self._patience = patience
-        self._scans: deque[Scan] = deque()
+
+class Joiner:
+    """A scan and its tracks may come in either order, and other scans may come between them."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Waiting] = deque()
         self._early: deque[Tracked] = deque(maxlen=MOST_WAITING)
         self._tracked_at: dict[str, float] = {}  # by scanner
         self._robot: Pose = (0.0, 0.0, 0.0)
 
     def hear_scan(self, scan: Scan) -> Iterator[Sighting]:
-        while self._scans and (
-            abs(scan.t - self._scans[0].t) >= self._patience or len(self._scans) >= MOST_WAITING
+        waiting = self._waiting
+        while len(waiting) > 1 and (  # after a jump in time the tracker itself waits for one scan
+            abs(scan.t - waiting[0].scan.t) > PATIENCE or len(waiting) > MOST_WAITING
         ):
-            yield from self._untracked(self._scans.popleft())
+            yield from self._untracked(waiting.popleft())
+        waiting.append(Waiting(scan))
         if tracked := next((each for each in self._early if _are_paired(scan, each)), None):
             self._early = deque((e for e in self._early if e is not tracked), MOST_WAITING)
-            yield self._tracked(scan, tracked)
-        else:
-            self._scans.append(scan)
+            yield from self.hear_tracks(tracked)
+
+    def hear_problems(self, problems: Sequence[Problem]) -> None:
+        """Those that the tracker has after the latest scan."""
+        if self._waiting:
+            self._waiting[-1].problems = problems
 
     def hear_tracks(self, tracked: Tracked) -> Iterator[Sighting]:
-        if scan := next((each for each in self._scans if _are_paired(each, tracked)), None):
-            self._scans.remove(scan)
-            yield self._tracked(scan, tracked)
-        else:
+        if not any(_are_paired(each.scan, tracked) for each in self._waiting):
             self._early.append(tracked)
+            return
+        for each in [each for each in self._waiting if each.scan.scanner == tracked.scanner]:
+            self._waiting.remove(each)
+            if _are_paired(each.scan, tracked):
+                self._tracked_at[tracked.scanner] = tracked.t
+                self._robot = _compose(tracked.scanner_pose, _inverse(each.scan.mount))
+                yield self._sighting(each, tracked.scanner_pose, tracked.people.tobytes())
+                return
+            if each.problems:
+                yield from self._untracked(each)
 
     def finish(self) -> Iterator[Sighting]:
-        while self._scans:
-            yield from self._untracked(self._scans.popleft())
+        while self._waiting:
+            yield from self._untracked(self._waiting.popleft())
 
-    def _tracked(self, scan: Scan, tracked: Tracked) -> Sighting:
-        self._tracked_at[scan.scanner] = scan.t
-        self._robot = _compose(tracked.scanner_pose, _inverse(scan.mount))
-        return self._sighting(scan, tracked.scanner_pose, tracked.people.tobytes())
-
-    def _untracked(self, scan: Scan) -> Iterator[Sighting]:
+    def _untracked(self, waiting: Waiting) -> Iterator[Sighting]:
         """It lies where the robot last was. One that a sound tracker passed over is left out."""
+        scan = waiting.scan
         since = scan.t - self._tracked_at.get(scan.scanner, -np.inf)
-        if self.problems or abs(since) > LATELY + self._patience:
-            yield self._sighting(scan, _compose(self._robot, scan.mount), None)
+        if waiting.problems or abs(since) > LATELY:
+            yield self._sighting(waiting, _compose(self._robot, scan.mount), None)
 
-    def _sighting(self, scan: Scan, pose: Pose, people: bytes | None) -> Sighting:
+    def _sighting(self, waiting: Waiting, pose: Pose, people: bytes | None) -> Sighting:
+        scan = waiting.scan
         with np.errstate(over="ignore"):
             ranges = np.frombuffer(scan.ranges, "<f4").astype("<f2").tobytes()
         beams = float(scan.angle_min), float(scan.angle_step), ranges
         return Sighting(
-            float(scan.t), scan.scanner, pose, self._robot, *beams, people, self.problems
+            float(scan.t), scan.scanner, pose, self._robot, *beams, people, waiting.problems
         )
 
 
