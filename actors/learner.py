@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from trodden.actors.map_keeper import MapKeeper
+from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
@@ -37,6 +39,7 @@ from trodden.runtime.protocol.queries import (
     Snapshot,
     Traffic,
 )
+from trodden.runtime.protocol.ros import Map
 from trodden.runtime.supervision.handler import Handler
 
 PAGE_SIZE = 500
@@ -57,12 +60,19 @@ class Merged(Message, frozen=True):
 class Learner(Handler):
     """With no `epoch` nobody can mirror the model, so no updates are made."""
 
-    hears = (Clusters, Tracks, View, Survey, Lost, Merged)
+    hears = (Clusters, Tracks, View, Survey, Lost, Merged, Map)
 
-    def __init__(self, model: Model, epoch: int | None = None, learns: bool = True) -> None:
+    def __init__(
+        self,
+        model: Model,
+        epoch: int | None = None,
+        learns: bool = True,
+        site: SiteMap | None = None,
+    ) -> None:
         self._model, self._learns = model, learns
         self._epoch, self._seq = epoch, 0
-        self._people = LivePeople()
+        self._people, self._maps = LivePeople(), MapKeeper(model, site)
+        self._maps.review()
         self._check: StartCheck | None = None
         self._pose: Placement | None = None
         self._held: deque[Message] = deque(maxlen=MOST_HELD)
@@ -74,7 +84,9 @@ class Learner(Handler):
 
     def handle(self, message: Message) -> list[Message]:
         with self._model.lock:
-            return list(self._handle(message))
+            said = list(self._handle(message))
+            self._maps.review()
+            return said
 
     def answer(self, query: Query) -> Reply:
         return self.prepare(query)()
@@ -93,7 +105,7 @@ class Learner(Handler):
         if self._check and self._check.verdict is Verdict.DISPLACED:
             problems.append(_displaced(self._check.correction, self._pose))
         return Report(
-            problems=problems,
+            problems=problems + self._maps.problems,
             figures={
                 "epoch": self._epoch,
                 "seq": self._seq,
@@ -119,6 +131,8 @@ class Learner(Handler):
                 yield from self._update()
             case Merged():
                 yield from self._update()
+            case Map():
+                self._maps.hear(message)
             case Survey(start, end, cells):
                 self._model.traffic.survey(start, end, cells)
             case Lost(Clusters.topic):

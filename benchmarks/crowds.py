@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from trodden.api.evaluation import LEARNT_SHARE
 from trodden.cli.main import main as trodden
+from trodden.motion.forecast.live_people import MEMORY
 from trodden.motion.model import Model
 from trodden.runtime.storage.models import load_model
-
-LEARNT_SHARE = 0.7  # of the people, by when they arrive
 
 
 class Crowd:
@@ -26,6 +26,11 @@ class Crowd:
 def places(track: np.ndarray, times) -> np.ndarray:
     """As x + iy, and NaN outside the track's time."""
     return np.interp(times, track[:, 0], track[:, 1:] @ (1, 1j), np.nan, np.nan)
+
+
+def history_until(track: np.ndarray, now: float) -> np.ndarray:
+    past = track[track[:, 0] <= now]
+    return past[past[:, 0] > past[-1, 0] - MEMORY]
 
 
 def learn_and_hold_out(path: Path) -> tuple[Model, Crowd]:

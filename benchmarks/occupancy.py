@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import erf
 
-from benchmarks.crowds import Crowd, learn_and_hold_out, places
-from trodden.motion.forecast.live_people import MEMORY
+from benchmarks.crowds import Crowd, history_until, learn_and_hold_out, places
 from trodden.motion.forecast.trail import as_points
 from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.traffic.tiles import bounds_of
@@ -46,9 +45,9 @@ def _compare(tracks: Path, resolution: float, moments: int) -> None:
     rivals = list(itertools.product(SMOOTHINGS, SIGMAS))
     scores = []  # by moment, forecaster and horizon
     for now in np.random.default_rng(0).choice(times, moments):
-        histories = [_history(track, now) for track in crowd.during(now, now)]
+        histories = [history_until(track, now) for track in crowd.during(now, now)]
         forecasts = [model.forecast(past, now + HORIZONS - past[-1, 0]) for past in histories]
-        guesses = [occupancy(forecasts, grid, len(HORIZONS)), 0.0]
+        guesses = [occupancy((each.mixture for each in forecasts), grid, len(HORIZONS)), 0.0]
         guesses += [_constant_velocity(histories, now, grid, *rival) for rival in rivals]
         truth = _truth(crowd, now, grid)
         scores.append([1e3 * ((guess - truth) ** 2).mean(axis=(1, 2)) for guess in guesses])
@@ -60,11 +59,6 @@ def _compare(tracks: Path, resolution: float, moments: int) -> None:
             f"({rivals[best][1]:.2f} m) {empty.mean():12.4f}  "
             f"{gains.mean():.4f} ± {2 * gains.std() / moments**0.5:.4f}"
         )
-
-
-def _history(track: np.ndarray, now: float) -> np.ndarray:
-    past = track[track[:, 0] <= now]
-    return past[past[:, 0] > past[-1, 0] - MEMORY]
 
 
 def _truth(crowd: Crowd, now: float, grid: Grid) -> np.ndarray:

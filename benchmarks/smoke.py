@@ -1,6 +1,6 @@
 """Runs every benchmark for a moment, so that none can rot. The figures mean nothing.
 
-The tracks are made up. Only the runs that need a scorer are skipped without FOLDER/tools.
+The tracks are made up. Only the rows that need a scorer are left out without FOLDER/tools.
 """
 
 import argparse
@@ -37,12 +37,11 @@ def _names() -> list[str]:
     return sorted(path.stem for path in programs if path.stem != Path(__file__).stem)
 
 
-def _arguments(name: str, folder: Path) -> list[object] | None:
-    """None if it cannot run here. A benchmark that is not listed takes `--brief`."""
-    tracks, tools = folder / "data/tracks", folder / "tools"
-    scored = [tools, "--tracks", tracks, "--places", "atc", "--cases", 100]
+def _arguments(name: str, folder: Path) -> list[object]:
+    """A benchmark that is not listed takes `--brief`."""
+    tracks = folder / "data/tracks"
     return {
-        "accuracy": scored if tools.is_dir() else None,
+        "driving": [tracks, "--places", "atc", "--trips", 2],
         "occupancy": [tracks, "--places", "atc", "--moments", 5],
         "planning": [tracks, "--places", "atc", "--trips", 3],
         "speed": [folder, "--brief"],
@@ -50,10 +49,7 @@ def _arguments(name: str, folder: Path) -> list[object] | None:
     }.get(name, ["--brief"])
 
 
-def _run(name: str, arguments: list[object] | None) -> bool:
-    if arguments is None:
-        print(f"{name:12} skipped: it needs the scorers")
-        return True
+def _run(name: str, arguments: list[object]) -> bool:
     started = time.monotonic()
     done = subprocess.run(
         [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)],

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import hmm, live, scaling, tracking
+from benchmarks import controller, hmm, live, scaling, tracking
 from trodden.runtime.storage.models import load_model
 
 TRODDEN = Path(sys.executable).with_name("trodden")
@@ -78,7 +78,9 @@ def _learning(atc: Path, model: Path) -> Row:
 def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Row]:
     clusters = scaling.clusters_of(atc)
     cost = scaling.forecast_cost(load_model(model), scaling.histories_in(clusters))
-    yield _dearer("A 30 s forecast, ATC model", cost, filterpy_step, "one FilterPy step", 2)
+    yield _dearer("A 30 s forecast, ATC model", cost, filterpy_step, "one FilterPy step", 3)
+    work = "`cost` of 1,000 paths of 56 steps, among 10 people"
+    yield _dearer(work, controller.cost_of_paths(load_model(model)), 0.05, "a cycle at 20 Hz", 1)
     small, large = scaling.costs(clusters, 1), scaling.costs(clusters, scaling.COPIES)
     for work in small:
         yield _dearer(f"{work}, on ten times the area", large[work], small[work], "on one", 1.5)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.forecaster import Forecast, Forecaster
 from trodden.motion.forecast.memory import SERIALS_PER_SECOND
+from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
 from trodden.motion.forecast.spatial_index import Sample
 from trodden.motion.forgotten import Forgotten
 from trodden.motion.hmm.matching import Match
@@ -57,6 +58,7 @@ class Model:
         frame: str | None = None,
     ) -> None:
         self.lock = FairLock()
+        self.floor_plan: FloorPlan | None = None  # the user's map, which is never stored
         self.replace(tables or {}, max_samples)
         self.frame: str = frame or self.frame
         if time_zone:
@@ -146,12 +148,13 @@ class Model:
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Forecast:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
         with self.lock:
+            obstacles = Obstacles(self.traffic.wall_grid, self.floor_plan)
             if method == "routes":
-                return self.forecaster.forecast(history, times)
+                return self.forecaster.forecast(history, times, obstacles=obstacles)
             steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
             walks = self.hmm.walks(history, steps, np.random.default_rng(0))
             return self.forecaster.forecast(
-                history, times, np.zeros((0, steps, 2)) if walks is None else walks
+                history, times, np.zeros((0, steps, 2)) if walks is None else walks, obstacles
             )
 
     def match(self, history: Floats) -> Match:

@@ -3,13 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.model import Model
+from trodden.motion.planning.encounters import add_meetings
+from trodden.motion.planning.occupancy import Grid, occupancy
+from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
 from trodden.motion.traffic.fingerprint import Fingerprint
 from trodden.motion.traffic.registration import best_fits
 
 SMALLEST_MODEL = 1_000  # samples; the walkers below overfill it, so that thinning runs too
-WALKERS = 40
+WALKERS = 56
 STEPS = 40
 
 
@@ -31,13 +35,19 @@ def warm_up_model() -> None:
         model.forecast(rows, times, "routes")
         model.forecast(rows, times, "transitions")
         model.match(rows)
+    model.floor_plan = FloorPlan.of(np.eye(WALKERS, dtype=bool), 1.0, 0j)
+    mixture, paths = model.forecast(history, times).mixture, np.outer((1, 1j), times)
+    model.forecaster.memory.ways_to_trodden(paths[0])
+    occupancy([mixture], Grid(0j, 1.0, (2, 2)), len(times))
+    add_meetings(mixture, paths, 1.0, np.zeros(paths.shape))
+    usual_cost(model.traffic, legs_of(times, paths, progress_of(times, paths)), 1.0, None, None)
 
 
 def _straight_walk(walker: int) -> NDArray[Cluster]:
     clusters = np.zeros(STEPS, CLUSTER)
     walked = SAMPLE_PERIOD * np.arange(STEPS)
     clusters["t"], clusters["id"], clusters["linked"] = 60.0 * walker + walked, walker, walked > 0
-    clusters["position"] = np.column_stack([walked, np.full(STEPS, 3.0 * (walker // 4))])
+    clusters["position"] = np.column_stack([walked, np.full(STEPS, 3.0 * (walker // 7))])
     clusters["mean"][:, :2], clusters["mean"][:, 3] = clusters["position"], 1.0
     clusters["covariance"] = 0.01 * np.eye(4)
     return clusters

@@ -15,6 +15,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import MAX_NAME_LENGTH
 from trodden.runtime.protocol.queries import Coordinate
 
+MAX_PUBLISHED_STEPS = 100
 MAX_SCANNERS = 16
 
 Placement = tuple[Coordinate, Coordinate, Coordinate]  # x, y, heading
@@ -84,6 +85,16 @@ class ModelConfig(Section, frozen=True):
             raise ValueError(f"time_zone {self.time_zone!r} is no name like Asia/Tokyo") from None
 
 
+class ForecastsConfig(Section, frozen=True):
+    rate: Annotated[float, Meta(ge=0.1, le=50)] = 5.0
+    horizon: Annotated[float, Meta(gt=0, le=30)] = 4.8
+    step: Annotated[float, Meta(ge=0.01, le=30)] = 0.4
+
+    def __post_init__(self) -> None:
+        if not 1 <= round(self.horizon / self.step, 6) <= MAX_PUBLISHED_STEPS:
+            raise ValueError(f"horizon / step must be from 1 to {MAX_PUBLISHED_STEPS}")
+
+
 class FleetConfig(Section, frozen=True):
     folder: Name | None = None
 
@@ -115,6 +126,7 @@ class Config(Section, frozen=True):
     scanner: ScannerConfig | Scanners = field(default_factory=ScannerConfig)
     tracker: TrackerConfig = field(default_factory=TrackerConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
+    forecasts: ForecastsConfig = field(default_factory=ForecastsConfig)
     fleet: FleetConfig = field(default_factory=FleetConfig)
     clients: ClientsConfig = field(default_factory=ClientsConfig)
     security: SecurityConfig = field(default_factory=SecurityConfig)

@@ -68,6 +68,12 @@ class TrackSet:
             self.progress = first / len(rows)
             yield Positions(rows[first : first + BATCH])
 
+    def people(self) -> list[Floats]:
+        """The t, x, y of each id that was ever seen."""
+        points = np.column_stack([self._rows[name] for name in "txy"])
+        firsts = np.flatnonzero(~stretches.same_id(self._rows)) + 1
+        return np.split(points, firsts) if len(points) else []
+
     def histories(self) -> Iterator[tuple[Hashable, Floats]]:
         """Each id that was ever seen, with the t, x, y of its last stretch."""
         rows = self._rows

@@ -1,128 +1,114 @@
-"""Turns an ensemble into a path and a radius, and learns from the truth to do that better."""
-
-from typing import NamedTuple, Self
+"""Turns a draft into a mixture, and learns from the truth to do that better."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trodden.motion.forecast.correction import (
-    Correction,
-    Regression,
-    corrected,
-    scantness,
-    terms_of,
+from trodden.motion.forecast.correction import Correction
+from trodden.motion.forecast.draft import Draft, draft_of
+from trodden.motion.forecast.mixture import COVERAGE, Mixture
+from trodden.motion.forecast.regression import Regression
+from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS, SCORED_STEPS, Scorecard, fading
+from trodden.motion.forecast.shape import (
+    GAINS,
+    SPREAD,
+    TRAITS,
+    Shaped,
+    manner_of,
+    shaped,
+    slopes_of,
+    traits_of,
 )
-from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.radius import (
-    Margins,
-    Radius,
-    Uncertainty,
-    uncertainty_of_ensemble,
-    uncertainty_of_line,
-)
-from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS, Scorecard, ScoreTally
-from trodden.motion.forecast.standing import carried_on, share_walked
-from trodden.motion.forecast.trail import USUAL, lengths_of, roughness_of, times_of, velocities_of
-from trodden.motion.jit import kernel
+from trodden.motion.forecast.trail import STANDING, times_of
 from trodden.motion.records import Floats, Points
 
 REFIT_EVERY = 16  # scores
-LEEWAY = 0.5  # of the walks' spread, the most that a correction may move them
-AT_REST = 1e-6  # m/s
+LINE_EVERY = 4  # scores on known ground, for each that also teaches about unknown ground
+
+SHAPE_RIDGE = np.full(TRAITS, 15.0)
+SHAPE_INHERITED = 0.9
+MOST_GAIN = 12.0  # as a logarithm
+
+# Two last factors, on the covariances and on the radius, make each hold nine in ten.
+COVERAGE_RIDGE = np.array([2.0, 20.0, 10.0, 20.0])  # for the first few traits
+COVERAGE_INHERITED = 0.5
+COVERAGE_SLOPE = 0.125  # the share of people gained for each unit of a factor's logarithm
+SPREAD_POWER = -0.18  # narrow forecasts are cheap to widen, so that is where people are gained
+
+_BY_STEP = np.array([np.interp(range(SCORED_STEPS), KNOTS, knot) for knot in np.eye(len(KNOTS))]).T
 
 
-class Draft(NamedTuple):
-    """A forecast relative to where the person is, with all that led to it."""
+class Ground:
+    """What is learnt apart for known ground and for unknown."""
 
-    velocities: Points
-    heading: complex  # of length 1
-    line: complex  # the velocity at which the person's own motion carries on
-    line_uncertainty: Uncertainty
-    ensemble: Ensemble  # on unknown ground, just that line
-    centre: Points
-    spread: Floats  # of the walks about the centre, at each knot
-    terms: Points | None  # in the person's own frame; None on unknown ground
-    correction: Points  # the mean velocity to add to the centre, up to each knot
-    path: Points  # the centre, corrected
-    walked: Floats  # the share of that to believe, at each step: 1 unless the person stands
-    uncertainty: Uncertainty
-    r90: Floats  # at each knot
-
-    @property
-    def at_knots(self) -> Points:
-        return self.path[KNOTS] * self.walked[KNOTS]
-
-    def widened_from(self, scored: Self) -> Self:
-        """For walks that are never scored: the radius of those that are, widened by the gap."""
-        return self._replace(r90=np.hypot(scored.r90, abs(self.at_knots - scored.at_knots)))
+    def __init__(self) -> None:
+        self.cases = np.zeros(len(KNOTS), np.int64)
+        self.shape = Regression(GAINS, SHAPE_RIDGE, SHAPE_INHERITED)
+        self.coverage = Regression(2, COVERAGE_RIDGE, COVERAGE_INHERITED)
 
 
 class Calibration:
-    def __init__(
-        self,
-        regression: NDArray[Regression],
-        calibration: NDArray[Margins],
-        tally: NDArray[ScoreTally],
-    ) -> None:
-        self._correction = Correction(regression)
-        self._radius = Radius(calibration)
-        self.scorecard = Scorecard(tally)
+    def __init__(self) -> None:
+        self.correction, self.scorecard = Correction(), Scorecard()
+        self.grounds = Ground(), Ground()  # unknown, and known
 
-    def draft(self, trail: Points, ensemble: Ensemble | None, steps: int) -> Draft:
-        velocities, roughness = velocities_of(trail), roughness_of(trail)
-        usual = complex(velocities[USUAL])
-        heading = usual / abs(usual) if abs(usual) > AT_REST else 1 + 0j
-        line = carried_on(velocities, self.scorecard.best_smoothing(), roughness)
-        uncertainty = line_uncertainty = uncertainty_of_line(velocities, roughness)
-        if ensemble is None:
-            path = centre = line * times_of(steps).astype(complex)
-            ensemble, walked = Ensemble(path[None], np.ones(1), np.array([steps])), np.ones(steps)
-            spread, terms, correction = np.zeros(len(KNOTS)), None, np.zeros(len(KNOTS), complex)
-        else:
-            centre, support = ensemble.centre(), float(ensemble.weights.sum())
-            terms = terms_of(trail, velocities, centre, support) / heading
-            spread = ensemble.spread(centre, KNOTS)
-            uncertainty = uncertainty_of_ensemble(line_uncertainty, spread, scantness(support))
-            correction = limited(self._correction.of(terms) * heading, uncertainty, spread)
-            path = corrected(centre, correction)
-            walked = share_walked(path, support, velocities, roughness)
-        own, r90 = (velocities, heading, line, line_uncertainty), self._radius.of(uncertainty)
-        return Draft(
-            *own, ensemble, centre, spread, terms, correction, path, walked, uncertainty, r90
-        )
+    def mixture_of(self, draft: Draft, steps: int) -> tuple[Mixture, Floats]:
+        """And for each step, the factor on the mixture's own radius that gives r90."""
+        shape, factors, _ = self._shaped(draft, steps)
+        return shape.mixture.stretched(factors[:, 0]), np.sqrt(factors[:, 1] / factors[:, 0])
 
-    def score(self, draft: Draft, future: Points) -> None:
-        """Learn from where the person really went, for as long as they were seen."""
+    def score(self, draft: Draft, future: Points, since: int) -> None:
+        """Learn from where the person really went, `since` steps after their previous score."""
         knots = int(KNOTS.searchsorted(len(future)))
         if not knots:
             return
-        truth, times = future[KNOTS[:knots]], KNOT_TIMES[:knots]
-        wanted = (truth - draft.centre[KNOTS[:knots]]) / times
-        errors = lengths_of(truth - draft.at_knots[:knots])
-        kept = self.scorecard.fading(knots)
-        self._radius.learn(draft.line_uncertainty, lengths_of(truth - draft.line * times))
-        if draft.terms is not None:
-            self._radius.learn(draft.uncertainty, errors)
-            self._correction.learn(draft.terms, wanted / draft.heading, kept)
-        self.scorecard.add(errors, draft.r90, draft.velocities, truth)
-        if self.scorecard.scored % REFIT_EVERY == 0:
-            self._correction.refit()
-            self._radius.refit()
+        truth = future[KNOTS[:knots]]
+        news = np.minimum(since / (KNOTS[:knots] + 1), 1)  # the rest overlaps that score
+        path, within = self._learn_shape(draft, truth, news)
+        if draft.known:
+            wanted = (truth - draft.centre[KNOTS[:knots]]) / KNOT_TIMES[:knots] / draft.heading
+            kept = fading(self.scorecard.tally["cases"][:knots])
+            self.correction.learn(draft.terms[:knots], wanted, news, kept)
+            scored = self.grounds[1].cases[0]
+            if scored % REFIT_EVERY == 0:
+                self.correction.regression.refit()
+            if scored % LINE_EVERY == 0:
+                line = draft_of(draft.trail, None, SCORED_STEPS, self.scorecard.best_smoothing())
+                self._learn_shape(line, truth, np.minimum(LINE_EVERY * news, 1))
+        if abs(draft.velocities[-1]) > STANDING:
+            self.scorecard.add(path, within, draft.velocities, future[: len(path)])
 
+    def _shaped(self, draft: Draft, steps: int) -> tuple[Shaped, Floats, Floats]:
+        """With the last two factors at each step, and the traits."""
+        ground, manner = self.grounds[draft.known], manner_of(draft)
+        traits, by_step = traits_of(draft, manner), _BY_STEP.take(np.arange(steps), 0, mode="clip")
+        factors = ground.coverage.of(traits[..., : len(COVERAGE_RIDGE)])
+        factors[:, 0] += SPREAD_POWER * traits[:, 0, SPREAD]
+        logs = np.hstack([ground.shape.of(traits), factors]).clip(-MOST_GAIN, MOST_GAIN)
+        gains, path = np.exp(by_step @ logs), draft.centre[:steps]
+        if draft.known:
+            seconds = np.minimum(times_of(steps), KNOT_TIMES[-1])
+            path = path + by_step @ self.correction.of(draft.terms) * (draft.heading * seconds)
+        return shaped(manner, draft.bundles, draft.centre, path, gains), gains[:, GAINS:], traits
 
-def limited(correction: Points, uncertainty: Uncertainty, spread: Floats) -> Points:
-    """No correction overrules many walks that agree, unless it keeps someone standing."""
-    return (
-        correction
-        if uncertainty.standing
-        else _within_leeway(correction, spread + uncertainty.slack)
-    )
+    def _learn_shape(self, draft: Draft, truth: Points, news: Floats) -> tuple[Points, Floats]:
+        """Returns the path as it was forecast, and whether r90 held the truth at each knot."""
+        ground, knots = self.grounds[draft.known], KNOTS[: len(truth)]
+        shape, factors, traits = self._shaped(draft, knots[-1] + 1)
+        mixture = shape.mixture.stretched(factors[:, 0])
+        path, at_knots = mixture.median(), mixture.at(knots)
+        radii = at_knots.radii(path[knots]) * np.sqrt(factors[knots, 1] / factors[knots, 0])
+        held = np.column_stack([at_knots.holds(truth), abs(truth - path[knots]) <= radii])
 
-
-@kernel
-def _within_leeway(correction: Points, radii: Floats) -> Points:
-    within = np.empty_like(correction)
-    for knot in range(len(within)):
-        limit = LEEWAY * radii[knot] / KNOT_TIMES[knot]
-        within[knot] = correction[knot] * (limit / max(abs(correction[knot]), limit))
-    return within
+        traits, weights, kept = (
+            traits[: len(truth)],
+            news[:, None],
+            fading(ground.cases[: len(truth)]),
+        )
+        slopes = slopes_of(shape, truth)
+        ground.shape.learn(traits, weights * slopes, weights * slopes**2, kept)
+        first = traits[..., : len(COVERAGE_RIDGE)]
+        ground.coverage.learn(first, weights * (COVERAGE - held), weights * COVERAGE_SLOPE, kept)
+        ground.cases[: len(truth)] += 1
+        if ground.cases[0] % REFIT_EVERY == 0:
+            ground.shape.refit()
+            ground.coverage.refit()
+        return path, held[:, 1]

@@ -5,12 +5,12 @@ centre. Its cases are weighted so that it minimises the mean error, not the mean
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from trodden.motion.forecast.regression import Regression
 from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
-from trodden.motion.forecast.trail import as_points
+from trodden.motion.forecast.trail import as_points, as_xy
 from trodden.motion.jit import kernel
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Points, Record, layout
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 TERMS = 16
 INHERITED = 0.5  # of what was learnt at a knot, the share that the next takes as its prior
@@ -18,7 +18,6 @@ LEAST_ERROR = 0.05  # m/s; limits a case's weight
 
 LINGERING = 0.35  # m/s, over the whole trail
 HALTED = 0.3  # m/s, at this moment
-SCANT_SUPPORT = 3.0  # neighbours
 SETTLED = 3  # the knot by which a turn or a stop has shown
 
 # Until a site says otherwise, someone who has halted goes less far than their like did.
@@ -27,37 +26,29 @@ PRIOR[[6, 7]] = -0.2  # the advice and the usual velocity, under the gate of hav
 
 # The prior's weight, in cases with an error of 1 m/s. It is firmest for the usual velocity, since
 # even a slight gain on that moves every path a long way.
-RIDGE = np.full(TERMS, 12.0)
-RIDGE[[1, 10]] = 1000.0, 100.0  # ungated, and under the gate of scant support
-
-
-class Regression(Record):  # type: ignore[misc]
-    """The normal equations at one knot, and their solution."""
-
-
-REGRESSION = layout(
-    Regression,
-    [
-        ("gram", "<f8", (2, TERMS, TERMS)),
-        ("moment", "<f8", (2, TERMS)),
-        ("gains", "<f8", (2, TERMS)),  # beyond the prior
-    ],
-)
+RIDGE = np.full(TERMS, 6.0)
+RIDGE[[1, 10]] = 500.0, 50.0  # ungated, and under the gate of scant support
 
 
 @kernel
-def terms_of(trail: Points, velocities: Points, centre: Points, support: float) -> Points:
+def gates_of(velocities: Points) -> tuple[float, float]:
+    """From 0 to 1: whether the person lingers, and whether they have just halted."""
+    slowest, quickest = abs(velocities[-1]) / LINGERING, abs(velocities[0]) / HALTED
+    return 1 / (1 + slowest**4), 1 / (1 + quickest**2)
+
+
+@kernel
+def terms_of(trail: Points, velocities: Points, centre: Points, scantness: float) -> Points:
     """The velocities that a correction may mix, for each knot.
 
     The first three come once for each gate, which is near 1 for its kind of case and else near 0.
     """
     quickest, quick, usual, slowest = velocities[0], velocities[1], velocities[2], velocities[-1]
-    lingering = 1 / (1 + (abs(slowest) / LINGERING) ** 4)
-    halted = 1 / (1 + (abs(quickest) / HALTED) ** 2)
+    lingering, halted = gates_of(velocities)
     terms = np.empty((len(KNOTS), TERMS), np.complex128)
     for knot in range(len(KNOTS)):
         advice = centre[KNOTS[knot]] * (1 / KNOT_TIMES[knot]) - usual
-        for index, gate in enumerate((1.0, lingering, halted, scantness(support))):
+        for index, gate in enumerate((1.0, lingering, halted, scantness)):
             terms[knot, 3 * index] = gate * advice
             terms[knot, 3 * index + 1] = gate * usual
             terms[knot, 3 * index + 2] = gate * (quickest - usual)
@@ -68,51 +59,21 @@ def terms_of(trail: Points, velocities: Points, centre: Points, support: float) 
     return terms
 
 
-@kernel
-def corrected(centre: Points, correction: Points) -> Points:
-    """Add a correction, which is interpolated between knots and adds no more after the last."""
-    path, knot = np.empty_like(centre), 0
-    for step in range(len(path)):
-        held = min(step, KNOTS[-1])
-        knot += held > KNOTS[knot + 1]
-        share = (held - KNOTS[knot]) / (KNOTS[knot + 1] - KNOTS[knot])
-        velocity = correction[knot] + (correction[knot + 1] - correction[knot]) * share
-        path[step] = centre[step] + velocity * (SAMPLE_PERIOD * (held + 1))
-    return path
-
-
-@kernel
-def scantness(support: float) -> float:
-    return 1 / (1 + support / SCANT_SUPPORT)
-
-
 class Correction:
-    def __init__(self, regression: NDArray[Regression]) -> None:
-        self._gram, self._moment = regression["gram"], regression["moment"]
-        self._gains = regression["gains"]
+    """All is in the person's own frame."""
+
+    def __init__(self) -> None:
+        self.regression = Regression(2, RIDGE, INHERITED)
 
     def of(self, terms: Points) -> Points:
-        """The mean velocity to add up to each knot. Like `terms`, in the person's own frame."""
-        return as_points(np.vecdot(PRIOR + self._gains[: len(terms)], _by_axis(terms)))
+        """The mean velocity to add up to each knot."""
+        return np.asarray(as_points(self.regression.of(_by_axis(terms))) + terms @ PRIOR)
 
-    def learn(self, terms: Points, wanted: Points, kept: Floats) -> None:
-        knots = len(wanted)
-        terms, kept = terms[:knots], kept[:, None, None]
-        weights = 1 / np.maximum(abs(wanted - self.of(terms)), LEAST_ERROR)
-        axes, targets = _by_axis(terms), _by_axis((wanted - terms @ PRIOR)[:, None])
-        weighted = weights[:, None, None] * axes
-        self._moment[:knots] = kept * self._moment[:knots] + weighted * targets
-        self._gram[:knots] *= kept[..., None]
-        self._gram[:knots] += weighted[..., None] * axes[:, :, None]
-
-    def refit(self) -> None:
-        """Knots with few cases, as when people are seen only briefly, lean on the one before."""
-        inverses = np.linalg.inv(self._gram + np.diag(RIDGE))
-        gains = np.zeros((2, TERMS))
-        for knot, inverse in enumerate(inverses):
-            evidence = self._moment[knot] + RIDGE * INHERITED * gains
-            gains = self._gains[knot] = np.vecdot(inverse, evidence[:, None])
+    def learn(self, terms: Points, wanted: Points, weights: Floats, kept: Floats) -> None:
+        misses = wanted - self.of(terms)
+        weights = (weights / np.maximum(abs(misses), LEAST_ERROR))[:, None]
+        self.regression.learn(_by_axis(terms), weights * as_xy(misses), weights, kept)
 
 
 def _by_axis(vectors: Points) -> Floats:
-    return vectors.view(float).reshape(*vectors.shape, 2).transpose(0, 2, 1)
+    return as_xy(vectors).transpose(0, 2, 1)

@@ -1,20 +1,15 @@
-"""Many walks that one person might take, and what they say together."""
+"""Many walks that one person might take."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints, Points
 
-COVERAGE = 0.9
-GONE_WEIGHT = 0.08  # of a walk that has left; enough that a stray or two cannot outweigh them all
-MEDIAN_ROUNDS = 2
-MEDIAN_SOFTNESS = 0.05  # m
-MAX_SPEED_RATIO = 1.5  # of the centre to the fastest walk, so that it never leaps
+# By the steps since a walk left. The last is enough that a stray or two cannot outweigh them all.
+PRESENCE = np.array([1.0, 0.5, 0.25, 0.13, 0.08])
 
 COMPARE_EVERY = 3  # steps
 CHANGE_EVIDENCE = 19.0  # chi-squared with two degrees of freedom
@@ -51,68 +46,16 @@ class Ensemble(NamedTuple):
         count = _newest_of_a_kind(self.walks)
         return type(self)(self.walks[:count], self.weights[:count], self.lengths[:count])
 
-    def centre(self) -> Points:
-        """The geometric median, at each step, of those who are still there."""
-        return _centre(*self)
-
-    def spread(self, path: Points, steps: Ints) -> Floats:
-        """The radius about a path that holds nine in ten of those who are still there."""
-        return _spread(*self, path, steps)
+    def presence(self) -> Floats:
+        """Each walk's weight as (step, walk). Once it has left, it soon counts for little."""
+        gone = np.arange(1, self.walks.shape[1] + 1)[:, None] - self.lengths
+        return np.asarray(self.weights * PRESENCE.take(gone, mode="clip"))
 
     def left(self) -> Floats:
         steps = self.walks.shape[1]
         leaving = np.bincount(self.lengths, self.weights, steps + 1).cumsum()
         shares: Floats = leaving[:steps] / leaving[-1]
         return shares
-
-
-@kernel
-def _centre(walks: Points, weights: Floats, lengths: Ints) -> Points:
-    """Weiszfeld's iteration, which each step starts by moving as the walks near it moved."""
-    path, points = np.empty(walks.shape[1], np.complex128), np.zeros(len(walks), np.complex128)
-    pulls, shares, centre = weights.copy(), weights.copy(), 0j
-    for step in range(len(path)):
-        before, move, total, fastest = centre, 0j, 0.0, 0.0
-        for walk in range(len(walks)):
-            own, points[walk] = walks[walk, step] - points[walk], walks[walk, step]
-            shares[walk] = weights[walk] * (1.0 if step < lengths[walk] else GONE_WEIGHT)
-            move, total = move + scaled(own, pulls[walk]), total + pulls[walk]
-            fastest = max(fastest, squared(own))
-        centre += scaled(move, 1 / total)
-        for _ in range(MEDIAN_ROUNDS):
-            for walk in range(len(walks)):  # apart from the sums, so that it vectorises
-                distance = math.sqrt(squared(points[walk] - centre) + MEDIAN_SOFTNESS**2)
-                pulls[walk] = shares[walk] / distance
-            moment, total = 0j, 0.0
-            for walk in range(len(walks)):
-                moment, total = moment + scaled(points[walk], pulls[walk]), total + pulls[walk]
-            centre = scaled(moment, 1 / total)
-        allowed = MAX_SPEED_RATIO * math.sqrt(fastest / (squared(centre - before) + 1e-12))
-        centre = path[step] = before + scaled(centre - before, min(allowed, 1.0))
-    return path
-
-
-@kernel
-def _spread(walks: Points, weights: Floats, lengths: Ints, path: Points, steps: Ints) -> Floats:
-    """Peel off the furthest walks, since they are few."""
-    radii, distances = np.empty(len(steps)), np.empty(len(walks))
-    shares = np.empty(len(walks))
-    for index, step in enumerate(steps):
-        outside = 0.0
-        for walk in range(len(walks)):
-            distances[walk] = squared(walks[walk, step] - path[step])
-            shares[walk] = weights[walk] * (1.0 if step < lengths[walk] else GONE_WEIGHT)
-            outside += (1 - COVERAGE) * shares[walk]
-        for _ in range(len(walks)):
-            furthest, distance = 0, -1.0
-            for walk in range(len(walks)):
-                if distances[walk] > distance:
-                    furthest, distance = walk, distances[walk]
-            radii[index], distances[furthest] = math.sqrt(distance), -1.0
-            outside -= shares[furthest]
-            if outside < 0:
-                break
-    return radii
 
 
 @kernel

@@ -6,16 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.calibration import Calibration
+from trodden.motion.forecast.draft import Draft, draft_of
 from trodden.motion.forecast.ensemble import Ensemble
 from trodden.motion.forecast.memory import RouteMemory
+from trodden.motion.forecast.obstacles import Obstacles
 from trodden.motion.forecast.result import Forecast, Route, forecast_of, steps_until
+from trodden.motion.forecast.routes import sketch_of
 from trodden.motion.forecast.scorecard import SCORED_STEPS
 from trodden.motion.forecast.spatial_index import NONE, STRIDE
-from trodden.motion.forecast.steering import sketch_of
 from trodden.motion.forecast.stored_calibration import StoredCalibration
 from trodden.motion.forecast.stretches import Stretch, Stretches, Task
-from trodden.motion.forecast.trail import TRAIL_LENGTH, as_points, as_xy, trail_of
-from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints
+from trodden.motion.forecast.trail import (
+    TRAIL_LENGTH,
+    as_points,
+    as_xy,
+    lengths_of,
+    times_of,
+    trail_of,
+    uncertainty_of_velocity,
+)
+from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
 
 __all__ = ["Forecast", "Forecaster", "Route"]
@@ -24,9 +34,9 @@ __all__ = ["Forecast", "Forecaster", "Route"]
 class Forecaster:
     def __init__(self, tables: Tables, max_samples: int) -> None:
         self.memory = RouteMemory(tables, max_samples)
-        self._stored = stored = StoredCalibration(tables)
-        self._stretches = Stretches(stored.schedule)
-        self._calibration = Calibration(stored.regression, stored.radius, stored.tally)
+        self._calibration = Calibration()
+        self._stored = StoredCalibration(tables, self._calibration)
+        self._stretches = Stretches(self._stored.schedule)
 
     def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
         for _, task, stretch, length in self._stretches.take(clusters, ended):
@@ -36,21 +46,31 @@ class Forecaster:
                 self._remember(stretch, length, over=task is Task.END)
                 self._score(stretch, length, over=task is Task.END)
 
-    def forecast(self, history: Floats, times: Floats, walks: Floats | None = None) -> Forecast:
+    def forecast(
+        self,
+        history: Floats,
+        times: Floats,
+        walks: Floats | None = None,
+        obstacles: Obstacles | None = None,
+    ) -> Forecast:
         """Forecast from rows of t, x, y, for `times` seconds after the last.
 
-        `walks` of shape (walk, step, 2), if given, stand in for the route memory's own. They get
-        the correction that was learnt for those, and a radius at least as wide.
+        `walks` of shape (walk, step, 2), if given, stand in for the route memory's own. They are
+        never scored, so their forecast is widened by its gap from the one that is.
         """
         trail, asked = trail_of(history), steps_until(times[-1])
         origin, steps = complex(trail[-1]), max(asked, SCORED_STEPS)
-        draft = self._calibration.draft(trail, self.memory.recall(trail, steps), steps)
+        draft = self._draft(trail, self.memory.recall(trail, steps), steps)
+        mixture, radius_factors = self._calibration.mixture_of(draft, asked)
+        doubts = uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
         if walks is not None:
-            given = Ensemble.of(as_points(walks) - origin, steps)
-            draft = self._calibration.draft(trail, given, steps).widened_from(draft)
-        sketch = sketch_of(draft, asked, lambda at: self.memory.ways_to_trodden(origin + at))
-        span = history[-1, 0] - history[0, 0]
-        return forecast_of(draft, sketch, origin, np.array(times, float), span)
+            scored = mixture.median()
+            draft = self._draft(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
+            mixture, radius_factors = self._calibration.mixture_of(draft, asked)
+            doubts = np.hypot(doubts, lengths_of(mixture.median() - scored))
+        floor = obstacles.around(origin, mixture.means, self.memory.index) if obstacles else None
+        sketch = sketch_of(draft, mixture, floor, self.memory)
+        return forecast_of(draft, sketch, radius_factors, doubts, np.array(times, float))
 
     def record(self) -> dict[str, Any]:
         return self._calibration.scorecard.record()
@@ -77,6 +97,9 @@ class Forecaster:
     def forget(self, bounds: tuple[float, float, float, float]) -> None:
         self.memory.forget(bounds)
 
+    def _draft(self, trail: Points, ensemble: Ensemble | None, steps: int) -> Draft:
+        return draft_of(trail, ensemble, steps, self._calibration.scorecard.best_smoothing())
+
     def _remember(self, stretch: Stretch, length: int, over: bool) -> None:
         if length > max(stretch.remembered, STRIDE):
             stretch.number = stretch.number or self.memory.new_stretch()
@@ -89,10 +112,12 @@ class Forecaster:
     def _forecast_to_score(self, stretch: Stretch, length: int) -> None:
         trail = stretch.between(length - TRAIL_LENGTH, length)
         ensemble = self.memory.recall(trail, SCORED_STEPS)
-        stretch.pending.append((length, self._calibration.draft(trail, ensemble, SCORED_STEPS)))
+        stretch.pending.append((length, self._draft(trail, ensemble, SCORED_STEPS)))
 
     def _score(self, stretch: Stretch, length: int, over: bool) -> None:
         while stretch.pending and (over or stretch.pending[0][0] + SCORED_STEPS <= length):
             made, draft = stretch.pending.popleft()
             points = stretch.between(made - 1, length)
-            self._calibration.score(draft, points[1:] - points[0])
+            future = points[1 : SCORED_STEPS + 1] - points[0]
+            self._calibration.score(draft, future, made - stretch.last_scored)
+            stretch.last_scored = made

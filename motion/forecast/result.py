@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.forecast.calibration import AT_REST, Draft
-from trodden.motion.forecast.radius import LEAST_SHARE, uncertainty_of_velocity
-from trodden.motion.forecast.scorecard import KNOT_TIMES
-from trodden.motion.forecast.steering import Sketch
-from trodden.motion.forecast.trail import as_xy, lengths_of, scaled, times_of
-from trodden.motion.jit import kernel
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
+from trodden.motion.forecast.draft import AT_REST, Draft
+from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
+from trodden.motion.forecast.routes import Sketch
+from trodden.motion.forecast.trail import as_xy, lengths_of, times_of
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
 CONFIDENCE_RADIUS = 2.0  # m; the r90 at which confidence has halved
+AT_ONCE = 0.25  # of the first step's variances, what is left with no time to move
 ROUNDING = 1e-6  # of a step
 
 
@@ -36,60 +37,48 @@ class Forecast:
     confidence: Floats  # from 1 down to 0, never rising
     routes: list[Route]  # the likeliest first
     known: bool  # false: this is only the person's own motion, carried on
-    walks: Floats  # (walk, time, 2); one that has left goes straight on
-    weights: Floats  # of the walks; they sum to 1
+    mixture: Mixture  # by time, in the map frame
+    labels: Ints  # each Gaussian's route, or NO_ROUTE
 
 
 def forecast_of(
-    draft: Draft, sketch: Sketch, origin: complex, times: Floats, span: float
+    draft: Draft, sketch: Sketch, radius_factors: Floats, doubts: Floats, times: Floats
 ) -> Forecast:
-    """`span` is how long the history lasts."""
-    grid = times_of(len(sketch.path))
-    r90 = np.hypot(_radii(draft, sketch, times), uncertainty_of_velocity(span) * times)
-    left = np.interp(times, grid, sketch.left)
-    moves = sketch.path.copy()
-    moves[1:] -= sketch.path[:-1]
+    """`doubts` are what the calibration cannot know of, as a radius at each step."""
+    origin, grid = draft.trail[-1], times_of(len(sketch.path))
+    before = np.minimum((times / SAMPLE_PERIOD).astype(int), len(grid) - 1)
+    onward = (times / SAMPLE_PERIOD - before)[:, None]
+
+    def at_times(steps: NDArray[Any], start: float) -> NDArray[Any]:
+        """`start` is the value at time 0, as a share of that at the first step."""
+        steps = np.concatenate([start * steps[:1], steps])
+        return np.asarray(steps[before] + onward * (steps[before + 1] - steps[before]))
+
+    weights, means, variances, elongations = sketch.mixture
+    variances = variances + 2 * (doubts[:, None] / R90_IN_SIGMAS) ** 2
+    radii = np.hypot(sketch.mixture.radii(sketch.path) * radius_factors, doubts)
+    r90 = np.interp(times, np.append(0, grid), np.append(math.sqrt(AT_ONCE) * radii[0], radii))
+    left = np.interp(times, grid, draft.left[: len(grid)])
+    moves = np.diff(sketch.path, prepend=0)
     velocities = np.interp(times, grid - SAMPLE_PERIOD / 2, moves / SAMPLE_PERIOD)
     speeds = lengths_of(velocities)
     facing = np.where(speeds > AT_REST, velocities, draft.heading)
-    routes = as_xy(_at_times(sketch.routes, times, origin))
+    path, *routes = as_xy(origin + at_times(np.column_stack([sketch.path, sketch.routes]), 0).T)
+    spreads = at_times(variances, AT_ONCE), at_times(elongations, AT_ONCE)
     return Forecast(
         times=times,
-        positions=as_xy(_at_times(sketch.path[None], times, origin)[0]),
+        positions=path,
         headings=np.arctan2(facing.imag, facing.real),
         speeds=speeds,
         r90=r90,
         left=left,
         confidence=np.minimum.accumulate((1 - left) / (1 + r90 / CONFIDENCE_RADIUS)),
-        routes=list(map(Route, sketch.probabilities, routes)),
-        known=draft.terms is not None,
-        walks=as_xy(_at_times(sketch.walks, times, origin)),
-        weights=draft.ensemble.weights / draft.ensemble.weights.sum(),
+        routes=list(map(Route, sketch.probabilities.tolist(), routes)),
+        known=draft.known,
+        mixture=Mixture(at_times(weights, 1), origin + at_times(means, 0), *spreads),
+        labels=sketch.labels,
     )
-
-
-def _radii(draft: Draft, sketch: Sketch, times: Floats) -> Floats:
-    """The walks' spread at each time, since ways may part and meet between knots, calibrated."""
-    spread = np.interp(times, times_of(len(sketch.spread)), sketch.spread)
-    excess = np.interp(times, KNOT_TIMES, draft.r90 - draft.spread)
-    least = LEAST_SHARE * np.interp(times, KNOT_TIMES, draft.r90)
-    beyond = np.maximum(times / KNOT_TIMES[-1], 1)
-    return np.asarray(np.maximum(spread + excess * beyond, least * beyond))
 
 
 def steps_until(time: float) -> int:
     return max(math.ceil(time / SAMPLE_PERIOD - ROUNDING), 1)
-
-
-@kernel
-def _at_times(paths: Points, times: Floats, origin: complex) -> Points:
-    """Read paths that start at `origin`, and have a point each SAMPLE_PERIOD, at other times."""
-    points = np.empty((len(paths), len(times)), np.complex128)
-    for index in range(len(times)):
-        steps = times[index] / SAMPLE_PERIOD
-        after = min(max(int(steps), 0), paths.shape[1] - 1)
-        for path in range(len(paths)):
-            before = paths[path, after - 1] if after else 0j
-            onward = scaled(paths[path, after] - before, steps - after)
-            points[path, index] = origin + before + onward
-    return points

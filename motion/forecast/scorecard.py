@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import SMOOTHING, USUAL
+from trodden.motion.forecast.trail import SMOOTHING, USUAL, times_of
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points, Record, layout
 
 SCORED_STEPS = 75
@@ -33,34 +32,37 @@ SCORE_TALLY = layout(
 )
 
 
+def fading(cases: Ints) -> Floats:
+    """How much of the evidence so far outlasts one more score. Only scores make it fade."""
+    return np.asarray(1 - 1 / np.minimum(cases + YOUTH, MEMORY))
+
+
 class Scorecard:
-    def __init__(self, tally: NDArray[ScoreTally]) -> None:
-        self._tally = tally
+    """Of people who walk. An error is the mean over the steps up to a knot."""
+
+    def __init__(self) -> None:
+        self.tally = np.zeros(len(KNOTS), SCORE_TALLY)
 
     @property
     def scored(self) -> int:
-        return int(self._tally["cases"][0])
-
-    def fading(self, knots: int) -> Floats:
-        """How much of the evidence so far outlasts one more score. Only scores make it fade."""
-        kept: Floats = 1 - 1 / np.minimum(self._tally["cases"][:knots] + YOUTH, MEMORY)
-        return kept
+        return int(self.tally["cases"][0])
 
     def best_smoothing(self) -> int:
         """Which of SMOOTHING has drawn the best straight lines here."""
-        if self._tally["cases"][REPORTED[1]] < YOUTH:
+        if self.tally["cases"][REPORTED[1]] < YOUTH:
             return USUAL
-        return int(self._tally["line_errors"][REPORTED[1], :-1].argmin())
+        return int(self.tally["line_errors"][REPORTED[1], :-1].argmin())
 
-    def add(self, errors: Floats, r90: Floats, velocities: Points, truth: Points) -> None:
-        knots = len(truth)
-        tally, kept = self._tally[:knots], self.fading(knots)
-        lines = KNOT_TIMES[:knots, None] * np.append(velocities, 0)
+    def add(self, path: Points, within: Floats, velocities: Points, future: Points) -> None:
+        tally, knots = self.tally[: len(within)], KNOTS[: len(within)]
+        lines = times_of(len(future))[:, None] * np.append(velocities, 0)
+        misses = abs(np.column_stack([path[: len(future)], lines]) - future[:, None])
+        errors, kept = misses.cumsum(axis=0)[knots] / (knots[:, None] + 1), fading(tally["cases"])
         tally["cases"] += 1
         tally["weight"] = kept * tally["weight"] + 1
-        tally["error"] = kept * tally["error"] + errors
-        tally["within"] = kept * tally["within"] + (errors <= r90[:knots])
-        tally["line_errors"] = kept[:, None] * tally["line_errors"] + abs(truth[:, None] - lines)
+        tally["error"] = kept * tally["error"] + errors[:, 0]
+        tally["within"] = kept * tally["within"] + within
+        tally["line_errors"] = kept[:, None] * tally["line_errors"] + errors[:, 1:]
 
     def record(self) -> dict[str, Any]:
         horizons = [
@@ -68,14 +70,14 @@ class Scorecard:
                 "horizon": round(float(KNOT_TIMES[knot]), 1),
                 "cases": int(tally["cases"]),
                 "error": float(tally["error"] / tally["weight"]),
-                "error_ratio": _ratio(tally["error"], tally["line_errors"].min()),
+                "error_ratio": error_ratio(tally["error"], tally["line_errors"].min()),
                 "within_r90": float(tally["within"] / tally["weight"]),
             }
             for knot in REPORTED
-            if (tally := self._tally[knot])["cases"]
+            if (tally := self.tally[knot])["cases"]
         ]
         return {"marked": self.scored, "horizons": horizons}
 
 
-def _ratio(error: float, baseline: float) -> float:
+def error_ratio(error: float, baseline: float) -> float:
     return float(max(error, NO_ERROR) / max(baseline, NO_ERROR))

@@ -1,14 +1,21 @@
-"""The calibration as tables, by horizon in seconds, so that its knots and windows may change."""
+"""The calibration as tables, by horizon in seconds, so that its knots may change."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trodden.motion.forecast.correction import REGRESSION, TERMS
-from trodden.motion.forecast.radius import CALIBRATION, KINDS, WINDOW
-from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS, SCORE_TALLY
+from trodden.motion.forecast.calibration import COVERAGE_RIDGE, Calibration
+from trodden.motion.forecast.regression import Regression
+from trodden.motion.forecast.scorecard import KNOT_TIMES
+from trodden.motion.forecast.shape import TRAITS
 from trodden.motion.forecast.stretches import SCHEDULE
 from trodden.motion.forecast.trail import SMOOTHING
-from trodden.motion.tables import Sheet, Table, Tables, only
+from trodden.motion.tables import Sheet, Table, Tables
+
+HORIZONS = KNOT_TIMES.round(6)
+STAYING_PUT = 0.0  # in place of a line's smoothing
 
 SCORE_SCHEDULE = Table("score_schedule", {"scores": int}, {"wait": int})
 SCORES = Table(
@@ -18,36 +25,34 @@ LINE_SCORES = Table("line_scores", {"horizon": float, "smoothing": float}, {"err
 _TERM: dict[str, type] = {"horizon": float, "axis": int, "term": int}
 CORRECTIONS = Table("corrections", _TERM, {"moment": float, "gain": float})
 CORRECTION_GRAM = Table("correction_gram", _TERM | {"other_term": int}, {"product": float})
-_KIND: dict[str, type] = {"known": int, "standing": int, "horizon": float}
-RADII = Table("radii", _KIND, {"cases": int, "margins": float})
-RADIUS_CASES = Table("radius_cases", _KIND | {"number": int}, {"needed": float})
 
-STAYING_PUT = 0.0  # in place of a line's smoothing
+
+def _fit_table(name: str, traits: int) -> Table:
+    """The products are columns, since every score changes them all, and a save writes rows."""
+    key: dict[str, type] = {"known": int, "horizon": float, "output": int, "trait": int}
+    products: dict[str, type] = {f"product_{trait}": float for trait in range(traits)}
+    return Table(name, key, {"moment": float, "gain": float} | products)
+
+
+SHAPES, COVERAGES = _fit_table("shapes", TRAITS), _fit_table("coverages", len(COVERAGE_RIDGE))
+SHAPE_CASES = Table("shape_cases", {"known": int, "horizon": float}, {"cases": int})
 
 
 class StoredCalibration:
-    """The arrays that a `Calibration` works in."""
+    """Fills a `Calibration`, and keeps views of the arrays that it works in."""
 
-    def __init__(self, tables: Tables) -> None:
-        self.schedule = np.zeros(1, SCHEDULE)
-        self.regression = np.zeros(len(KNOTS), REGRESSION)
-        self.radius = np.zeros((*KINDS, len(KNOTS)), CALIBRATION)
-        self.tally = np.zeros(len(KNOTS), SCORE_TALLY)
+    def __init__(self, tables: Tables, calibration: Calibration) -> None:
+        self.schedule, self._calibration = np.zeros(1, SCHEDULE), calibration
         for name, column in SCORE_SCHEDULE.read(tables).items():
             self.schedule[name] = column.max(initial=0)
-        for table, arrays in self._labelled():
+        self._labelled = list(_labelled(calibration))
+        for table, arrays in self._labelled:
             table.fill(tables, **arrays)
-        self._fill_windows(tables)
 
     def sheets(self) -> list[Sheet]:
-        cases = self.radius["cases"][..., None]
-        numbers = cases - 1 - (cases - 1 - np.arange(WINDOW)) % WINDOW
-        kinds = _labels(**_kind_axes(), number=np.arange(WINDOW)) | {"number": numbers}
-        return [
-            SCORE_SCHEDULE.sheet(scores=self.schedule["scores"], wait=self.schedule["wait"]),
-            RADIUS_CASES.sheet(numbers >= 0, **kinds, needed=self.radius["needed"]),
-            *(table.sheet(**arrays) for table, arrays in self._labelled()),
-        ]
+        schedule = SCORE_SCHEDULE.sheet(scores=self.schedule["scores"], wait=self.schedule["wait"])
+        sheets = [table.sheet(**arrays) for table, arrays in self._labelled]
+        return [schedule, *(sheet._replace(part=part) for part, sheet in enumerate(sheets))]
 
     def merge(self, other: "StoredCalibration") -> bool:
         """Take the other's in place of this one, if it rests on more scores.
@@ -56,42 +61,39 @@ class StoredCalibration:
         """
         if other._experience <= self._experience:
             return False
-        for name, array in vars(self).items():
-            array[...] = getattr(other, name)
+        self.schedule[:] = other.schedule
+        for (table, ours), (_, theirs) in zip(self._labelled, other._labelled, strict=True):
+            for name in table.values:
+                np.copyto(np.asarray(ours[name]), theirs[name])
         return True
 
     @property
-    def _experience(self) -> tuple[int, float]:
-        return int(self.tally["cases"][0]), float(self.tally["error"][0])
-
-    def _labelled(self) -> list[tuple[Table, dict[str, ArrayLike]]]:
-        horizon, tally, regression = KNOT_TIMES.round(6), self.tally, self.regression
-        lines = _labels(horizon=horizon, smoothing=np.array([*SMOOTHING, STAYING_PUT]))
-        axes = {"horizon": horizon, "axis": np.arange(2), "term": np.arange(TERMS)}
-        gram = _labels(**axes, other_term=np.arange(TERMS))
-        gains = {"moment": regression["moment"], "gain": regression["gains"]}
-        return [
-            (SCORES, _labels(horizon=horizon) | {name: tally[name] for name in SCORES.values}),
-            (LINE_SCORES, lines | {"error": tally["line_errors"]}),
-            (CORRECTIONS, _labels(**axes) | gains),
-            (CORRECTION_GRAM, gram | {"product": regression["gram"]}),
-            (RADII, _labels(**_kind_axes()) | {name: self.radius[name] for name in RADII.values}),
-        ]
-
-    def _fill_windows(self, tables: Tables) -> None:
-        """A window that has been widened repeats the cases that were kept."""
-        stored, horizons = RADIUS_CASES.read(tables), np.unique(RADII.read(tables)["horizon"])
-        for known, standing, knot in np.argwhere(self.radius["cases"]).tolist():
-            horizon = horizons[abs(horizons - KNOT_TIMES[knot]).argmin()]
-            kind = (stored["known"] == known) & (stored["standing"] == standing)
-            latest = only(stored, kind & (stored["horizon"] == horizon))["needed"][::-1]
-            row = self.radius[known, standing, knot]
-            ages = np.arange(min(row["cases"], WINDOW))
-            row["needed"][(row["cases"] - 1 - ages) % WINDOW] = np.resize(latest, len(ages))
+    def _experience(self) -> tuple[int, int, float]:
+        grounds, (first, *_) = self._calibration.grounds, self._calibration.scorecard.tally
+        shaped = sum(int(ground.cases[0]) for ground in grounds)
+        return shaped, int(first["cases"]), float(first["error"])
 
 
-def _kind_axes() -> dict[str, NDArray[np.number]]:
-    return {"known": np.arange(2), "standing": np.arange(2), "horizon": KNOT_TIMES.round(6)}
+def _labelled(calibration: Calibration) -> Iterator[tuple[Table, dict[str, ArrayLike]]]:
+    tally, fit = calibration.scorecard.tally, calibration.correction.regression
+    yield SCORES, _labels(horizon=HORIZONS) | {name: tally[name] for name in SCORES.values}
+    lines = _labels(horizon=HORIZONS, smoothing=np.array([*SMOOTHING, STAYING_PUT]))
+    yield LINE_SCORES, lines | {"error": tally["line_errors"]}
+    terms = np.arange(fit.gains.shape[-1])
+    axes: dict[str, Any] = {"horizon": HORIZONS, "axis": np.arange(2), "term": terms}
+    yield CORRECTIONS, _labels(**axes) | {"moment": fit.moment, "gain": fit.gains}
+    yield CORRECTION_GRAM, _labels(**axes, other_term=terms) | {"product": fit.gram}
+    for known, ground in enumerate(calibration.grounds):
+        yield SHAPE_CASES, {"known": known, "horizon": HORIZONS, "cases": ground.cases}
+        yield SHAPES, _fit_columns(ground.shape) | {"known": known}
+        yield COVERAGES, _fit_columns(ground.coverage) | {"known": known}
+
+
+def _fit_columns(fit: Regression) -> dict[str, ArrayLike]:
+    _, outputs, traits = fit.gains.shape
+    labels = _labels(horizon=HORIZONS, output=np.arange(outputs), trait=np.arange(traits))
+    products = {f"product_{trait}": fit.gram[..., trait] for trait in range(traits)}
+    return labels | products | {"moment": fit.moment, "gain": fit.gains}
 
 
 def _labels(**axes: NDArray[np.number]) -> dict[str, ArrayLike]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.calibration import Draft
+from trodden.motion.forecast.draft import Draft
 from trodden.motion.forecast.scorecard import SCORED_STEPS
 from trodden.motion.forecast.spatial_index import NONE, STRIDE
 from trodden.motion.forecast.trail import TRAIL_LENGTH, as_points, lead_in
@@ -19,9 +19,9 @@ KEPT = SCORED_STEPS + 2 * LEG  # clusters; enough to score the oldest forecast
 
 SHORTEST_SCORED = 5  # clusters of history
 MAX_HINDSIGHT = 0.06  # s; a position that knows more of the future would flatter its forecast
-FIRST_SPACING = 2  # clusters between scores, in a new model
-SCORES_PER_DOUBLING = 350  # of that spacing
-DOUBLINGS = 7
+FIRST_SPACING = 3  # clusters between scores, in a new model
+SCORES_PER_DOUBLING = 650  # of that spacing
+DOUBLINGS = 6
 
 
 class Schedule(Record):  # type: ignore[misc]
@@ -41,6 +41,7 @@ class Stretch:
         self.number = 0  # in the memory
         self.end = NONE  # the slot of the last sample
         self.pending: deque[tuple[int, Draft]] = deque()  # each with the length it was made at
+        self.last_scored = -SCORED_STEPS  # that length, for the latest to be scored
         self._points: Points = np.empty(0, complex)
         self._led_in = False
 

@@ -14,6 +14,9 @@ QUICK, USUAL, STEADY = 0, 2, 3  # indexes into that
 STANDING = 0.3  # m/s
 TOP_SPEED = 10.0  # m/s
 SHORTEST_SPAN = 0.1  # s; a shorter history is mostly noise, so its velocity is shrunk
+TOP_WALKING_SPEED = 1.8  # m/s; all that is known after one row
+GLIMPSE_NOISE = 0.15  # m
+FULL_HISTORY = 1.6  # s
 _AGES = SAMPLE_PERIOD * np.arange(TRAIL_LENGTH)[::-1]
 
 
@@ -73,6 +76,12 @@ def _without_jumps(trail: Points) -> Points:
     moves[~possible] = moves[possible].sum() / max(possible.sum(), 1)
     mended: Points = trail[-1] - np.append(moves[::-1].cumsum()[::-1], 0)
     return mended
+
+
+def uncertainty_of_velocity(span: float) -> float:
+    """The further uncertainty, in m/s, of a history that lasts only `span` seconds."""
+    shortfall = 1 / max(span, SAMPLE_PERIOD / 10) - 1 / FULL_HISTORY
+    return min(max(GLIMPSE_NOISE * shortfall, 0.0), TOP_WALKING_SPEED)
 
 
 def lead_in(points: Points) -> Points:

@@ -1,96 +1,62 @@
-"""How many people a robot can expect to come close to along a timed path of t, x, y rows."""
+"""How many tracked people a robot can expect to come close to, along each of many paths."""
 
 import math
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from trodden.motion.forecast.forecaster import Forecast
-from trodden.motion.forecast.trail import as_points
-from trodden.motion.planning.occupancy import blur, share_below
-from trodden.motion.records import Floats, Ints, Points
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.flows import COMPASS, Flows
-from trodden.motion.traffic.tallies import TALLY
-from trodden.motion.traffic.tiles import floor
-from trodden.motion.traffic.traffic import Traffic
+from trodden.motion.forecast.mixture import Mixture, variance_along
+from trodden.motion.forecast.trail import scaled, squared
+from trodden.motion.jit import kernel
+from trodden.motion.records import Floats, Points
 
 LIVE_HORIZON = 20.0  # s for which tracked people are forecast
-LONGEST_LEG = (0.5, 2.0)  # m and s
-RIM: Points = np.exp(1j * math.tau * (np.arange(12) + 0.5) / 12)  # outward, around the robot
-WAYS = np.append(COMPASS, 0)  # of walking, and standing
+TAIL = 3.0  # sigmas, beyond which nothing counts
+SQUARED_DISC = math.pi / 4  # the length of a box as wide as a disc and of its area, in diameters
 
 
-class Legs(NamedTuple):
-    """A path in short, straight pieces."""
+@kernel
+def add_meetings(mixture: Mixture, robots: Points, radius: float, met: Floats) -> None:
+    """Add the chance that one person has come within `radius` by each time, as (path, time).
 
-    t: Floats  # at the middle of each
-    middle: Points
-    step: Points
-    seconds: Floats
-
-    @classmethod
-    def of(cls, path: Floats) -> Self:
-        t, points = path[:, 0], as_points(path[:, 1:])
-        legs = np.maximum(abs(np.diff(points)) / LONGEST_LEG[0], np.diff(t) / LONGEST_LEG[1])
-        progress = np.append(0, np.cumsum(legs))
-        cuts = np.linspace(0, progress[-1], math.ceil(progress[-1]) + 1)
-        t, points = np.interp(cuts, progress, t), np.interp(cuts, progress, points)
-        return cls(
-            (t[1:] + t[:-1]) / 2, (points[1:] + points[:-1]) / 2, np.diff(points), np.diff(t)
-        )
-
-
-class UsualCost(NamedTuple):
-    usual: float  # encounters
-    unseen: float  # those of them with people who are not in view now
-    against_flow: float  # m
-    unknown: float  # m
+    Of each Gaussian, that is the share which the robot has swept up or now covers.
+    """
+    weights, means, variances, elongations = mixture
+    for one in range(weights.shape[1]):
+        longest = (variances[:, one] + np.abs(elongations[:, one])) / 2
+        reaches = (radius + TAIL * np.sqrt(longest)) ** 2
+        for path in range(len(robots)):
+            share, chance, before = 0.0, 0.0, means[0, one] - robots[path, 0]
+            for time in range(len(means)):
+                gap = means[time, one] - robots[path, time]
+                move, before = gap - before, gap
+                closest = squared(gap) + 2 * min(-(gap * move.conjugate()).real, 0.0)
+                if closest < reaches[time] and share < 1:
+                    shape = variances[time, one], elongations[time, one]
+                    swept, covered = _shares(gap, move, shape, radius)
+                    gain = min(max(share + swept, covered), 1.0) - share
+                    share, chance = share + gain, chance + gain * weights[time, one]
+                met[path, time] += chance
 
 
-def usual_cost(
-    traffic: Traffic, legs: Legs, radius: float, hours: Ints | None, view: FieldOfView | None
-) -> UsualCost:
-    """Count the people who cross into the circle around the robot, or are in it at the start."""
-    beneath = _flows_at(traffic, legs.middle[:, None], hours)
-    rim = legs.middle[:, None] + radius * RIM
-    around = _flows_at(traffic, rim, hours)
-    # From here on, as (leg, point of the rim, way).
-    density = np.nan_to_num(np.column_stack([around.walking, around.standing]))
-    density = density.reshape(*rim.shape, len(WAYS))
-    velocity = np.nan_to_num(around.speed).reshape(*rim.shape, 1) * WAYS
-    closing = legs.step[:, None, None] - velocity * legs.seconds[:, None, None]
-    inward = np.maximum((closing * RIM.conj()[:, None]).real, 0)
-    met = density * inward * math.tau * radius / len(RIM)
-    met[0] += density[0] * math.pi * radius**2 / len(RIM)
-    usual = met.sum()
-    if view is not None:
-        soon = legs.t < view.t + LIVE_HORIZON
-        now_at = rim[soon, :, None] - velocity[soon] * (legs.t[soon, None, None] - view.t)
-        met[soon] *= view.depth(now_at) <= 0
-    against = np.maximum(-(legs.step * np.nan_to_num(beneath.drift).conj()).real, 0)
-    unknown = abs(legs.step)[np.isnan(beneath.density)]
-    return UsualCost(float(usual), float(met.sum()), float(against.sum()), float(unknown.sum()))
+@kernel
+def _shares(
+    gap: complex, move: complex, shape: tuple[float, complex], radius: float
+) -> tuple[float, float]:
+    """Of a Gaussian that a `move` has brought to `gap` from the robot: what came in, and is in."""
+    length = math.sqrt(squared(move))
+    axis = scaled(move, 1 / length) if length > 0 else 1 + 0j
+    place, lengthwise = gap * axis.conjugate(), variance_along(shape[0], shape[1], axis)
+    scale = 1 / math.sqrt(shape[0] - lengthwise)
+    abreast = _below((radius - place.imag) * scale) - _below((-radius - place.imag) * scale)
+    scale, half = 1 / math.sqrt(lengthwise), SQUARED_DISC * radius
+    to_come = _below((-half - place.real) * scale)
+    swept = _below((length - half - place.real) * scale) - to_come
+    return abreast * swept, abreast * (_below((half - place.real) * scale) - to_come)
 
 
-def chance_of_meeting(forecast: Forecast, robot: Points, radius: float) -> float:
-    """That one person comes within `radius` of a robot, given its place at each forecast time."""
-    apart = as_points(forecast.walks) - robot  # (walk, time)
-    steps = np.diff(apart, append=apart[:, -1:])
-    along = -(apart * steps.conj()).real / np.maximum(abs(steps) ** 2, np.finfo(float).tiny)
-    nearest, sigmas = abs(apart + np.clip(along, 0, 1) * steps), blur(forecast)
-    within = share_below((radius - nearest) / sigmas) - share_below((-radius - nearest) / sigmas)
-    return float(forecast.weights @ within.max(axis=1))
-
-
-def _flows_at(traffic: Traffic, points: Points, hours: Ints | None) -> Flows:
-    """For (leg, point), flattened. Each cell is read once for each hour."""
-    cells, which = np.unique(floor(points).ravel(), return_inverse=True)
-    if hours is None:
-        return Flows(*(figure[which] for figure in traffic.flows(cells, discount=True)))
-    hours = hours.repeat(points.shape[1])
-    flows = Flows(np.zeros(points.size), np.zeros((points.size, TALLY)))
-    for hour in np.unique(hours).tolist():
-        for whole, part in zip(flows, traffic.flows(cells, hour, discount=True), strict=True):
-            whole[hours == hour] = part[which[hours == hour]]
-    return flows
+@kernel
+def _below(sigmas: float) -> float:
+    """The normal distribution to within 0.01, by a polynomial that is flat beyond TAIL."""
+    x = min(max(sigmas / TAIL, -1.0), 1.0)
+    y = x * x
+    return 0.5 + x * (1.1737 + y * (-1.4277 + y * (1.0843 - y * 0.3303)))

@@ -7,15 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.forecaster import Forecast
-from trodden.motion.forecast.trail import as_points
+from trodden.motion.forecast.mixture import Mixture
+from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.tiles import CENTRE, Bounds
 
-R90_IN_SIGMAS = math.sqrt(-2 * math.log(0.1))
-BLUR = 0.15  # of r90: the least sigma of the blob that stands for one walk
-TAIL = 5.0  # sigmas, beyond which a blob is dropped
-LOGISTIC_SLOPE = 0.85  # makes (1 + tanh) / 2 a near match for the normal distribution
+DROPPED = 3e-4  # of a person, in the tail of each Gaussian
+FINEST = 0.5  # sigmas between the points at which a Gaussian is read
 
 
 class Grid(NamedTuple):
@@ -42,34 +40,61 @@ class Grid(NamedTuple):
         return (self.cells + CENTRE) * self.resolution
 
 
-def occupancy(forecasts: Iterable[Forecast], grid: Grid, steps: int) -> NDArray[Any]:
+def occupancy(people: Iterable[Mixture], grid: Grid, steps: int) -> NDArray[Any]:
     """As (step, row, column). People are taken to move independently."""
-    empty = np.ones((steps, *grid.shape), np.float32)
-    for forecast in forecasts:
-        walks = as_points(forecast.walks).T / grid.resolution - grid.corner  # (step, walk)
-        sigmas = blur(forecast)[:, None] / grid.resolution
-        rows, in_row = _spread(walks.imag, sigmas, grid.shape[0])
-        columns, in_column = _spread(walks.real, sigmas, grid.shape[1])
-        in_row *= forecast.weights[:, None].astype(np.float32)
-        empty[:, rows, columns] *= 1 - in_row.transpose(0, 2, 1) @ in_column
-    return np.asarray(np.clip(1 - empty, 0, 1))
+    taken = np.zeros((steps, *grid.shape), np.float32)
+    for weights, means, variances, elongations in people:
+        area = grid.resolution**2
+        means = means / grid.resolution - grid.corner
+        _add_person(Mixture(weights, means, variances / area, elongations / area).rows(), taken)
+    return taken
 
 
-def blur(forecast: Forecast) -> Floats:
-    """The sigma around each walk at each step. It makes up what the walks' spread lacks of r90."""
-    scatter = forecast.weights @ ((forecast.walks - forecast.positions) ** 2).mean(axis=2)
-    lacking = (forecast.r90 / R90_IN_SIGMAS) ** 2 - scatter
-    return np.asarray(np.sqrt(np.maximum(lacking, (BLUR * forecast.r90) ** 2)))
+@kernel
+def _add_person(gaussians: Floats, taken: NDArray[np.float32]) -> None:
+    """Lengths are in cells."""
+    chances = np.zeros(taken.shape[1:])
+    for step in range(len(taken)):
+        bottom, top = len(chances), 0
+        for gaussian in gaussians[step]:
+            first, last = _add_gaussian(gaussian, chances)
+            if first < last:
+                bottom, top = min(bottom, first), max(top, last)
+        for row in range(bottom, top):
+            for column in range(taken.shape[2]):
+                free = 1 - taken[step, row, column]
+                taken[step, row, column] += free * min(chances[row, column], 1.0)
+                chances[row, column] = 0.0
 
 
-def share_below(sigmas: NDArray[np.floating]) -> NDArray[np.floating]:
-    """How much of a blob lies before a line that is this many sigmas past its middle."""
-    return np.asarray((1 + np.tanh(LOGISTIC_SLOPE * sigmas)) / 2)
+@kernel
+def _add_gaussian(gaussian: Floats, chances: Floats) -> tuple[int, int]:
+    """Sum its density on a lattice at least as fine as the cells. Returns the rows that it met."""
+    weight, x, y, xx, xy, yy = gaussian
+    if weight <= DROPPED:
+        return 0, 0
+    reach, size = 2 * math.log(weight / DROPPED), xx * yy - xy * xy
+    fine = math.ceil(1 / (FINEST * math.sqrt(size / (xx + yy))))  # points along a cell
+    peak = weight / (math.tau * math.sqrt(size) * fine * fine)
+    variance = size / yy * fine * fine  # along a line of the lattice, in its points
+    bottom, top = _span(y * fine, math.sqrt(reach * yy) * fine, len(chances) * fine)
+    bend = math.exp(-1 / variance)
+    for line in range(bottom, top):
+        up, cells = (line + 0.5) / fine - y, chances[line // fine]
+        middle, far = (x + up * xy / yy) * fine, up * up / yy
+        left, right = _span(middle, math.sqrt(max(reach - far, 0.0) * variance), len(cells) * fine)
+        if left < right:  # each density follows from the last by two products
+            gap, column, phase = left + 0.5 - middle, left // fine, left % fine
+            density = peak * math.exp(-(far + gap * gap / variance) / 2)
+            ratio = math.exp(-(gap + 0.5) / variance)
+            for _ in range(left, right):
+                cells[column] += density
+                density, ratio, phase = density * ratio, ratio * bend, phase + 1
+                if phase == fine:
+                    column, phase = column + 1, 0
+    return bottom // fine, (top + fine - 1) // fine
 
 
-def _spread(middles: Floats, sigmas: Floats, cells: int) -> tuple[slice, NDArray[np.floating]]:
-    """Along one axis: the cells that the blobs reach, and each blob's share in each of them."""
-    reach = np.floor((middles - TAIL * sigmas).min()), np.ceil((middles + TAIL * sigmas).max())
-    first, last = np.clip(reach, 0, cells).astype(int).tolist()
-    offsets = np.arange(first, last + 1, dtype=np.float32) - middles.astype(np.float32)[..., None]
-    return slice(first, last), np.diff(share_below(offsets / sigmas.astype(np.float32)[..., None]))
+@kernel
+def _span(middle: float, half: float, count: int) -> tuple[int, int]:
+    return int(min(max(middle - half, 0), count)), int(min(max(middle + half + 1, 0), count))

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from trodden.motion.forecast.forecaster import Forecast
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
 from trodden.motion.planning.encounters import LIVE_HORIZON
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
+from trodden.motion.records import SAMPLE_PERIOD, Floats
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.tiles import Bounds, bounds_of
 
@@ -46,12 +47,20 @@ def forecast_at(model: Model, history: Floats, times: Floats) -> Forecast:
     return model.forecast(history, np.maximum(times - history[-1, 0], SOONEST))
 
 
-def robot_ahead(path: Floats, now: float) -> tuple[Floats, Points]:
-    """The times of a path for which people are forecast, if any, and the robot's place at each."""
-    first, last = max(path[0, 0], now), min(path[-1, 0], now + LIVE_HORIZON)
-    count = math.ceil((last - first) / SAMPLE_PERIOD) + 1 if first < last else 0
-    times = np.linspace(first, last, count)
-    return times, np.interp(times, path[:, 0], as_points(path[:, 1:]))
+def times_ahead(times: Floats, now: float) -> Floats:
+    """The times of a path for which people are forecast, if any."""
+    first, last = max(times[0], now), min(times[-1], now + LIVE_HORIZON)
+    return np.linspace(
+        first, last, math.ceil((last - first) / SAMPLE_PERIOD) + 1 if first < last else 0
+    )
+
+
+def resampled(values: NDArray[Any], times: Floats, wanted: Floats) -> NDArray[Any]:
+    """Interpolate each row of `values`."""
+    place = np.interp(wanted, times, np.arange(len(times)))
+    before = np.minimum(place.astype(int), len(times) - 2)
+    start, end = values.take(before, axis=1), values.take(before + 1, axis=1)
+    return np.asarray(start + (end - start) * (place - before))
 
 
 def current_view(model: Model, now: float | None) -> FieldOfView | None:

@@ -15,6 +15,7 @@ from trodden.runtime.transport.sockets import awaitable
 
 MAX_WAITING_PER_CLIENT = 64
 MAX_WAITING = 256
+MAX_WAITING_BYTES = 8 << 20  # for each client, and four times that for all
 MAX_FRAMES = 10  # the client's address, its own envelope and any proxy's, and the query
 MAX_ENVELOPE_FRAME_BYTES = 255
 MAX_FRAME_BYTES = 64 << 20  # beyond this ZeroMQ hangs up on the client, unread
@@ -103,14 +104,17 @@ class Broker:
         return None
 
     def _enqueue(self, envelope: list[bytes], query: Query) -> None:
-        client = envelope[0]
+        client, request = envelope[0], codec.encode(query)
+        sizes = {each: sum(len(q.request) for q in queue) for each, queue in self._queues.items()}
         if (
             len(self._queues.get(client, ())) >= MAX_WAITING_PER_CLIENT
             or (client in self._queues and self._waiting() >= MAX_WAITING // 2)
             or self._waiting() >= MAX_WAITING
+            or sizes.get(client, 0) > MAX_WAITING_BYTES
+            or sum(sizes.values()) > 4 * MAX_WAITING_BYTES
         ):
             raise QueryError("busy", "too many queries are waiting; read the replies first")
-        queued = QueuedQuery(envelope, codec.encode(query), query.is_live)
+        queued = QueuedQuery(envelope, request, query.is_live)
         self._queues.setdefault(client, deque()).append(queued)
         self._has_work.set()
 

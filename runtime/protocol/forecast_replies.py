@@ -6,6 +6,8 @@ import numpy as np
 
 from trodden.motion.forecast.forecaster import Forecast
 from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.forecast.mixture import COLUMNS
+from trodden.motion.forecast.routes import NO_ROUTE
 from trodden.motion.model import Model
 from trodden.motion.records import Floats
 from trodden.runtime.protocol.queries import Match, Predict, QueryError, forecast_times
@@ -61,6 +63,7 @@ def describe(forecast: Forecast, times: Floats) -> Reply:
             forecast.left,
         ]
     )
+    gaussians = forecast.mixture.rows().transpose(1, 2, 0).tolist()
     return {
         "known": bool(forecast.known),
         "path": [
@@ -85,5 +88,12 @@ def describe(forecast: Forecast, times: Floats) -> Reply:
                 ],
             }
             for route in forecast.routes
+        ],
+        "mixture": [
+            {
+                "route": None if route == NO_ROUTE else route,
+                **dict(zip(COLUMNS, lists, strict=True)),
+            }
+            for route, lists in zip(forecast.labels.tolist(), gaussians, strict=True)
         ],
     }

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.records import Cluster, Estimate, Ints, Points, Position
 
-TOPICS = ("scan", "pose", "tracks", "model", "health")  # those that clients can subscribe to
+TOPICS = ("scan", "pose", "tracks", "forecasts", "model", "health")  # that clients can hear
 MAX_BEAMS = 16_384
 MAX_NAME_LENGTH = 200
 

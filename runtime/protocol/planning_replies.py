@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import Model
-from trodden.motion.planning import encounters
 from trodden.motion.planning import occupancy as occupancies
+from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.occupancy import Grid
 from trodden.motion.planning.people import (
     NOWHERE,
@@ -18,11 +18,12 @@ from trodden.motion.planning.people import (
     forecast_at,
     in_reach,
     live_bounds,
-    robot_ahead,
+    resampled,
+    times_ahead,
 )
-from trodden.motion.records import Floats, Ints
+from trodden.motion.planning.usual_cost import ALL_DAY, legs_of, progress_of, usual_cost
+from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.flows import FIGURES
-from trodden.motion.traffic.hours import hours_of
 from trodden.motion.traffic.tiles import CENTRE, Bounds, bounds_of
 from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.queries import (
@@ -35,11 +36,11 @@ from trodden.runtime.protocol.queries import (
 
 MAX_TRAFFIC_CELLS = 40_000
 MAX_WALLS = 100_000  # points in a reply
-MAX_OCCUPANCY_VALUES = 250_000  # cells times steps
-MAX_OCCUPANCY_WORK = 150_000  # people times steps times (rows + columns)
+MAX_OCCUPANCY_VALUES = 1_000_000  # cells times steps
 MAX_PATH_LENGTH = 1_000.0  # m
 MAX_PATH_DURATION = 3_600.0  # s
-MAX_PEOPLE_IN_REACH = 50
+MAX_LEGS = 100_000  # in all the paths of a query
+MAX_PEOPLE_IN_REACH = 500
 
 
 def traffic(query: Traffic, model: Model) -> Reply:
@@ -65,52 +66,66 @@ def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:
     remedy = "give smaller `bounds`, or a larger `resolution` or `step`"
     if math.prod(grid.shape) * len(times) > MAX_OCCUPANCY_VALUES:
         raise _too_large(grid, f"cells times steps may be at most {MAX_OCCUPANCY_VALUES}; {remedy}")
-    if len(near) * len(times) * sum(grid.shape) > MAX_OCCUPANCY_WORK:
-        work = "people times steps times (rows + columns)"
-        raise _too_large(grid, f"{work} may be at most {MAX_OCCUPANCY_WORK}; {remedy}")
+    mixtures = (forecast.mixture for forecast in forecasts)
     unseen = view.depth(grid.centres) <= 0 if view else np.ones(grid.shape)
     return _describe(grid) | {
         "times": times.tolist(),
-        "probability": _pack(occupancies.occupancy(forecasts, grid, len(times)), "<f4"),
+        "probability": _pack(occupancies.occupancy(mixtures, grid, len(times)), "<f4"),
         "unseen": _pack(unseen, "u1"),
     }
 
 
 def cost(query: Cost, model: Model, people: LivePeople) -> Reply:
-    path = np.array(query.path)
-    length = float(np.hypot(*np.diff(path[:, 1:], axis=0).T).sum())
-    if length > MAX_PATH_LENGTH or np.ptp(path[:, 0]) > MAX_PATH_DURATION:
+    times, paths = query.timed_paths()
+    lengths, progress = abs(np.diff(paths)).sum(axis=1), progress_of(times, paths)
+    if lengths.max() > MAX_PATH_LENGTH or np.ptp(times) > MAX_PATH_DURATION:
         limits = f"{MAX_PATH_LENGTH:g} m and {MAX_PATH_DURATION:g} s"
         raise QueryError("too_large", f"a path may span at most {limits}")
-    legs = encounters.Legs.of(path)
+    if progress[:, -1].sum() > MAX_LEGS:
+        limits = f"{MAX_LEGS} legs of 0.5 m or 2 s"
+        raise QueryError("too_large", f"the paths may have at most {limits}; send fewer at once")
     view = current_view(model, people.t) if query.live else None
-    usual = encounters.usual_cost(
-        model.traffic, legs, query.radius, _hours(query, legs.t, model), view
-    )
-    live = _live_encounters(path, query.radius, model, people) if query.live else 0.0
-    return {
-        "encounters": live + usual.unseen,
-        "live": live if query.live else None,
+    hour = ALL_DAY if query.hour == "all" else query.hour
+    usual = usual_cost(model.traffic, legs_of(times, paths, progress), query.radius, hour, view)
+    live = _live_encounters(times, paths, query.radius, model, people) if query.live else None
+    so_far = usual.unseen if live is None else usual.unseen + live
+    figures = {
+        "encounters": so_far[:, -1],
+        "live": None if live is None else live[:, -1],
         "usual": usual.usual,
         "against_flow": usual.against_flow,
         "unknown": usual.unknown,
-        "length": length,
+        "length": lengths,
+    }
+    if query.per_step:
+        figures["per_step"] = np.diff(so_far, prepend=0)
+    return {
+        name: None if values is None else values[0].tolist() if query.path else _pack(values, "<f4")
+        for name, values in figures.items()
     }
 
 
-def _live_encounters(path: Floats, radius: float, model: Model, people: LivePeople) -> float:
+def _live_encounters(
+    times: Floats, paths: Points, radius: float, model: Model, people: LivePeople
+) -> Floats:
+    """Those so far, as (path, time)."""
     now = people.t
     assert now is not None
-    if path[-1, 0] <= now:
+    if times[-1] <= now:
         raise QueryError(
             "bad_request",
             f"the path is over by the last scan, at {now:.1f}; give its times in Unix seconds, "
             "or set `live` to false",
         )
-    times, robot = robot_ahead(path, now)
-    near = _limited(in_reach(people, times, lambda place: abs(robot - place) - radius))
-    forecasts = (forecast_at(model, history, times) for history in near)
-    return math.fsum(encounters.chance_of_meeting(each, robot, radius) for each in forecasts)
+    soon = times_ahead(times, now)
+    if not len(soon):
+        return np.zeros(paths.shape)
+    robots, met = resampled(paths, times, soon), np.zeros((len(paths), len(soon)))
+    middles = robots.mean(axis=0)
+    spans = abs(robots - middles).max(axis=0) + radius
+    for history in _limited(in_reach(people, soon, lambda place: abs(middles - place) - spans)):
+        add_meetings(forecast_at(model, history, soon).mixture, robots, radius, met)
+    return np.asarray(resampled(met, soon, times) * (times >= soon[0]))
 
 
 def _limited(near: list[Floats]) -> list[Floats]:
@@ -121,12 +136,6 @@ def _limited(near: list[Floats]) -> list[Floats]:
             "ask about less ground or a shorter time",
         )
     return near
-
-
-def _hours(query: Cost, times: Floats, model: Model) -> Ints | None:
-    if query.hour is None:
-        return hours_of(times, model.traffic.zone)
-    return None if query.hour == "all" else np.full(len(times), query.hour)
 
 
 def _watched_bounds(model: Model) -> Bounds:

@@ -1,6 +1,7 @@
 """What a client may ask, and within which limits. docs/protocol.md describes each query."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal, TypeAlias
 
@@ -10,7 +11,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 PROTOCOL_VERSION = 1
-MAX_REQUEST_BYTES = 256 * 1024
+MAX_REQUEST_BYTES = 2 * 1024 * 1024
 MAX_ROWS = 5_000
 MAX_HORIZON = 120.0  # s
 MIN_STEP = 0.01  # s
@@ -18,15 +19,18 @@ MAX_STEPS = 1_200
 MAX_OCCUPANCY_HORIZON = 30.0  # s
 MAX_OCCUPANCY_STEPS = 100
 MAX_RADIUS = 2.0  # m
+MAX_PATHS = 10_000
+MAX_COORDINATE = 1e8  # m
 
 Time = Annotated[float, Meta(ge=-1e11, le=1e11)]
-Coordinate = Annotated[float, Meta(ge=-1e8, le=1e8)]
+Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 TimedPath = Annotated[
     list[tuple[Time, Coordinate, Coordinate]], Meta(min_length=1, max_length=MAX_ROWS)
 ]
 Horizon = Annotated[float, Meta(gt=0, le=MAX_HORIZON)]
 Step = Annotated[float, Meta(ge=MIN_STEP, le=MAX_HORIZON)]
 TrackId = Annotated[int, Meta(ge=0, le=2**62)]
+Count = Annotated[int, Meta(ge=1, le=MAX_PATHS)]
 Hour = Annotated[int, Meta(ge=0, le=23)]
 Bounds = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 
@@ -118,16 +122,59 @@ class Occupancy(Query, tag="occupancy"):
         return True
 
 
+class Packed(Struct, forbid_unknown_fields=True):
+    """Little-endian values in row-major order."""
+
+    dtype: Literal["float32", "float64"]
+    shape: tuple[Count, Count, Count]
+    data: bytes
+
+    def unpacked(self) -> NDArray[np.float64]:
+        dtype = np.dtype(self.dtype).newbyteorder("<")
+        if math.prod(self.shape) * dtype.itemsize != len(self.data):
+            raise ValueError("the `data` of `paths` does not fill its `shape`")
+        return np.frombuffer(self.data, dtype).reshape(self.shape).astype(np.float64)
+
+
 class Cost(Query, tag="cost"):
-    path: TimedPath
+    path: TimedPath | None = None
+    times: Annotated[list[Time], Meta(min_length=1, max_length=MAX_ROWS)] | None = None
+    paths: Packed | list[list[tuple[Coordinate, Coordinate]]] | None = None
     radius: Annotated[float, Meta(ge=0.1, le=MAX_RADIUS)] = 1.0
     hour: Hour | Literal["all"] | None = None
     live: bool = True
+    per_step: bool = False
 
     def __post_init__(self) -> None:
-        check_increasing(self.path, "path")
-        if self.path[-1][0] - self.path[0][0] < MIN_STEP:
-            raise ValueError(f"`path` needs two rows or more, and must last {MIN_STEP:g} s")
+        if not (self.path is None) == (self.times is not None) == (self.paths is not None):
+            raise ValueError("give either `path`, or `times` and `paths`")
+        name, times = "path" if self.path else "times", self._times
+        check_increasing(times, name)
+        if times[-1] - times[0] < MIN_STEP:
+            raise ValueError(f"`{name}` needs two rows or more, and must last {MIN_STEP:g} s")
+        if isinstance(self.paths, list):
+            if {len(path) for path in self.paths} != {len(times)}:
+                raise ValueError("each of `paths` needs an x and a y for each of `times`")
+            if len(self.paths) > MAX_PATHS:
+                raise ValueError(f"there may be at most {MAX_PATHS} `paths`")
+            data = np.array(self.paths, "<f8").tobytes()
+            self.paths = Packed("float64", (len(self.paths), len(times), 2), data)
+        if self.paths and (self.paths.shape[1:] != (len(times), 2)):
+            raise ValueError(f"the `shape` of `paths` must be [paths, {len(times)}, 2]")
+        if self.paths and not (abs(self.paths.unpacked()) <= MAX_COORDINATE).all():
+            raise ValueError(f"`paths` must hold numbers within {MAX_COORDINATE:g} of zero")
+
+    def timed_paths(self) -> tuple[NDArray[np.float64], NDArray[np.complex128]]:
+        """The times, and the points as (path, time)."""
+        if isinstance(self.paths, Packed):
+            points = self.paths.unpacked()
+        else:
+            points = np.array([self.path], float)[..., 1:].copy()
+        return np.array(self._times, float), points.view(np.complex128)[..., 0]
+
+    @property
+    def _times(self) -> list[float]:
+        return self.times or [row[0] for row in self.path or ()]
 
     @property
     def is_live(self) -> bool:
@@ -150,7 +197,7 @@ def decode_query(request: bytes | memoryview) -> AnyQuery:
 def _check_subject(history: list[tuple[float, float, float]] | None, track: object) -> None:
     if (history is None) == (track is None):
         raise ValueError("give either `history` or `track`")
-    check_increasing(history or [], "history")
+    check_increasing([row[0] for row in history or ()], "history")
 
 
 def _check_bounds(bounds: tuple[float, float, float, float] | None) -> None:
@@ -158,6 +205,6 @@ def _check_bounds(bounds: tuple[float, float, float, float] | None) -> None:
         raise ValueError("`bounds` must be the least x and y, then the greatest x and y")
 
 
-def check_increasing(rows: list[tuple[float, float, float]], name: str) -> None:
-    if any(later[0] <= earlier[0] for earlier, later in pairwise(rows)):
+def check_increasing(times: Sequence[float], name: str) -> None:
+    if any(later <= earlier for earlier, later in pairwise(times)):
         raise ValueError(f"the times in `{name}` must increase")

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype
 from numpy.typing import ArrayLike, NDArray
 
+from trodden.motion.records import Floats
 from trodden.motion.tables import Columns
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -117,27 +118,31 @@ def _routes(samples: NDArray[Any], end: float) -> dict[str, Columns]:
 
 
 def _calibration(arrays: Arrays) -> dict[str, Columns]:
-    names = ("schedule", "tally", "regression", "radius")
-    schedule, tally, regression, radius = (arrays[f"routes/{name}"] for name in names)
+    """Its radii were for another first guess, so scoring starts again at its first pace."""
+    tally, regression = arrays["routes/tally"], arrays["routes/regression"]
     knot, axis, term, other = np.indices(regression["gram"].shape)
     terms = {"horizon": HORIZONS[knot], "axis": axis, "term": term}
-    known, standing, knot, entry = np.indices(radius["needed"].shape)
-    kinds = {"known": known, "standing": standing, "horizon": HORIZONS[knot]}
-    cases = radius["cases"][..., None]
-    numbers = cases - 1 - (cases - 1 - entry) % radius["needed"].shape[-1]
     moments, gains = regression["moment"][..., None], regression["gains"][..., None]
-    sums = {name: tally[name] for name in ("cases", "weight", "error", "within")}
+    sums = {name: tally[name] for name in ("cases", "weight", "within")}
+    errors = _along_the_way(
+        np.column_stack([tally["error"], tally["line_errors"]]), tally["weight"]
+    )
     return {
-        "score_schedule": _table(1, scores=schedule["marks"], wait=schedule["wait"]),
-        "scores": _table(1, horizon=HORIZONS, **sums),
+        "scores": _table(1, horizon=HORIZONS, error=errors[:, 0], **sums),
         "line_scores": _table(
-            2, horizon=HORIZONS[:, None], smoothing=SMOOTHING, error=tally["line_errors"]
+            2, horizon=HORIZONS[:, None], smoothing=SMOOTHING, error=errors[:, 1:]
         ),
         "corrections": _table(3, other == 0, **terms, moment=moments, gain=gains),
         "correction_gram": _table(4, **terms, other_term=other, product=regression["gram"]),
-        "radii": _table(3, entry == 0, **kinds, cases=cases, margins=radius["margins"][..., None]),
-        "radius_cases": _table(4, numbers >= 0, **kinds, number=numbers, needed=radius["needed"]),
     }
+
+
+def _along_the_way(sums: Floats, weights: Floats) -> Floats:
+    """From sums of errors at each horizon, those of the mean error up to it."""
+    means = sums / np.maximum(weights, 1)[:, None]
+    halfway = (means + np.vstack([means[:1], means[:-1]])) / 2
+    areas = (halfway * np.diff(HORIZONS, prepend=0)[:, None]).cumsum(axis=0)
+    return np.asarray(areas * (weights / HORIZONS)[:, None])
 
 
 def _traffic(arrays: Arrays, start: float, end: float) -> dict[str, Columns]:

@@ -34,15 +34,19 @@ def test_arrows_point_at_their_target_and_widen_with_probability():
     assert 2.5 < np.hypot(*usual[0]) / np.hypot(*rare[0]) < 4
 
 
-def test_a_forecast_shows_its_path_radii_and_odds():
+def test_a_forecast_shows_its_path_regions_and_odds():
     path = [{"x": x, "y": 0, "r90": x / 4} for x in (2, 3)]
     turning = [{"x": 2, "y": 1}, {"x": 2, "y": 2}]
     routes = [{"probability": 0.7, "path": path}, {"probability": 0.3, "path": turning}]
     axes = new_axes()
-    draw_forecast(axes, [(-60, 9, 9), (0, 0, 0), (1, 1, 0)], {"path": path, "routes": routes})
+    gaussian = {"weight": [1, 1], "x": [2, 3], "y": [0, 0]}
+    gaussian |= {"xx": [1, 1], "xy": [0, 0], "yy": [4, 4]}
+    reply = {"path": path, "routes": routes, "mixture": [gaussian]}
+    draw_forecast(axes, [(-60, 9, 9), (0, 0, 0), (1, 1, 0)], reply)
     lines = {line.get_label(): line.get_xdata().tolist() for line in axes.lines}
     assert (lines["seen so far"], lines["forecast"]) == ([0, 1], [1, 2, 3])
-    assert {(circle.center[0], circle.radius) for circle in axes.patches} == {(2, 0.5), (3, 0.75)}
+    outline = axes.collections[1].get_paths()[0].get_extents()
+    assert outline.extents == pytest.approx([3 - 2.15, -4.3, 3 + 2.15, 4.3], abs=0.1)
     odds = {text.get_text(): tuple(text.xy) for text in axes.texts}
     assert odds == {"70%": (3, 0), "30%": (2, 2)}
 

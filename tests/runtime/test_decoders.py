@@ -83,7 +83,7 @@ def test_a_scan_in_degrees_is_refused():
         ({"track": 1}, "either"),
         ({"horizont": 1}, "horizont"),
         ({"op": "delete"}, "delete"),
-        ({"history": [[0.0, 0.0, 0.0]] * 20_000}, "bytes"),
+        ({"history": [[0.0, 0.0, 0.0]] * 80_000}, "bytes"),
     ],
 )
 def test_a_refusal_names_the_cause(change, said):

@@ -6,11 +6,11 @@ import msgpack
 import numpy as np
 import pytest
 
-from examples.planner import Planner
+from examples.planner import AHEAD, Planner, as_xy
 from tests.motion.traffic.walking import NO_WALLS, ground, walking
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
-from trodden.client.questions import Questions, as_array
+from trodden.client.questions import Questions, as_array, packed
 from trodden.motion.model import Model
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.protocol import codec
@@ -19,6 +19,7 @@ from trodden.runtime.protocol.queries import QueryError, decode_query
 
 NOW = 1000.0
 SPEED = 1.25
+SECOND = [NOW, NOW + 1]
 
 
 class Site(Questions):
@@ -118,6 +119,46 @@ def test_a_live_encounter_needs_the_same_place_at_the_same_time(stream):
     assert crossing_at(100) == 0
 
 
+def test_many_paths_cost_what_each_does_alone_and_the_steps_add_up(stream):
+    stream.track((-2.5, 0.5, SPEED, 0))
+    stream.look_east(NOW, -3.0, 4.0)
+    times = NOW + 0.1 * np.arange(56)
+    points = -1.5j + np.outer([1j, 1.5 + 1j, 0, -1], times - NOW)
+    paths = np.stack([points.real, points.imag], axis=-1)
+    together = stream.cost(times=times, paths=paths, per_step=True)
+    assert stream.ask("cost", times=times, paths=paths, per_step=True) == together
+    for number, path in enumerate(paths):
+        alone = stream.cost(np.column_stack([times, path]), per_step=True)
+        for name in alone.keys() - {"last_scan"}:
+            assert as_array(together[name])[number] == pytest.approx(alone[name], abs=1e-5)
+    shares = as_array(together["per_step"])
+    assert shares.sum(axis=1) == pytest.approx(as_array(together["encounters"]), abs=1e-5)
+    assert 1 < 0.1 * shares[0].argmax() < 2
+
+
+def test_a_controller_is_answered_among_a_hundred_people(stream):
+    rng = np.random.default_rng(0)
+    stream.track(*np.column_stack([rng.uniform(-3, 3, (100, 2)), np.tile((SPEED, 0), (100, 1))]))
+    window = stream.occupancy([-3, -3, 3, 3], resolution=0.05, horizon=2.8, step=0.05)
+    assert as_array(window["probability"]).shape == (56, 120, 120)
+    assert 85 < as_array(window["probability"])[0].sum() <= 100
+    costs = stream.cost(times=NOW + 0.05 * np.arange(56), paths=np.zeros((1000, 56, 2)))
+    assert as_array(costs["live"]) == pytest.approx(100 / 36 * (2 * 3 + 1.5), rel=0.4)
+
+
+def test_the_example_planner_steers_round_someone_who_is_coming(stream):
+    planner = Planner(stream.traffic())
+    way = planner.plan(np.array([5.5, 0.5]), np.array([-9.5, 0.5]), 0)
+
+    def close_passes(paths):
+        return as_array(stream.cost(times=NOW + AHEAD, paths=as_xy(paths), radius=0.6)["live"])
+
+    stream.track()
+    assert planner.steer(5.5 + 0.5j, way, close_passes) == pytest.approx(-1)
+    stream.track((2.5, 0.5, SPEED, 0))
+    assert abs(planner.steer(5.5 + 0.5j, way, close_passes).imag) > 0.3
+
+
 def test_usual_traffic_is_not_charged_for_ground_seen_to_be_empty(stream):
     stream.track()
     path = [[NOW, 8, 0], [NOW + 4, 4, 0]]
@@ -179,8 +220,7 @@ def test_the_example_planner_goes_round_an_oncoming_stream(stream):
         ("traffic", {"bounds": [-1e8, -1e8, 1e8, 1e8]}, "too_large"),
         ("traffic", {"bounds": [1, 0, 0, 1]}, "bad_request"),
         ("traffic", {"hour": 24}, "bad_request"),
-        ("occupancy", {"bounds": [0, 0, 100, 100]}, "too_large"),
-        ("occupancy", {"bounds": [0, 0, 7000, 0.5]}, "too_large"),
+        ("occupancy", {"bounds": [0, 0, 200, 200]}, "too_large"),
         ("occupancy", {"bounds": [0, 0, math.nan, 1]}, "bad_request"),
         ("occupancy", {"horizon": 60}, "bad_request"),
         ("occupancy", {"step": 0.01}, "bad_request"),
@@ -188,6 +228,18 @@ def test_the_example_planner_goes_round_an_oncoming_stream(stream):
         ("cost", {"path": [[NOW, 0, 0], [NOW + 1, 1e6, 0]]}, "too_large"),
         ("cost", {"path": [[NOW, 0, 0], [1e10, 1, 0]]}, "too_large"),
         ("cost", {"path": [[0, 0, 0], [5, 5, 0]]}, "bad_request"),
+        ("cost", {}, "bad_request"),
+        ("cost", {"times": SECOND}, "bad_request"),
+        ("cost", {"times": SECOND, "paths": []}, "bad_request"),
+        ("cost", {"times": SECOND, "paths": [[[0, 0]]]}, "bad_request"),
+        ("cost", {"times": SECOND, "paths": [[[0, 0], [900, 0]]] * 60}, "too_large"),
+        ("cost", {"times": SECOND, "paths": packed(np.full((1, 2, 2), np.nan))}, "bad_request"),
+        ("cost", {"times": SECOND, "paths": packed(np.zeros((1, 2, 3)))}, "bad_request"),
+        (
+            "cost",
+            {"times": SECOND, "paths": packed(np.zeros((1, 2, 2))) | {"data": b""}},
+            "bad_request",
+        ),
     ],
 )
 def test_a_query_past_a_limit_is_refused(op, fields, code):
@@ -203,7 +255,7 @@ def test_live_people_are_never_answered_for_without_scans_or_in_too_great_a_crow
     site, fields = Site(), {"path": [[NOW, 0, 0], [NOW + 9, 9, 0]]} if op == "cost" else {}
     with pytest.raises(QueryError, match="no tracks"):
         site.ask(op, **fields)
-    site.track(*[(0, 0, 1, 0)] * 51)
+    site.track(*[(0, 0, 1, 0)] * 501)
     with pytest.raises(QueryError, match="people"):
         site.ask(op, **fields)
     far_off = {"path": [[NOW, 90, 0], [NOW + 9, 99, 0]]} if fields else {"bounds": [90, 0, 99, 9]}

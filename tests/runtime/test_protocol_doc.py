@@ -48,19 +48,19 @@ def examples():
     with Rig() as rig:
         crowd = Crowd(rig)
         rig.start()
-        heard = rig.listen("scan", "pose", "tracks", "model", "health")
+        heard = rig.listen("scan", "pose", "tracks", "forecasts", "model", "health")
         with crowd.walking():
             for topic, body in heard:
-                if body.get("tracks", True):
+                if body.get("tracks", body.get("people", True)):
                     found[topic] = body
-                if len(found) == 5:
+                if len(found) == 6:
                     break
             found["predict"] = eventually(
                 lambda: (reply := rig.client.predict(track="all"))["people"] and reply
             )
             found["occupancy"] = eventually(rig.client.occupancy)
         found["traffic"] = rig.client.traffic()
-        found["cost"] = rig.client.cost([[0, 0, 0], [1, 1, 0]], live=False)
+        found["cost"] = rig.client.cost([[0, 0, 0], [1, 1, 0]], live=False, per_step=True)
         found["status"] = rig.client.status()
         found["snapshot"] = rig.client.snapshot() | {"cursor": "only on large models"}
         found["match"] = rig.client.match([[0, 0, 0], [1, 1, 0]])
@@ -69,7 +69,7 @@ def examples():
 
 def test_every_topic_and_reply_is_as_documented(examples):
     assert examples.keys() == SECTIONS.keys()
-    described_elsewhere = {"status": ["health"], "snapshot": ["model"]}
+    described_elsewhere = {"status": ["health"], "snapshot": ["model"], "forecasts": ["predict"]}
     everywhere = {"ok", "version", "last_scan", "degraded"}
     for name, example in examples.items():
         documented = mentioned(name, *described_elsewhere.get(name, [])) | everywhere
@@ -104,11 +104,13 @@ def test_limits_are_those_documented():
         "horizon of an occupancy forecast, in seconds": queries.MAX_OCCUPANCY_HORIZON,
         "its steps": queries.MAX_OCCUPANCY_STEPS,
         "its cells times steps": planning_replies.MAX_OCCUPANCY_VALUES,
-        "its people times steps times (rows + columns)": planning_replies.MAX_OCCUPANCY_WORK,
+        "paths in a query": queries.MAX_PATHS,
+        "legs of 0.5 m or 2 s, in all its paths": planning_replies.MAX_LEGS,
         "metres in a path": planning_replies.MAX_PATH_LENGTH,
         "seconds in a path": planning_replies.MAX_PATH_DURATION,
         "people who could reach its bounds, or a path": planning_replies.MAX_PEOPLE_IN_REACH,
         "queries waiting, for one client": broker.MAX_WAITING_PER_CLIENT,
+        "their bytes": broker.MAX_WAITING_BYTES,
         "queries waiting, in all": broker.MAX_WAITING,
         "bytes in a pose or a scan": inlet.MAX_MESSAGE_BYTES,
         "beams in a scan": inlet.MAX_BEAMS,

@@ -4,11 +4,20 @@ from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
+from trodden.motion.forecast.mixture import COLUMNS
 from trodden.motion.model import Method, Model
-from trodden.motion.records import Floats
+from trodden.motion.records import Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
+
+
+class Gaussian(Record):  # type: ignore[misc]
+    """One part of a mixture at one step. Its `route` is an index into the routes, or -1."""
+
+
+GAUSSIAN = layout(Gaussian, [*((name, "<f8") for name in COLUMNS), ("route", "<i8")])
 
 
 class Route(NamedTuple):
@@ -30,11 +39,16 @@ class Forecast:
     confidence: Floats
     left: Floats  # the chance of having left the mapped area
     routes: list[Route]  # the likeliest first
+    mixture: NDArray[Gaussian]  # (step, Gaussian)
     known: bool  # false: this is only the person's own motion, carried on
 
     def table(self) -> dict[str, Floats]:
-        """The arrays by name, as `pandas.DataFrame` takes them."""
-        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+        """The plain arrays by name, as `pandas.DataFrame` takes them."""
+        return {name: part for name, part in vars(self).items() if _is_column(part)}
+
+
+def _is_column(part: object) -> bool:
+    return isinstance(part, np.ndarray) and part.ndim == 1
 
 
 class Outlook:
@@ -51,6 +65,10 @@ class Outlook:
 
     def forecast(self, model: Model, history: Floats) -> Forecast:
         made = model.forecast(history[-MAX_ROWS:], self.times, self.method)
+        mixture = np.zeros(made.mixture.weights.shape, GAUSSIAN)
+        for name, column in zip(COLUMNS, np.moveaxis(made.mixture.rows(), -1, 0), strict=True):
+            mixture[name] = column
+        mixture["route"] = made.labels
         return Forecast(
             t=history[-1, 0] + self.times,
             x=made.positions[:, 0],
@@ -61,5 +79,6 @@ class Outlook:
             confidence=made.confidence,
             left=made.left,
             routes=[Route(float(route.probability), *route.positions.T) for route in made.routes],
+            mixture=mixture,
             known=bool(made.known),
         )

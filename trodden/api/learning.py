@@ -69,7 +69,7 @@ class Learning:
         """Learn each source in turn. After an error the model may hold the ones before it."""
         coverage = Coverage()
         replays = [Replay(source, self.config, i, coverage) for i, source in enumerate(sources)]
-        self._settle_frame(replays)
+        self.settle_frame(replays)
         for replay in replays:
             with progress(Path(replay.name).name, partial(getattr, replay.source, "progress")):
                 outcome = self._learn(replay, replays)
@@ -83,7 +83,7 @@ class Learning:
             for message in run_inline([Sampler()], replay.messages()):
                 has_walkers |= isinstance(message, Clusters) and bool(message.rows["linked"].any())
                 yield message
-            self._settle_frame(everything)  # a scanner with no poses may turn out to have moved
+            self.settle_frame(everything)  # a scanner with no poses may turn out to have moved
 
         source, check = replay.source, self._wall_check(replay.source)
         was_new = not isinstance(source, TrackSet) or self._leave_out_known_rows(source)
@@ -111,7 +111,7 @@ class Learning:
             source.notes.append(f"rows that were learnt before are left out: {known.sum():,}")
         return not known.all()
 
-    def _settle_frame(self, replays: list[Replay]) -> None:
+    def settle_frame(self, replays: list[Replay]) -> None:
         frame = self.frame or self._common_frame(replays)
         if not self.is_new and frame != self.model.frame:
             raise TroddenError(

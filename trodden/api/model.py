@@ -22,6 +22,8 @@ from trodden.api.options import (
 from trodden.api.tables import HISTORY, last_stretch, open_tracks, whole_walk
 from trodden.api.traffic import CellRow, traffic_table
 from trodden.drivers.recordings.columns import TableOptions
+from trodden.drivers.ros_map import read_map
+from trodden.drivers.site_map import give_map
 from trodden.motion import model as motion
 from trodden.motion.hmm.matching import Match
 from trodden.motion.model import Method
@@ -87,7 +89,14 @@ class Model:
         learning = Learning(self._model.copy(), self._is_new, settings_from(config), frame)
         for outcome in list(learning.run(sources)):
             warn_caller(outcome.name, outcome.notes)
+        learning.model.floor_plan = self._model.floor_plan
         self._model, self._is_new = learning.model, False
+
+    def use_map(self, path: PathLike) -> None:
+        """Keep forecasts to the walls of a ROS map, given by its YAML file. It is not saved."""
+        ground, _ = read_map(path_of(path))
+        warn_caller(path, ground.notes)
+        give_map(self._model, path_of(path), ground)
 
     def predict(
         self, history: object, horizon: float = 4.8, step: float = 0.4, method: Method = "routes"

@@ -15,6 +15,7 @@ from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap, open_floor, read_map
+from trodden.drivers.site_map import SiteMap
 from trodden.motion.traffic.tiles import CENTRE, bounds_of
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model
@@ -50,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    traffic = load_model(arguments.model).traffic
+    traffic = (model := load_model(arguments.model)).traffic
     cells, inputs = traffic.cells(), [arguments.model]
     if not len(cells):
         raise TroddenError(f"{arguments.model} has watched no ground yet; let it learn first")
@@ -68,6 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise TroddenError(
             f"{arguments.model} has watched none of that ground; check that they share a map frame"
         )
+    if arguments.map:
+        SiteMap(arguments.map, ground).check(model)
     written = _write(mask, arguments.out, inputs)
     when = hour_title(arguments.hour, traffic.zone.key)
     tell(f"wrote {written}, {when}; {busy:.4g} people per hour cost {arguments.max_cost}")

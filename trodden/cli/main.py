@@ -25,6 +25,7 @@ COMMANDS = {
     "calibrate": "find the scanner's mount and time offset from a recording",
     "view": "show a service, a recording or a model in a browser",
     "predict": "forecast each person in a track file",
+    "evaluate": "score forecasts on your own recordings or track files",
     "plot": "draw a model",
     "traffic": "write people per hour for each cell as CSV",
     "costmap": "write traffic as a ROS map",

@@ -17,6 +17,7 @@ from trodden.cli.table_options import add_table_options, table_options
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
+from trodden.drivers.site_map import give_map
 from trodden.motion.model import Model
 from trodden.motion.records import SAMPLE_PERIOD
 from trodden.motion.traffic.flows import busy_rate
@@ -53,7 +54,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--horizon", type=float, default=12.0, metavar="S", help="how far ahead (default: 12)"
     )
-    parser.add_argument("--map", type=Path, metavar="YAML", help="a ROS map to draw on")
+    parser.add_argument(
+        "--map",
+        type=Path,
+        metavar="YAML",
+        help="a ROS map to draw on, and for forecasts to keep to",
+    )
     add_region(parser, "the part to show")
     add_table_options(parser)
 
@@ -67,6 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         ground, image = read_map(arguments.map)
         inputs.append(image)
         warn(arguments.map, ground.notes)
+        give_map(model, arguments.map, ground)
         draw_map(axes, ground)
     else:
         draw_walls(axes, model.traffic.walls())

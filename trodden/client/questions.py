@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Answer = TypeVar("Answer")
 TimedPath: TypeAlias = Sequence[Sequence[float]] | NDArray[Any]  # rows of t, x, y
@@ -13,7 +13,7 @@ Bounds: TypeAlias = Sequence[float] | NDArray[Any]  # least x and y, greatest x 
 
 
 def as_array(grid: Mapping[str, Any]) -> NDArray[Any]:
-    """A grid from a `traffic` or `occupancy` reply. Its last two axes are y and x."""
+    """A packed array from a reply. The last two axes of a grid are y and x."""
     dtype = np.dtype(grid["dtype"]).newbyteorder("<")
     return np.frombuffer(grid["data"], dtype).reshape(grid["shape"])
 
@@ -63,10 +63,20 @@ class Questions(ABC, Generic[Answer]):
 
     def cost(
         self,
-        path: TimedPath,
+        path: TimedPath | None = None,
         *,
+        times: Sequence[float] | NDArray[Any] | None = None,
+        paths: ArrayLike | None = None,
         radius: float | None = None,
         hour: int | Literal["all"] | None = None,
         live: bool | None = None,
+        per_step: bool | None = None,
     ) -> Answer:
-        return self.ask("cost", path=path, radius=radius, hour=hour, live=live)
+        """Of one `path`, or of `paths` as (path, time, x and y) that share their `times`."""
+        options = {"radius": radius, "hour": hour, "live": live, "per_step": per_step}
+        many = None if paths is None else packed(np.asarray(paths, "<f8"))
+        return self.ask("cost", path=path, times=times, paths=many, **options)
+
+
+def packed(values: NDArray[Any]) -> dict[str, Any]:
+    return {"dtype": values.dtype.name, "shape": values.shape, "data": values.tobytes()}

@@ -6,22 +6,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle
+from matplotlib.transforms import Bbox
 
+from trodden.motion.forecast.mixture import COLUMNS, Mixture
 from trodden.motion.records import Floats
 from trodden.plot.canvas import INK
 
 FORECAST = "#0b57d0"
-RADII = 3  # circles along the main path
+REGIONS = 3  # along the main path
+CONTOUR_POINTS = 240  # each way
 SHOWN_PAST = 12.0  # s
 LABEL_GAP = 17  # points
 
 
 def draw_forecast(axes: Axes, history: Floats, reply: Mapping[str, Any]) -> None:
-    """Rows of t, x, y so far, and from a `predict` reply the path, its radii and other routes."""
+    """Rows of t, x, y so far, and from a `predict` reply the path, its regions and other routes."""
     history = np.asarray(history, dtype=float)
     seen = history[history[:, 0] >= history[-1, 0] - SHOWN_PAST, 1:3]
-    _draw_radii(axes, reply["path"])
+    _draw_regions(axes, reply["mixture"], seen[-1])
     if len(reply["routes"]) > 1:
         _draw_routes(axes, seen[-1], reply["routes"])
     _line(axes, _points(seen[-1], reply["path"]), FORECAST, 3, label="forecast")
@@ -51,11 +53,22 @@ def _draw_routes(axes: Axes, start: Floats, routes: Sequence[Mapping[str, Any]])
         )
 
 
-def _draw_radii(axes: Axes, path: Sequence[Mapping[str, float]]) -> None:
-    for number, step in enumerate(path[:: -math.ceil(len(path) / RADII)]):
-        circle = Circle((step["x"], step["y"]), step["r90"], fc=(FORECAST, 0.035), zorder=4)
-        circle.set(ec=(FORECAST, 0.35), lw=0.8, label="" if number else "90% radius")
-        axes.add_artist(circle)  # unlike add_patch, this does not widen the picture
+def _draw_regions(axes: Axes, gaussians: Sequence[Mapping[str, Any]], start: Floats) -> None:
+    rows = np.array([[each[name] for name in COLUMNS] for each in gaussians], float).transpose(
+        2, 0, 1
+    )
+    mixture = Mixture.of(rows[:: -math.ceil(len(rows) / REGIONS)].copy())
+    drawn = Bbox(axes.dataLim.get_points().copy())
+    for step, (weights, means, variances, _) in enumerate(zip(*mixture, strict=True)):
+        edge = mixture.edges()[step]
+        reaches = np.sqrt(2 * variances * np.log(np.maximum(weights / variances / edge, 1)))
+        corners = (means + np.outer((-1 - 1j, 1 + 1j), reaches))[:, reaches > 0]
+        x, y = (np.linspace(c.min(), c.max(), CONTOUR_POINTS) for c in (corners.real, corners.imag))
+        densities = mixture.densities(step, x + 1j * y[:, None])
+        axes.contourf(x, y, densities, [edge, np.inf], colors=[(FORECAST, 0.1)], zorder=4)
+        axes.contour(x, y, densities, [edge], colors=[(FORECAST, 0.45)], linewidths=0.8, zorder=4)
+    axes.dataLim = drawn  # the regions do not widen the picture
+    axes.fill(*start, fc=(FORECAST, 0.1), ec=(FORECAST, 0.45), lw=0.8, label="90% region")
 
 
 def _points(start: Floats, path: Sequence[Mapping[str, float]]) -> Floats:

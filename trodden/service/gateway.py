@@ -5,6 +5,7 @@ from typing import Any
 
 from trodden.runtime.config import Config
 from trodden.runtime.gateway.broker import Broker
+from trodden.runtime.gateway.forecast_topic import ForecastTopic
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.gateway.publisher import Publisher
 from trodden.runtime.supervision.host import Host
@@ -17,9 +18,9 @@ def build_gateway(host: Host, setting: Setting) -> Part:
     topics = Topics(setting.bus.sockets, config.clients.publish)
     publisher = Publisher(topics, health, setting.clock, has_poses=not config.own_frame)
     broker = Broker(setting.bus, config.clients.query, health, _describe(config))
-    return Part(
-        partial(host.run, publisher, publisher.publish_health, broker.receive, broker.serve)
-    )
+    forecasts = ForecastTopic(setting.bus, topics, health, config)
+    jobs = publisher.publish_health, forecasts.keep_publishing, broker.receive, broker.serve
+    return Part(partial(host.run, publisher, *jobs))
 
 
 def _describe(config: Config) -> dict[str, Any]:

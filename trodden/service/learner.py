@@ -15,6 +15,8 @@ LEARNER_PAUSE = 0.05  # s; waking for every scan, it would contend with the trac
 
 def build_learner(host: Host, setting: Setting) -> Part:
     from trodden.actors.learner import Learner, Merged
+    from trodden.drivers.ros_map import read_map
+    from trodden.drivers.site_map import SiteMap
     from trodden.motion.model import Model
     from trodden.motion.warm_up import warm_up_model
     from trodden.runtime.storage.fleet import Fleet
@@ -22,6 +24,8 @@ def build_learner(host: Host, setting: Setting) -> Part:
 
     config = setting.config
     persistence = None if config.own_frame else Persistence(config.model, setting.held)
+    path = None if config.own_frame else config.model.map
+    site = SiteMap(path, read_map(Path(path))[0]) if path else None
     queries = QueryServer(setting.bus)
 
     async def serve(learner: Learner, *jobs: Job, fleet: Fleet | None = None) -> None:
@@ -45,7 +49,7 @@ def build_learner(host: Host, setting: Setting) -> Part:
             return await serve(Learner(model, epoch, learns=False))
         async with persistence.lend() as model:
             model.traffic.go_live()
-            learner, localisation = Learner(model, epoch), config.localisation
+            learner, localisation = Learner(model, epoch, site=site), config.localisation
             learner.check_start(localisation.pose if localisation.source == "fixed" else None)
             fleet = Fleet(Path(folder), Path(config.model.path), model) if folder else None
             return await serve(learner, persistence.keep_saved, fleet=fleet)

@@ -142,7 +142,7 @@ def test_unknown_ground_gets_the_persons_own_motion(empty, fork):
     for forecaster in empty, fork:
         forecast = forecaster.forecast(arriving(100j, 1 + 0.5j), times)
         assert not forecast.known
-        assert forecast.positions == pytest.approx([0, 100] + times[:, None] * [1, 0.5])
+        assert forecast.positions == pytest.approx([0, 100] + times[:, None] * [1, 0.5], rel=0.005)
         assert (np.diff(forecast.r90) > 0).all()
         assert not forecast.left.any()
 
@@ -191,14 +191,14 @@ def test_given_walks_stand_in_for_the_memory(empty):
     assert [route.probability for route in forecast.routes] == [0.75, 0.25]
     assert forecast.positions == pytest.approx(walks[0], abs=0.3)
     assert forecast.left[[-4, -1]].tolist() == [0, 0.25]
-    assert np.isfinite(forecast.walks).all()
+    assert np.isfinite(forecast.mixture.rows()).all()
     assert not empty.forecast(arriving(6), times, walks[:0]).known
 
 
 def test_asking_changes_nothing(fork):
     before = copy_of(fork)
     first, second = (fork.forecast(arriving(6), until(30)) for _ in range(2))
-    assert np.array_equal(first.walks, second.walks)
+    assert np.array_equal(first.mixture.rows(), second.mixture.rows())
     assert contents(fork) == contents(before)
 
 

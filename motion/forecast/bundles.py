@@ -1,0 +1,145 @@
+"""Sorts an ensemble's walks into a few bundles, and sums up each as a Gaussian at every step."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trodden.motion.forecast.mixture import Mixture
+from trodden.motion.forecast.scorecard import KNOTS, SCORED_STEPS
+from trodden.motion.forecast.trail import scaled, squared
+from trodden.motion.jit import kernel
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
+
+MAX_BUNDLES = 6
+COMPARED = np.r_[2:20:3, 20:SCORED_STEPS:5]  # steps, more of them early
+IDLE_SPREAD = 0.1  # m/s, not worth a split
+LEAST_PARTING = 0.25  # m of spread across the way
+CLEAN_PARTING = 0.25  # of `_muddle`
+PARTING_WEIGHT = 2.5
+ROUNDS = 3
+BEARING_STEPS = 3
+
+
+class Bundles(NamedTuple):
+    scatter: Mixture  # weighted by who is still there; a last column is for all walks together
+    bearings: Points  # the latest move of each of those
+    shares: Floats  # of all who set out
+    counts: Ints  # of walks
+
+    @property
+    def spreads(self) -> Floats:
+        """Of all the walks, at each knot."""
+        return np.asarray(np.sqrt(self.scatter.variances[KNOTS, -1]))
+
+
+def bundles_of(walks: Points, presence: Floats, centre: Points) -> Bundles:
+    """Walks and their presence are (step, walk)."""
+    weights = presence[0] / presence[0].sum()
+    labels = _split(_standardised(walks, presence, centre), weights)
+    counts = np.bincount(labels)
+    labels, counts = ((counts > 0).cumsum() - 1)[labels], counts[counts > 0]
+    scatter = _moments(walks, presence, labels, len(counts))
+    bearings = scatter.means.copy()
+    bearings[BEARING_STEPS:] -= scatter.means[:-BEARING_STEPS]
+    return Bundles(scatter, bearings, np.asarray(np.bincount(labels, weights), float), counts)
+
+
+@kernel
+def _moments(walks: Points, presence: Floats, labels: Ints, count: int) -> Mixture:
+    size = len(walks), count + 1
+    weights, variances = np.zeros(size), np.zeros(size)
+    means, elongations = np.zeros(size, np.complex128), np.zeros(size, np.complex128)
+    for step in range(len(walks)):
+        for walk in range(len(labels)):
+            point, weight = walks[step, walk], presence[step, walk]
+            for one in (labels[walk], count):
+                weights[step, one] += weight
+                means[step, one] += scaled(point, weight)
+                variances[step, one] += squared(point) * weight
+                elongations[step, one] += scaled(point * point, weight)
+        for one in range(count + 1):
+            each = 1 / weights[step, one]
+            mean = means[step, one] = scaled(means[step, one], each)
+            variances[step, one] = max(variances[step, one] * each - squared(mean), 0.0)
+            elongations[step, one] = scaled(elongations[step, one], each) - mean * mean
+            weights[step, one] /= weights[step, count]
+    return Mixture(weights, means, variances, elongations)
+
+
+@kernel
+def _standardised(walks: Points, presence: Floats, centre: Points) -> Points:
+    """As (walk, compared step), so that each step counts alike however far they have spread.
+
+    Where walks pass either side of a gap, even one as narrow as a pillar, that counts for more.
+    """
+    count = walks.shape[1]
+    standard, across = np.empty((count, len(COMPARED)), np.complex128), np.empty(count)
+    for index, step in enumerate(COMPARED):
+        forward, total, spread = centre[step] - centre[step - 2], presence[step].sum(), 0.0
+        turn = forward.conjugate() * (1 / abs(forward)) if squared(forward) > 0 else 1 + 0j
+        for walk in range(count):
+            standard[walk, index] = (walks[step, walk] - centre[step]) * turn
+            across[walk] = standard[walk, index].imag
+            spread += squared(standard[walk, index]) * presence[step, walk] / total
+        there, (variance, muddle) = total / presence[0].sum(), _muddle(across)
+        scale = math.sqrt(there / (spread + (IDLE_SPREAD * SAMPLE_PERIOD * step) ** 2))
+        parted = variance > LEAST_PARTING**2 and muddle < CLEAN_PARTING
+        sideways = max(PARTING_WEIGHT * there / math.sqrt(variance), scale) if parted else scale
+        for walk in range(count):
+            standard[walk, index] = complex(
+                standard[walk, index].real * scale, across[walk] * sideways
+            )
+    return standard
+
+
+@kernel
+def _muddle(values: Floats) -> tuple[float, float]:
+    """The variance, and Pearson's kurtosis - skew² - 1: 0 for two points, 2 for a Gaussian."""
+    mean, second, third, fourth = values.sum() / len(values), 1e-12, 0.0, 0.0
+    for value in values:
+        gap = value - mean
+        square = gap * gap / len(values)
+        second, third, fourth = second + square, third + square * gap, fourth + square * gap * gap
+    return second, fourth / second**2 - third**2 / second**3 - 1
+
+
+@kernel
+def _split(walks: Points, weights: Floats) -> Ints:
+    """Divisive k-means: the most scattered bundle is split next. Walks are (walk, step)."""
+    count, steps = walks.shape
+    centres = np.zeros((MAX_BUNDLES, steps), np.complex128)
+    labels, losses = np.zeros(count, np.int64), np.zeros(count)
+    for newest in range(min(MAX_BUNDLES, count)):
+        scatters, outlier, furthest = np.zeros(MAX_BUNDLES), 0, 0.0
+        for walk in range(count):
+            scatters[labels[walk]] += losses[walk]
+        widest = scatters.argmax()
+        for walk in range(count):
+            if labels[walk] == widest and losses[walk] > furthest:
+                outlier, furthest = walk, losses[walk]
+        for step in range(steps):
+            centres[newest, step] = 0.95 * centres[widest, step] + 0.05 * walks[outlier, step]
+        for _ in range(ROUNDS):
+            _regroup(walks, weights, centres[: newest + 1], labels, losses)
+    return labels
+
+
+@kernel
+def _regroup(walks: Points, weights: Floats, centres: Points, labels: Ints, losses: Floats) -> None:
+    totals = np.zeros(len(centres))
+    for walk in range(len(walks)):
+        least = np.inf
+        for bundle in range(len(centres)):
+            distance = 0.0
+            for step in range(walks.shape[1]):
+                distance += squared(walks[walk, step] - centres[bundle, step])
+            if distance < least:
+                labels[walk], least = bundle, distance
+        losses[walk] = weights[walk] * least
+    for walk in range(len(walks)):  # running means, of which the first walk makes all
+        centre = centres[labels[walk]]
+        totals[labels[walk]] += weights[walk]
+        share = weights[walk] / totals[labels[walk]]
+        for step in range(len(centre)):
+            centre[step] += scaled(walks[walk, step] - centre[step], share)

@@ -1,0 +1,120 @@
+"""Reads the best guess and the distinct routes off a mixture, clear of whatever is in the way."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trodden.motion.forecast.bundles import Bundles
+from trodden.motion.forecast.draft import Draft
+from trodden.motion.forecast.floor import Floor
+from trodden.motion.forecast.memory import RouteMemory
+from trodden.motion.forecast.mixture import Mixture, variance_along
+from trodden.motion.jit import kernel
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
+
+NO_ROUTE = -1
+MAX_ROUTES = 4
+LEAST_PROBABILITY = 0.06
+ROUTE_WIDTH = 1.0  # m
+ROUTE_WIDENING = 0.1  # m/s
+LEAST_GAP = 0.5  # m between the flanks of two tight bundles, as at a pillar
+FLANK = 1.7  # sigmas
+
+NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
+SHUNNED = 0.3  # m from the nearest stride
+CLEARANCE = 0.5  # m from the path, towards the middle of the gap between two routes
+
+
+class Sketch(NamedTuple):
+    """A forecast step by step, relative to where the person is."""
+
+    mixture: Mixture
+    labels: Ints  # each Gaussian's route, or NO_ROUTE
+    path: Points
+    routes: Points  # (step, route), the likeliest first
+    probabilities: Floats
+
+
+def sketch_of(draft: Draft, mixture: Mixture, floor: Floor | None, memory: RouteMemory) -> Sketch:
+    if floor:
+        mixture = mixture._replace(means=floor.followed(mixture.means))
+    present = min(len(mixture.means), int(draft.left.searchsorted(NEARLY_ALL)) + 1)
+    labels, probabilities = _routes_of(draft.bundles, present)
+    labels = np.append(labels, (NO_ROUTE, NO_ROUTE))
+    path = mixture.median()
+    routes = path[:, None]
+    if len(probabilities) > 1:
+        routes = np.array(
+            [mixture.median(1.0 * (labels == n)) for n in range(len(probabilities))]
+        ).T
+        if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
+            path = _steered(path, routes, present, draft.trail[-1], memory)
+    if floor:
+        paths = floor.followed(np.column_stack([path, routes]))
+        mixture, path, routes = floor.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]
+    return Sketch(mixture, labels, path, routes, probabilities)
+
+
+def _routes_of(bundles: Bundles, steps: int) -> tuple[Ints, Floats]:
+    """Each bundle's route, and their probabilities. The nearest bundles are joined first."""
+    apart, shares = _apartness(bundles.scatter, bundles.counts, steps), bundles.shares.tolist()
+    routes = [[bundle] for bundle in range(len(shares))]
+
+    def probability(route: list[int]) -> float:
+        return float(sum(shares[bundle] for bundle in route))
+
+    pairs = [(one, other) for one in range(len(shares)) for other in range(one)]
+    for pair in sorted(pairs, key=apart.__getitem__):
+        one, other = (next(route for route in routes if bundle in route) for bundle in pair)
+        slight = min(probability(one), probability(other)) < LEAST_PROBABILITY
+        if one is not other and (apart[pair] < 1 or slight or len(routes) > MAX_ROUTES):
+            one += other
+            routes.remove(other)
+    routes.sort(key=probability, reverse=True)
+    labels = np.empty(len(shares), np.int64)
+    for number, route in enumerate(routes):
+        labels[route] = number
+    probabilities = np.array([probability(route) for route in routes])
+    return labels, probabilities / probabilities.sum()
+
+
+@kernel
+def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
+    """The widest gap between each two bundles, as a share of what makes them separate routes."""
+    _, means, variances, elongations = scatter
+    apart = np.zeros((len(counts), len(counts)))
+    for one in range(len(apart)):
+        for other in range(one):
+            for step in range((steps - 1) % 2, steps, 2):
+                way = means[step, one] - means[step, other]
+                gap, width = abs(way), ROUTE_WIDTH + ROUTE_WIDENING * SAMPLE_PERIOD * step
+                tight = LEAST_GAP + width / min(counts[one], counts[other])
+                for each in (one, other):
+                    towards = way * (1 / (gap + 1e-9))
+                    variance = variance_along(
+                        variances[step, each], elongations[step, each], towards
+                    )
+                    tight += FLANK * math.sqrt(max(variance, 0.0))
+                apart[one, other] = max(apart[one, other], gap / min(width, tight))
+    return apart
+
+
+def _steered(
+    path: Points, routes: Points, steps: int, origin: complex, memory: RouteMemory
+) -> Points:
+    """The path, eased over to the nearest route before it meets something between two of them.
+
+    In an open hall the best guess often lies between routes, but not on ground that nobody treads.
+    """
+    ways = routes[:steps] - path[:steps, None]
+    nearest, second = np.take_along_axis(ways, abs(ways).argsort()[:, :2], axis=1).T
+    between = (abs(nearest - second) > np.maximum(abs(second), ROUTE_WIDTH)).nonzero()[0]
+    inward = (nearest + second)[between] / 2
+    probes = path[between] + inward * (CLEARANCE / np.maximum(abs(inward), CLEARANCE))
+    blocked = between[abs(memory.ways_to_trodden(origin + probes)) > SHUNNED]
+    if not len(blocked):
+        return path
+    route = routes[:, abs(ways[: blocked[0] + 1]).sum(axis=0).argmin()]
+    shares = np.minimum(np.arange(1, len(path) + 1) / max(blocked[0], 1), 1) ** 2
+    return np.asarray(path + (route - path) * shares)

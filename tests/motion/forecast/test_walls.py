@@ -1,0 +1,77 @@
+"""Forecasts keep out of walls, whether seen or on a map, unless people walk through them."""
+
+import numpy as np
+import pytest
+
+from tests.motion.forecast.walkers import STRAIGHT, arriving, clusters_of, until, walk
+from trodden.motion.forecast.obstacles import FloorPlan
+from trodden.motion.model import Model
+from trodden.motion.planning.occupancy import Grid, occupancy
+
+ACROSS = 10.05 + 1j * np.arange(-19.95, 20, 0.1)  # a thin wall
+
+
+def model_with(walls, source, walks=()):
+    tables = Model().tables()
+    if source == "seen":
+        ones = np.ones(len(walls), np.int64)
+        tables["walls"] = {"x": walls.real, "y": walls.imag, "evidence": 12 * ones, "changed": ones}
+    model = Model(tables)
+    if source == "map":
+        occupied, pixels = np.zeros((1200, 1200), bool), (walls + 20 + 30j) / 0.05
+        occupied[pixels.imag.astype(int), pixels.real.astype(int)] = True
+        model.floor_plan = FloorPlan.of(occupied, 0.05, -20 - 30j)
+    if walks:
+        model.forecaster.learn(clusters_of(walks), np.arange(len(walks)))
+    return model
+
+
+@pytest.mark.parametrize("source", ["seen", "map"])
+@pytest.mark.parametrize("heading", [0, 0.7])
+def test_on_unknown_ground_a_wall_stops_or_turns_the_path(source, heading):
+    forecast = model_with(ACROSS, source).forecast(
+        arriving(7, 1.2 * np.exp(1j * heading)), until(8)
+    )
+    for positions in (forecast.positions, *(route.positions for route in forecast.routes)):
+        assert 9.5 < positions[:, 0].max() < 10
+    assert forecast.positions[-1, 1] == pytest.approx(9.6 * np.sin(heading), abs=0.3)
+    grid = Grid.over((-20, -20, 30, 30), 0.2)
+    assert occupancy([forecast.mixture], grid, 20)[-1][grid.centres.real > 10.2].sum() < 0.04
+
+
+def test_a_path_finds_the_door_beside_it():
+    model = model_with(ACROSS[abs(ACROSS.imag - 0.9) > 0.45], "map")
+    positions = model.forecast(arriving(6), np.arange(0.1, 10, 0.05)).positions
+    assert positions[(positions[:, 0] > 10).argmax(), 1] == pytest.approx(0.9, abs=0.4)
+    assert positions[-1] == pytest.approx([18, 0], abs=0.5)
+
+
+@pytest.mark.parametrize("source", ["seen", "map"])
+def test_where_people_have_walked_outranks_the_wall_but_only_there(source):
+    rng = np.random.default_rng(0)
+    model = model_with(ACROSS, source, [walk(STRAIGHT, rng) for _ in range(5)])
+    assert model.forecast(arriving(6), until(8)).positions[-1] == pytest.approx([15.6, 0], abs=0.5)
+    assert model.forecast(arriving(6 + 8j), until(8)).positions[-1, 0] < 10
+
+
+def test_someone_who_is_in_a_wall_can_leave_it():
+    forecast = model_with(ACROSS, "seen").forecast(arriving(10.05, -1.2), until(4))
+    assert forecast.positions[-1] == pytest.approx([5.25, 0], abs=0.1)
+
+
+def test_a_table_leg_does_not_narrow_the_region():
+    forecasts = (
+        model_with(np.array([leg + 0j]), "seen").forecast(arriving(0), until(4))
+        for leg in (4.8 + 1j, 19)
+    )
+    beside, clear = (forecast.mixture.areas()[-1] for forecast in forecasts)
+    assert beside == pytest.approx(clear, rel=0.02)
+
+
+@pytest.mark.parametrize("resolution", [0.03, 0.05, 0.1, 0.25])
+def test_a_maps_walls_keep_their_place_at_any_resolution(resolution):
+    occupied = np.zeros((50, 60), bool)
+    occupied[20, 33] = True
+    plan = FloorPlan.of(occupied, resolution, -1.234 + 5.678j)
+    middle = (np.argwhere(plan.occupied).mean(axis=0) @ [1j, 1] + plan.corner + 0.5 + 0.5j) / 10
+    assert abs(middle - (-1.234 + 5.678j + (33.5 + 20.5j) * resolution)) < 0.12
