@@ -14,7 +14,6 @@ from trodden.motion.detection.classifier import log_odds
 WEIGHTS = Path(__file__).parents[1] / "motion/detection/weights.npz"
 SCANS = 50_000  # simulated
 STEPS = 40_000
-HARD, HARD_REPEATS = 2.0, 8  # real things with such log-odds in a first fit count so much more
 
 
 def main() -> None:
@@ -33,10 +32,7 @@ def main() -> None:
         parser.error(f"{data} holds neither labelled/legs_* nor labelled/empty_*")
 
     used = [found for name, found in sets.items() if name not in arguments.without]
-    draft = fit(rng, *_joined(used), STEPS // 5)
-    inputs, labels = _joined(used[1:])
-    hard = ~labels & (log_odds(draft, inputs) > HARD)
-    network = fit(rng, *_joined(used + [(inputs[hard], labels[hard])] * HARD_REPEATS), STEPS)
+    network = fit(rng, *_joined(used), STEPS)
     np.savez(arguments.out, **{name: w.astype(np.float16) for name, w in network._asdict().items()})
     print("set                     people   things  share with log-odds over 0 and over 4")
     for name, (inputs, labels) in sets.items():

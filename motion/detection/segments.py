@@ -39,7 +39,6 @@ SEGMENT = layout(
         ("age", "<f8"),  # likewise
         ("size", "<f8"),  # its returns, as a share of those that a person would surely give
         ("shape", "<f8"),  # the classifier's log-odds; NaN in a scan that it skips
-        ("returns", "<i8"),
         ("first", "<i8"),  # beam
         ("last", "<i8"),
         ("owner", "<i8"),  # the track that took it, or -1
@@ -62,7 +61,6 @@ DETECTION = layout(
         ("age", "<f8"),
         ("size", "<f8"),
         ("shape", "<f8"),
-        ("returns", "<i8"),
         ("static", "?"),  # whether either segment is background
         ("segments", "<i8", (2,)),  # the same one twice, if alone
     ],
@@ -158,7 +156,7 @@ def _describe(segment: Segment, sweep: Sweep, novelty: Novelty, beams: Ints) -> 
     behind = 0.3 * min(width, BODY_WIDTH)  # a round thing's centre is, from its returns
     segment["centre"] = sweep.origin + ray * (1 + behind / abs(ray))
     segment["width"], segment["range"], segment["shape"] = width, distance, math.nan
-    segment["novelty"], segment["age"], segment["returns"] = score, age, len(beams)
+    segment["novelty"], segment["age"] = score, age
     segment["size"] = len(beams) / max(FULL_WIDTH / spacing, 1.5)
     segment["first"], segment["last"], segment["owner"] = beams[0], beams[-1], -1
 
@@ -182,7 +180,6 @@ def _pair(segments: NDArray[Segment], detections: NDArray[Detection]) -> int:
             detection["shape"] = share * a["shape"] + (1 - share) * b["shape"]
             detection["age"] = min(a["age"], b["age"])
             detection["size"] = min(a["size"] + b["size"] * (ahead > 0), 1.4)
-            detection["returns"] = a["returns"] + b["returns"] * (ahead > 0)
             detection["static"] = min(a["novelty"], b["novelty"]) <= STATIC
             detection["segments"][0], detection["segments"][1] = i, j
             count += 1

@@ -120,7 +120,8 @@ def _add(
 ) -> int:
     for feature in features:
         point, normal = feature["point"], feature["normal"]
-        if count == CAPACITY or not static[feature["beam"]] or index.cells[_cell(point)] >= 0:
+        wanted = feature["weight"] > 0 and static[feature["beam"]]
+        if count == CAPACITY or not wanted or index.cells[_cell(point)] >= 0:
             continue
         twin = nearest(index, point, normal, 1)
         if twin < 0 or abs(index.rows[twin]["point"] - point) > CELL:

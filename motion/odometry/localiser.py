@@ -72,8 +72,10 @@ class Localiser:
         if not self._uses_poses:
             self._start = self._start or given.pose or SE2()
             self.has_moved |= not odometry.pose.is_within(*GATE)
-            self._firm_at = t if odometry.constraint > FIRM else self._firm_at
-            self.is_sure = not self.has_moved or t - self._firm_at < 1.0
+            # A few walls show that it stands; to follow it they must fix every direction.
+            if odometry.constraint > FIRM or (odometry.score > QUORUM and not self.has_moved):
+                self._firm_at = t
+            self.is_sure = t - self._firm_at < 1.0
             return None
         jumps = monitor.jumps
         self._unsteady_until = t + 0.5 if given.jumped else self._unsteady_until

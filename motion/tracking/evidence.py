@@ -16,22 +16,28 @@ from trodden.motion.tracking.track import Track
 class Weights(NamedTuple):
     """What each unit of evidence adds to the log-odds."""
 
-    prior: float = -1.9
-    shape: float = 3.1
-    novel: float = 7.3
-    familiar: float = -3.0
-    speed: float = 2.0  # up to 1 m/s
-    mileage: float = 2.0  # up to 2 m
-    misses: float = -7.0
-    residual: float = -9.0
-    detail: float = -2.8  # the better a thing is seen, the more its shape should show a person
+    prior: float = 1.0
+    youth: float = -5.5  # fades with its first few looks
+    shape: float = 4.0
+    paired: float = 2.3  # the share of looks that showed two legs
+    size: float = -4.7  # the better a thing is seen, the more its shape should show a person
+    coarseness: float = 7.0  # m between the beams there, up to 0.15, for the same reason
+    scrap: float = -9.0  # the size that it lacks of three quarters
+    novel: float = 7.2
+    speed: float = 3.0  # up to 1 m/s
+    mileage: float = 0.9  # up to 2 m
+    familiar: float = -5.7  # negative novelty, unless it has just moved
+    fixture: float = -2.7
     stillness: float = -1 / 60  # for each second as background
+    misses: float = -9.5
+    residual: float = -10.5
 
 
 WEIGHTS = Weights()
 MEMORY, LONG_MEMORY = 10.0, 35.0  # looks; shape has the longer, to take in more sides
 FADING = (20.0, 900.0)  # s at rest in which motion is forgotten, before and after a real walk
 LEG_LIKE = 2.0  # the shape by which a thing in the background earns a track
+MOVED = 0.5  # m of mileage, after which a thing is no part of the background
 STRIDE = 0.3  # m; a place is checked once it has been left by so much
 
 
@@ -57,12 +63,13 @@ def observe(track: Track, detection: Detection, residual: float) -> None:
     """`residual` is how far the detection is from where the track was expected."""
     track["looks"] += 1
     gain = 1 / min(track["looks"], MEMORY)
-    detail = (detection["size"] + min(detection["returns"] / 10, 1.0)) / 2
     track["novelty"] += gain * (detection["novelty"] - track["novelty"])
-    track["detail"] += gain * (detail - track["detail"])
+    track["size"] += gain * (detection["size"] - track["size"])
     track["residual"] += gain * (residual - track["residual"])
     track["misses"] -= gain * track["misses"]
-    track["shape"] += (detection["shape"] - track["shape"]) / min(track["looks"], LONG_MEMORY)
+    gain, parts = 1 / min(track["looks"], LONG_MEMORY), detection["segments"]
+    track["shape"] += gain * (detection["shape"] - track["shape"])
+    track["paired"] += gain * ((parts[0] != parts[1]) - track["paired"])
     track["age"] = detection["age"]
 
 
@@ -86,14 +93,20 @@ def miss(track: Track) -> None:
 
 
 @kernel
-def log_odds(track: Track, t: float) -> float:
+def log_odds(track: Track, sweep: Sweep) -> float:
     """A shape counts against a person only so far, since some push trolleys."""
-    w, belief = WEIGHTS, track["looks"] / (track["looks"] + 1.5)
-    novelty, rest = belief * track["novelty"], t - track["resting_since"]
-    shape = w.shape * belief * max(track["shape"], -1.0) + w.detail * track["detail"]
+    t, spacing = sweep.t, abs(track["position"] - sweep.origin) * sweep.step
+    w, belief = WEIGHTS, track["looks"] / (track["looks"] + 4)
+    novelty, rest = track["novelty"], t - track["resting_since"]
+    shape = belief * (w.shape * max(track["shape"], -1.0) + w.paired * track["paired"])
+    shape += w.size * track["size"] + w.scrap * max(0.75 - track["size"], 0.0)
+    shape += w.coarseness * min(spacing, 0.15)
     motion = w.novel * max(novelty, 0.0) + w.speed * min(abs(track["pace"]), 1.0)
     motion += w.mileage * track["mileage"]
     motion *= math.exp(-rest / (FADING[1] if track["walked"] else FADING[0]))
-    fixed = w.familiar * max(-novelty, 0.0) + w.stillness * max(track["age"], rest * (novelty < 0))
+    fixed = w.familiar * max(-novelty, 0.0) + w.fixture * track["was_fixture"]
+    fixed *= max(1 - track["mileage"] / MOVED, 0.0)
+    fixed += w.stillness * max(track["age"], rest * (novelty < 0))
+    youth = w.youth / max(track["looks"], 1 + 7 * (t - track["born"]))
     unsteady = w.misses * track["misses"] + w.residual * track["residual"]
-    return float(w.prior + shape + motion + fixed + unsteady)
+    return float(w.prior + youth + shape + motion + fixed + unsteady)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import Detection, Segment
+from trodden.motion.detection.segments import WIDEST_SEGMENT, Detection, Segment
 from trodden.motion.jit import kernel
 from trodden.motion.records import Estimate, Floats, Ints
 from trodden.motion.scans.sweep import EMPTY, UNSEEN, Sweep, look_now
@@ -19,13 +19,14 @@ from trodden.motion.tracking.track import Track
 
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
 ERROR_PERSISTENCE = 1.2  # s that a detection's error lasts, for each metre of it
-REPORT, CONFIRM, SURE = -1.0, 1.5, 4.0  # log-odds to stay reported, to earn an id, and to teach
+REPORT, CONFIRM, SURE = -0.5, 1.5, 4.0  # log-odds to stay reported, to earn an id, and to teach
 REST_RADIUS = 0.5  # m
 PACE_TIME = 0.9  # s over which the pace is smoothed
 WALK = (1.5, 4.0)  # m that make a real walk: for a person, and for what is shaped like a door
 PATIENCE = (0.7, 3.5)  # s unseen, before and after it has an id
 LONGEST_MISSING = 0.5  # s unseen where they would have been in plain view
 LOST_AFTER = 1.0  # s unseen, after which a track takes no detections and can only be reidentified
+EARNT = -1  # the id of a track that is about to be given one
 
 
 class Tables(NamedTuple):
@@ -163,9 +164,18 @@ def _has_walked(track: Track, on_robot: complex) -> bool:
 
 
 @kernel
-def review(tables: Tables, count: int, t: float, robot: complex, rotation: complex) -> bool:
+def _may_be_part(track: Track, tracks: NDArray[Track], t: float) -> bool:
+    """Whether a new track is so near someone that it may be their other leg, or their bag."""
+    near = False
+    for other in tracks:
+        near |= other["id"] != 0 and abs(other["position"] - track["position"]) < WIDEST_SEGMENT
+    return near and t - track["born"] < LOST_AFTER
+
+
+@kernel
+def review(tables: Tables, count: int, sweep: Sweep, robot: complex, rotation: complex) -> bool:
     """Weigh and end tracks, and complete their estimates. Returns whether any has earnt an id."""
-    tracks, nameless = tables.tracks[:count], False
+    t, tracks, nameless = sweep.t, tables.tracks[:count], False
     for i in range(count):
         track, estimate, measurement = tracks[i], tables.estimates[i], tables.measurements[i]
         mean = estimate["mean"]
@@ -174,14 +184,15 @@ def review(tables: Tables, count: int, t: float, robot: complex, rotation: compl
             on_robot = (track["position"] - robot) * rotation.conjugate()
             if measurement["first"]:
                 track["origin_on_robot"] = on_robot
-            track["log_odds"] = evidence.log_odds(track, t)
-            if track["id"] == 0 and track["log_odds"] > -2 and track["looks"] > 1:
+            track["log_odds"] = evidence.log_odds(track, sweep)
+            if track["id"] == 0 and track["log_odds"] > -3 and track["looks"] > 1:
                 reidentify(track, tracks, t, 1.0 if track["log_odds"] > CONFIRM else 0.6)
-                track["log_odds"] = evidence.log_odds(track, t)
+                track["log_odds"] = evidence.log_odds(track, sweep)
             track["walked"] |= track["id"] != 0 and _has_walked(track, on_robot)
         track["over"] |= t - track["seen_at"] > PATIENCE[int(track["id"] != 0)]
         track["over"] |= track["missing_for"] > LONGEST_MISSING
-        nameless |= track["id"] == 0 and track["log_odds"] > CONFIRM
+        if track["id"] == 0 and track["log_odds"] > CONFIRM and not _may_be_part(track, tracks, t):
+            track["id"], nameless = EARNT, True
         estimate["t"], estimate["id"] = t, track["id"]
         estimate["seen"] = estimate["linked"] = track["seen_by"] != 0
         estimate["confidence"] = 1 / (1 + math.exp(-track["log_odds"]))

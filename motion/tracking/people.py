@@ -14,7 +14,7 @@ from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm, life
 from trodden.motion.tracking.association import ELBOW_ROOM, associate
-from trodden.motion.tracking.evidence import LEG_LIKE
+from trodden.motion.tracking.evidence import LEG_LIKE, MOVED
 from trodden.motion.tracking.track import TRACK, Track
 
 MOST_TRACKS = 1024
@@ -52,9 +52,8 @@ class People:
             count = life.start(tables, count, segments, detections, self._newborn)
         self.tracks, self.estimates = tracks[:count], estimates[:count]
         imm.step(filters, measurements[:count], estimates, False, True)
-        if life.review(tables, count, sweep.t, robot.position, robot.rotation):
-            earnt = (self.tracks["id"] == 0) & (self.tracks["log_odds"] > life.CONFIRM)
-            for index in np.flatnonzero(earnt):
+        if life.review(tables, count, sweep, robot.position, robot.rotation):
+            for index in np.flatnonzero(self.tracks["id"] == life.EARNT):
                 tracks["id"][index] = estimates["id"][index] = next(self._ids)
 
     def note_fixtures(self, landmarks: Index, sweep: Sweep) -> None:
@@ -131,7 +130,7 @@ def _flag(
             continue
         track, first, last = tracks[segment["owner"]], segment["first"], segment["last"]
         likely = track["log_odds"] > (life.REPORT if track["walked"] else life.CONFIRM)
-        mover = likely and (segment["novelty"] > 0 or track["mileage"] > 1)
+        mover = likely and (segment["novelty"] > 0 or track["mileage"] > MOVED)
         # A leg that comes out of the other's shadow is not novel, yet is just as much theirs.
         beside = 2 * (last - first + 1) if track["walked"] else 0
         for beam in range(max(first - beside, 0), min(last + beside + 1, len(points))):

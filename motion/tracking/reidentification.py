@@ -9,9 +9,10 @@ import math
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
+from trodden.motion.tracking.evidence import MEMORY
 from trodden.motion.tracking.track import Track
 
-ABSENCE = (-0.5, 2.6)  # s from the end of one track to the start of the other
+ABSENCE = (-1.0, 2.6)  # s from the end of one track to the start of the other
 RADIUS = 0.65  # m from where they could be expected
 LONELY_RADIUS = 1.0  # m more, shared among everyone: with few about, strangers are unlikely
 PACE_CHANGE = 2.2  # m/s
@@ -45,5 +46,6 @@ def reidentify(newcomer: Track, tracks: NDArray[Track], t: float, worst_misfit: 
         lost = tracks[best]
         newcomer["id"], newcomer["walked"] = lost["id"], lost["walked"]
         newcomer["mileage"] = max(newcomer["mileage"], lost["mileage"])
+        newcomer["looks"], newcomer["shape"] = min(lost["looks"], MEMORY), lost["shape"]
         newcomer["fixture"], newcomer["was_fixture"] = lost["fixture"], lost["was_fixture"]
         lost["walked"], lost["over"] = False, True

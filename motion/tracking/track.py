@@ -24,9 +24,10 @@ TRACK = layout(
         ("resting_place", "<c16"),
         ("resting_since", "<f8"),
         ("looks", "<f8"),
-        ("shape", "<f8"),  # this and the next four are means over its latest looks
+        ("shape", "<f8"),  # this and the next five are means over its latest looks
         ("novelty", "<f8"),
-        ("detail", "<f8"),
+        ("paired", "<f8"),
+        ("size", "<f8"),
         ("residual", "<f8"),  # m
         ("misses", "<f8"),
         ("mileage", "<f8"),  # m lately gone from places that were then seen empty
