@@ -3,14 +3,15 @@
 A point is a complex number, x + iy. So is a cell: its corner, counted in cells.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from trodden.motion.records import Flags, Ints, Points
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x and y, greatest x and y
+Counts: TypeAlias = NDArray[np.uint32]
 
 ABSENT = -1
 CENTRE = 0.5 + 0.5j  # of a cell, from its corner
@@ -45,27 +46,17 @@ def moved_cells(cells: Points, shift: complex, turn: complex) -> tuple[Points, P
     return new, floor(np.round((new + CENTRE - shift) / turn, 6))  # or ties would fall either way
 
 
-def tile_type(side: int, layers: int, value: DTypeLike) -> np.dtype[np.void]:
-    """Its corner is counted in tiles."""
-    return np.dtype([("corner", "<c16"), ("values", value, (layers, side, side))], align=True)
-
-
 class Tiles:
     """Square tiles of cells, appended in the order of their first use, up to a limit."""
 
-    def __init__(self, tile: np.dtype[np.void], limit: int) -> None:
-        self._type, self._limit = tile, limit
-        self.side: int = tile["values"].shape[-1]
+    def __init__(self, side: int, layers: int, limit: int) -> None:
+        self.side, self._layers, self._limit = side, layers, limit
         self._clear()
 
     @property
-    def tiles(self) -> NDArray[Any]:
-        return self._room[: len(self._keys)]
-
-    @property
-    def values(self) -> NDArray[Any]:
+    def values(self) -> Counts:
         """As (tile, layer, row, column)."""
-        return self.tiles["values"]
+        return self._room[: len(self.tiles)]
 
     @property
     def is_full(self) -> bool:
@@ -91,7 +82,7 @@ class Tiles:
         self._append(corners[np.argsort(first_use)][: self._limit - len(self._keys)])
         return self.find(cells)
 
-    def read(self, cells: Points) -> NDArray[Any]:
+    def read(self, cells: Points) -> Counts:
         """As (cell, layer), with zeros where nothing was written."""
         tiles, rows, columns = self.find(cells)
         values = np.zeros((len(cells), self.values.shape[1]), self.values.dtype)
@@ -102,7 +93,7 @@ class Tiles:
     def cells(self, among: Ints | slice = slice(None)) -> Points:
         """The cells that hold something, in all tiles or `among` some."""
         tiles, rows, columns = np.nonzero(self.values[among].any(axis=1))
-        return np.asarray(self.tiles["corner"][among][tiles] * self.side + columns + 1j * rows)
+        return np.asarray(self.tiles[among][tiles] * self.side + columns + 1j * rows)
 
     def move(self, shift: complex, turn: complex) -> None:
         """Each new cell takes after the old one that its centre came from."""
@@ -114,7 +105,7 @@ class Tiles:
         kept = (cells := self.cells())[is_outside(cells, bounds)]
         self._refill(kept, self.read(kept))
 
-    def _refill(self, cells: Points, values: NDArray[Any]) -> None:
+    def _refill(self, cells: Points, values: Counts) -> None:
         self._clear()
         used = values.any(axis=1)
         tiles, rows, columns = self.claim(cells[used])
@@ -122,20 +113,19 @@ class Tiles:
         self.values[tiles[held], :, rows[held], columns[held]] = values[used][held]
 
     def _clear(self) -> None:
-        self._room = np.zeros(0, self._type)
-        self._index(0)
+        self._room: Counts = np.zeros((0, self._layers, self.side, self.side), np.uint32)
+        self._index(np.zeros(0, complex))
 
     def _append(self, corners: Points) -> None:
-        start, end = len(self._keys), len(self._keys) + len(corners)
+        start, end = len(self.tiles), len(self.tiles) + len(corners)
         if end > len(self._room):
-            room = np.zeros(min(2 * end, self._limit), self._type)
-            room[:start] = self.tiles
+            room = np.zeros((min(2 * end, self._limit), *self._room.shape[1:]), np.uint32)
+            room[:start] = self.values
             self._room = room
-        self._room["corner"][start:end] = corners
-        self._index(end)
+        self._index(np.concatenate([self.tiles, corners]))
 
-    def _index(self, count: int) -> None:
-        corners = self._room["corner"][:count]
+    def _index(self, corners: Points) -> None:
+        self.tiles = corners  # of each tile, counted in tiles
         keys = _key(corners.real.astype(np.int64), corners.imag.astype(np.int64))
         self._order = np.argsort(keys)
         self._keys = keys[self._order]

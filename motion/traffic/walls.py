@@ -11,15 +11,15 @@ from trodden.motion.traffic.tiles import (
     ABSENT,
     CENTRE,
     Bounds,
+    Counts,
     Tiles,
     cells_holding,
     floor,
-    tile_type,
 )
 
 CELL = 0.1  # m
 EVIDENCE, CHANGED = range(2)  # the second is when a cell last became solid or ceased to be, or 0
-TILE = tile_type(side=16, layers=2, value=np.uint32)
+TILE_SIDE = 16  # cells
 LAST_SECOND = 2**32 - 1
 MAX_TILES = 32_768
 HIT = 3  # the evidence that a return adds; a view straight through a cell takes 1 away
@@ -29,15 +29,13 @@ SEEN_THROUGH = 0.3  # m
 
 WALLS = Table("walls", {"x": float, "y": float}, {"evidence": int, "changed": int})
 FLOOR = Table("floor", {"x": int, "y": int}, {})
-FLOOR_TILE = tile_type(side=16, layers=1, value=np.uint8)  # of 1 m cells
 
 
 class Walls:
     def __init__(self, tables: Tables) -> None:
-        self.grid = Tiles(TILE, MAX_TILES)
-        self._floor = Tiles(FLOOR_TILE, MAX_TILES)  # that a scanner has seen
+        self.grid = Tiles(TILE_SIDE, 2, MAX_TILES)
+        self._floor = Tiles(TILE_SIDE, 1, MAX_TILES)  # the 1 m cells that a scanner has seen
         self._add_floor(FLOOR.read(tables)["x"] + 1j * FLOOR.read(tables)["y"])
-        self.version = 0  # rises whenever `points` may have changed
         stored = WALLS.read(tables)
         values = np.column_stack([stored["evidence"], stored["changed"]])
         if (values < 0).any():
@@ -85,12 +83,10 @@ class Walls:
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
         self._floor.move(shift, turn)
-        self.version += 1
 
     def forget(self, bounds: Bounds) -> None:
         self.grid.forget(tuple(np.divide(bounds, CELL)))
         self._floor.forget(bounds)
-        self.version += 1
 
     def _cells_within(self, bounds: Bounds) -> Points:
         side = self.grid.side
@@ -103,18 +99,17 @@ class Walls:
         values[:, EVIDENCE] = np.minimum(values[:, EVIDENCE] + evidence, CERTAIN)
         flipped = was_solid != (values[:, EVIDENCE] >= SOLID)
         values[flipped, CHANGED] = np.clip(t, values[flipped, CHANGED] + 1, LAST_SECOND)
-        self._write(cells, values, flipped.any())
+        self._write(cells, values)
 
     def _add_floor(self, cells: Points) -> None:
         tiles, rows, columns = self._floor.claim(cells)
         held = tiles != ABSENT
         self._floor.values[tiles[held], 0, rows[held], columns[held]] = 1
 
-    def _write(self, cells: Points, values: Ints, is_change: bool | np.bool_ = True) -> bool:
+    def _write(self, cells: Points, values: Ints | Counts) -> bool:
         tiles, rows, columns = self.grid.claim(cells)
         held = tiles != ABSENT
         self.grid.values[tiles[held], :, rows[held], columns[held]] = values[held]
-        self.version += bool(is_change and held.any())
         return bool(held.any())
 
 

@@ -91,7 +91,7 @@ def test_a_conversion_on_a_full_disk_leaves_format_1(old):
 RETUNED = {
     "forecast/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
     "hmm/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
-    "traffic/walls.py": (r"side=\d+, layers=2", "side=5, layers=2"),
+    "traffic/walls.py": (r"TILE_SIDE = \d+", "TILE_SIDE = 5"),
 }
 REOPEN = """
 import json, sys, numpy as np
