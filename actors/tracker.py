@@ -11,7 +11,7 @@ from trodden.motion.forecast.trail import as_xy
 from trodden.motion.odometry.poses import PoseHistory, PoseReading
 from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.beams import RawScan
-from trodden.motion.scans.timeline import Timeline
+from trodden.motion.scans.stamps import StampFilter
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.known import KnownTracks
 from trodden.motion.tracking.pipeline import Observation, Pipeline
@@ -76,7 +76,7 @@ class Tracker(Handler):
         self._known = KnownTracks(ids)
         self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame)
         self._poses = PoseHistory(max_pose_age)
-        self._timeline: Timeline[tuple[Scan, PoseReading]] = Timeline()
+        self._stamps: StampFilter[tuple[Scan, PoseReading]] = StampFilter()
         self._timebase = first_id
         self._now = -math.inf  # the latest stamp of this timebase
         self._sound_at = self._stepped_at = -math.inf
@@ -90,7 +90,7 @@ class Tracker(Handler):
             case Scan():
                 self._quiet_since, latency = None, self._pipeline.localiser.latency.latency
                 given = self._poses.read(message.t - latency)
-                sound = self._timeline.admit(message.t, (message, given))
+                sound = self._stamps.admit(message.t, (message, given))
                 return [said for scan, pose in sound for said in self._on_scan(scan, pose)]
             case Pose(valid=False):
                 self._poses.clear()
@@ -123,7 +123,7 @@ class Tracker(Handler):
     def report(self) -> Report:
         figures = {
             "people": self._people,
-            "scans_unused": self._unused + self._timeline.dropped,
+            "scans_unused": self._unused + self._stamps.dropped,
             "pose_jumps": self._pipeline.localiser.jumps,
         }
         return Report(list(dict.fromkeys(self._problems.values())), figures)
@@ -150,13 +150,13 @@ class Tracker(Handler):
 
     def _keep_time(self, t: float) -> Iterator[Message]:
         """Time never runs backwards within a timebase: a late scan counts as taken now."""
-        if self._now > -math.inf and not -self._timeline.tolerance < t - self._now < SILENCE:
+        if self._now > -math.inf and not -self._stamps.tolerance < t - self._now < SILENCE:
             yield from self._end_tracks()
             self._timebase, self._now = self._timebase + 1, -math.inf
         elif -math.inf < self._sound_at < t - SILENCE:
             yield from self._end_tracks()
         self._now = max(float(t), self._now)
-        self._pipeline.steps.scan_period = self._timeline.period
+        self._pipeline.steps.scan_period = self._stamps.period
 
     def _refuse(self, code: str, scan: Scan) -> None:
         message, name = PROBLEMS[code].format(age=abs(self._poses.age(scan.t))), scan.scanner

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Points: TypeAlias = NDArray[np.complex128]  # x + iy
-Rows: TypeAlias = NDArray[Any]
 Flags: TypeAlias = NDArray[np.bool_]
 
 SAMPLE_PERIOD = 0.4  # s between the clusters of one person

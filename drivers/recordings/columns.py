@@ -28,7 +28,17 @@ class Row(Record):  # type: ignore[misc]
     """A row of a table, as it was read."""
 
 
-ROW = layout(Row, [("t", "<f8"), ("id", "<i8"), ("x", "<f8"), ("y", "<f8"), ("seen", "?")])
+ROW = layout(
+    Row,
+    [
+        ("t", "<f8"),
+        ("id", "<i8"),
+        ("x", "<f8"),
+        ("y", "<f8"),
+        ("seen", "?"),
+        ("unsure", "?"),  # it has a `confidence`, so it is a tracker's report, and may be no person
+    ],
+)
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,7 @@ class RowParser:
         rows = np.zeros(len(numbers), ROW)
         rows["t"] = self._times(column(self._places[0].t), numbers)
         rows["seen"] = _seen(column(self._names.index("seen"))) if "seen" in self._names else True
+        rows["unsure"] = "confidence" in self._names
         return np.concatenate([self._place(rows, numbers, column, at) for at in self._places])
 
     def require_steady_clock(self) -> None:

@@ -17,6 +17,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Positions, Survey
 
 MAX_HIDDEN = 0.5  # s for which learning runs on over rows that are not `seen`
+SHORTEST_WALK = 1.5  # m, as the tracker itself asks before it teaches
 BATCH = 20_000  # rows in a message
 
 
@@ -52,6 +53,7 @@ class TrackSet:
             positions[name] = rows[name]
         positions["id"] = stretches.stretch_ids(rows, breaks)
         positions["last"] = np.append(breaks, True)
+        positions = positions.compress(~rows["unsure"] | _has_walked(rows))
         return positions[np.lexsort((positions["id"], positions["t"]))]
 
     def messages(self, coverage: Coverage | None = None) -> Iterator[Survey | Positions]:
@@ -99,6 +101,13 @@ class TrackSet:
                 f"are left out: {len(strays):,}"
             )
         return np.compress(watched, rows)
+
+
+def _has_walked(rows: NDArray[Row]) -> Flags:
+    """For each row, whether its id ever gets far from where it began."""
+    _, firsts, ids = np.unique(rows["id"], return_index=True, return_inverse=True)
+    points = rows["x"] + 1j * rows["y"]
+    return np.asarray(np.bincount(ids, abs(points - points[firsts][ids]) > SHORTEST_WALK)[ids] > 0)
 
 
 class TrackFile(TrackSet):

@@ -19,6 +19,7 @@ PERSON_RADIUS = 0.5  # m
 BASELINE = 0.074  # s; the least over which a velocity is measured
 COASTING = 3.0  # s in which a velocity that nothing confirms fades
 AT_REST = (0.04, 0.02)  # m/s and rad/s
+UNCHANGED = (1e-4, 1e-4)  # m and rad; so little is rounding
 SURPRISE = (0.05, 0.02)  # m and rad
 LONGEST_COAST = 1.0  # s between scans; over a longer gap the last velocity says nothing
 
@@ -57,11 +58,11 @@ class Odometry:
         self._coasted = self._by_velocity(
             min(dt, LONGEST_COAST / 2) if abs(dt) < LONGEST_COAST else 0.0
         )
-        known = given is not None and self._given is not None and not jumped
-        self._pose_changed, self._by_poses = given != self._given, None
-        if known and given and self._given:
-            self._by_poses = self.anchor.compose(self._given.to(given))
-        self._given = given
+        change = self._given.to(given) if given and self._given and not jumped else None
+        self._pose_changed = not (change and change.is_within(*UNCHANGED))
+        self._by_poses = change and self.anchor
+        if self._pose_changed:
+            self._given, self._by_poses = given, change and self.anchor.compose(change)
         self._settle(self._placed(self._by_poses or self._coasted) if self._follows_poses else None)
         return not self._coasted.to(self.pose).is_within(*SURPRISE)
 

@@ -3,15 +3,31 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.records import ESTIMATE, POSITION, Ints, Rows
+from trodden.motion.records import (
+    ESTIMATE,
+    POSITION,
+    Estimate,
+    Flags,
+    Ints,
+    Position,
+    Record,
+    layout,
+)
 from trodden.motion.tracking import imm
+from trodden.motion.tracking.imm import Measurement
 
 POSITION_SIGMA = 0.08  # m
 LOOK_AHEAD = 0.39  # s of hindsight that give a walk its first velocity
 FIRST_VELOCITY_SIGMA = 0.4  # m/s
 
-FOLLOWED = np.dtype([("name", "<i8"), ("id", "<i8"), ("t", "<f8")])
+
+class Followed(Record):  # type: ignore[misc]
+    """Someone whose walk has not ended."""
+
+
+FOLLOWED = layout(Followed, [("name", "<i8"), ("id", "<i8"), ("t", "<f8")])
 
 
 class KnownTracks:
@@ -23,7 +39,7 @@ class KnownTracks:
         self._filters = np.zeros(0, imm.FILTER)
         self._waiting = np.zeros(0, POSITION)  # walks too young to have a velocity
 
-    def follow(self, batch: Rows) -> tuple[Rows, Ints]:
+    def follow(self, batch: NDArray[Position]) -> tuple[NDArray[Estimate], Ints]:
         """The estimates in time order, and the ids that have ended."""
         rows = np.concatenate([self._waiting, batch], dtype=POSITION)
         arrival = np.argsort(rows["id"], kind="stable")
@@ -39,7 +55,7 @@ class KnownTracks:
         estimates = self._filter(rows[order], measurements[order])
         return estimates, self._release(slots[rows["last"]])
 
-    def finish(self) -> tuple[Rows, Ints]:
+    def finish(self) -> tuple[NDArray[Estimate], Ints]:
         """End everyone."""
         self._waiting["last"] = True
         estimates, ended = self.follow(np.zeros(0, POSITION))
@@ -57,7 +73,7 @@ class KnownTracks:
         self._filters = np.insert(self._filters, places, np.zeros(1, imm.FILTER))
         return np.searchsorted(self._people["name"], names)
 
-    def _measurements(self, rows: Rows, slots: Ints) -> Rows:
+    def _measurements(self, rows: NDArray[Position], slots: Ints) -> NDArray[Measurement]:
         opens = np.diff(slots, prepend=-1) != 0
         dt = rows["t"] - np.where(opens, self._people["t"][slots], np.roll(rows["t"], 1))
         measurements = np.zeros(len(rows), imm.MEASUREMENT)
@@ -71,7 +87,9 @@ class KnownTracks:
         measurements["velocity_variance"] = FIRST_VELOCITY_SIGMA**2
         return measurements
 
-    def _filter(self, rows: Rows, measurements: Rows) -> Rows:
+    def _filter(
+        self, rows: NDArray[Position], measurements: NDArray[Measurement]
+    ) -> NDArray[Estimate]:
         estimates = np.zeros(len(rows), ESTIMATE)
         imm.step(self._filters, measurements, estimates, True, True)
         estimates["t"], estimates["id"] = rows["t"], self._people["id"][measurements["filter"]]
@@ -86,7 +104,7 @@ class KnownTracks:
         return ended
 
 
-def _guess_first_velocities(measurements: Rows, rows: Rows) -> Rows:
+def _guess_first_velocities(measurements: NDArray[Measurement], rows: NDArray[Position]) -> Flags:
     """Look a little ahead in each new walk. Returns which rows need not wait for more."""
     t, slots, z = rows["t"], measurements["filter"], measurements["z"]
     ready = np.ones(len(rows), bool)

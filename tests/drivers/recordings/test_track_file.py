@@ -264,3 +264,10 @@ def test_someone_who_stands_for_long_does_not_hide_wrong_units(read):
 )
 def test_unusual_people_are_not_taken_for_wrong_units(read, content, options):
     assert len(read(content, **options).ids) == 4
+
+
+def test_a_trackers_reports_are_learnt_only_from_those_who_walk(read):
+    rows = [(START + k / 4, 1, k / 4, 0, 0.9) for k in range(12)]
+    rows += [(START + k / 4, 2, 5, 5, 0.9) for k in range(12)]
+    assert set(read(table(rows, header="t,id,x,y,confidence")).positions()["y"]) == {0}
+    assert set(read(table(rows, header="t,id,x,y,other")).positions()["y"]) == {0, 5}

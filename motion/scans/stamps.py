@@ -8,7 +8,7 @@ T = TypeVar("T")
 LEAST_TOLERANCE = 0.6  # s from the newest stamp, or three scans if that is longer
 
 
-class Timeline(Generic[T]):
+class StampFilter(Generic[T]):
     def __init__(self) -> None:
         self.period = 0.0  # s between scans, smoothed
         self.dropped = 0
