@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak pictures clean
+.PHONY: demo test lint bench soak weights ros-env pictures clean
 
 demo: .venv/plot
 	$(BIN)/trodden demo
@@ -11,11 +11,12 @@ test: .venv/test
 	$(BIN)/trodden compile
 	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not slow"
 
-lint: .venv/lint .venv/test
+lint: .venv/lint .venv/test node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks.speed $(DATA)
@@ -23,18 +24,31 @@ bench: .venv/bench
 soak: .venv/test
 	$(BIN)/python -m benchmarks.soak
 
+weights: .venv/test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m training $(DATA)/data
+
+ros-env: .venv-ros/built
+
 pictures: .venv/test
 	rm -f demo.db
 	$(BIN)/trodden demo --out docs/images/demo.png --model demo.db
 	$(BIN)/trodden plot --model demo.db --traffic --out docs/images/traffic.png
 	$(BIN)/python -m tests.paper.pictures
+	$(BIN)/python -m tests.view.animation
 
 clean:
-	rm -rf .venv build *.egg-info
+	rm -rf .venv .venv-ros node_modules build *.egg-info
 
 # One stamp for each extra in pyproject.toml.
 .venv/plot .venv/test .venv/lint .venv/bench: pyproject.toml constraints.txt | $(BIN)/pip
 	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(@F)]'
+	@touch $@
+
+.venv-ros/built: $(shell find clients/ros2 tests/ros2/stand_ins -type f -not -name '*.pyc')
+	PYTHON=$(PYTHON) clients/ros2/make-env.sh
+
+node_modules: package.json
+	npm install --no-audit --no-fund
 	@touch $@
 
 $(BIN)/pip:
