@@ -36,6 +36,7 @@ class Walls:
         self.grid = Tiles(TILE_SIDE, 2, MAX_TILES)
         self._floor = Tiles(TILE_SIDE, 1, MAX_TILES)  # the 1 m cells that a scanner has seen
         self._add_floor(FLOOR.read(tables)["x"] + 1j * FLOOR.read(tables)["y"])
+        self.version = 0  # rises whenever `points` may have changed
         stored = WALLS.read(tables)
         values = np.column_stack([stored["evidence"], stored["changed"]])
         if (values < 0).any():
@@ -83,10 +84,12 @@ class Walls:
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
         self._floor.move(shift, turn)
+        self.version += 1
 
     def forget(self, bounds: Bounds) -> None:
         self.grid.forget(tuple(np.divide(bounds, CELL)))
         self._floor.forget(bounds)
+        self.version += 1
 
     def _cells_within(self, bounds: Bounds) -> Points:
         side = self.grid.side
@@ -99,17 +102,20 @@ class Walls:
         values[:, EVIDENCE] = np.minimum(values[:, EVIDENCE] + evidence, CERTAIN)
         flipped = was_solid != (values[:, EVIDENCE] >= SOLID)
         values[flipped, CHANGED] = np.clip(t, values[flipped, CHANGED] + 1, LAST_SECOND)
-        self._write(cells, values)
+        self._write(cells, values, flipped.any())
 
     def _add_floor(self, cells: Points) -> None:
         tiles, rows, columns = self._floor.claim(cells)
         held = tiles != ABSENT
         self._floor.values[tiles[held], 0, rows[held], columns[held]] = 1
 
-    def _write(self, cells: Points, values: Ints | Counts) -> bool:
+    def _write(
+        self, cells: Points, values: Ints | Counts, is_change: bool | np.bool_ = True
+    ) -> bool:
         tiles, rows, columns = self.grid.claim(cells)
         held = tiles != ABSENT
         self.grid.values[tiles[held], :, rows[held], columns[held]] = values[held]
+        self.version += bool(is_change and held.any())
         return bool(held.any())
 
 
