@@ -15,7 +15,7 @@ SIZE = {"width": 960, "height": 680}
 LEARNING = 30  # s before filming starts
 FILMED = 6.4  # s
 RATE = 7.5  # frames a second
-HORIZON = "5"  # s
+HORIZON = "6"  # s
 
 
 def film() -> list[Image.Image]:

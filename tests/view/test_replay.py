@@ -106,17 +106,28 @@ def test_a_bad_request_is_refused(replay, query):
 
 def test_a_given_model_forecasts_from_the_start_and_is_not_changed(rig, log):
     assert main(["learn", str(log), "--model", str(rig.model)]) == 0
-    before, ground = rig.model.read_bytes(), RosMap(np.zeros((4, 4), np.uint8), 0.5, (1.0, 2.0))
-    (rig.folder / "map.pgm").write_bytes(ground.as_pgm())
-    (rig.folder / "map.yaml").write_text(ground.as_yaml("map.pgm"))
+    before = rig.model.read_bytes()
     for recording in ([], [log]):
-        served = Served(rig, *recording, "--model", rig.model, "--map", rig.folder / "map.yaml")
-        assert served.data("status")["map"] == {"resolution": 0.5, "origin": [1, 2]}
-        assert served.request("/data/map.png").body.startswith(b"\x89PNG")
+        served = Served(rig, *recording, "--model", rig.model)
         assert served.data("probe", history=WALKING_UP, horizon=4)["path"][-1][0] > 4.5
         assert served.data("traffic")["busy"] > 0
         served.stop()
     assert rig.model.read_bytes() == before
+
+
+def test_a_map_is_drawn_and_forecasts_keep_to_it(rig, log):
+    values = np.full((100, 100), FREE, np.uint8)
+    values[55] = OCCUPIED  # a wall along y = 0.5
+    ground = RosMap(values, 0.1, (-1.0, -5.0))
+    (rig.folder / "map.pgm").write_bytes(ground.as_pgm())
+    (rig.folder / "map.yaml").write_text(ground.as_yaml("map.pgm"))
+    save_model(Model(), rig.model)
+    for shown in ([log], ["--model", rig.model]):
+        served = Served(rig, *shown, "--map", rig.folder / "map.yaml")
+        assert served.data("status")["map"] == {"resolution": 0.1, "origin": [-1, -5]}
+        assert served.request("/data/map.png").body.startswith(b"\x89PNG")
+        assert served.data("probe", history=WALKING_UP, horizon=4)["path"][-1][1] < 0.6
+        served.stop()
 
 
 def test_a_live_viewer_loads_no_numba():

@@ -10,7 +10,7 @@ from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.progress import warn
 from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.client import AsyncClient
-from trodden.drivers.ros_map import read_map
+from trodden.drivers.ros_map import RosMap, read_map
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
 from trodden.view.source import Source
@@ -38,7 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--frame", metavar="NAME", help="take the recording to be in the map of this name"
     )
     parser.add_argument(
-        "--map", type=Path, metavar="YAML", help="a ROS map to draw on (default: model.map)"
+        "--map",
+        type=Path,
+        metavar="YAML",
+        help="a ROS map to draw and keep to (default: model.map)",
     )
     add_port(parser)
     add_bag_options(parser)
@@ -50,18 +53,17 @@ def run(arguments: argparse.Namespace) -> int:
     from trodden.view.server import Viewer
 
     config = load_config(arguments.config, live=False) if arguments.config else None
-    map_path = arguments.map or (config and config.model.map)
-    ground = read_map(Path(map_path))[0] if map_path else None
-    warn(map_path, ground.notes if ground else ())
+    arguments.map = arguments.map or (config and config.model.map)
+    ground = read_map(Path(arguments.map))[0] if arguments.map else None
+    warn(arguments.map, ground.notes if ground else ())
     with listen(arguments.port) as listener:
-        viewer = Viewer(_source(arguments, config), map_image(ground) if ground else None)
+        is_offline = arguments.recording or arguments.model
+        source = _offline_source(arguments, config, ground) if is_offline else _live_source(config)
+        viewer = Viewer(source, map_image(ground) if ground else None)
         until_signalled(viewer.serve(listener, announce))
 
 
-def _source(arguments: argparse.Namespace, config: Config | None) -> Source:
-    """Only a recording or a model needs numba, which is slow to load and large."""
-    if arguments.recording or arguments.model:
-        return _offline_source(arguments, config)
+def _live_source(config: Config | None) -> Source:
     from trodden.view.live import LiveSource
 
     if config:
@@ -69,14 +71,20 @@ def _source(arguments: argparse.Namespace, config: Config | None) -> Source:
     return LiveSource(AsyncClient(timeout=TIMEOUT))
 
 
-def _offline_source(arguments: argparse.Namespace, config: Config | None) -> Source:
+def _offline_source(
+    arguments: argparse.Namespace, config: Config | None, ground: RosMap | None
+) -> Source:
+    """Only this loads numba, which is slow and large."""
     from trodden.api.replay import OWN_FRAME, Replay
     from trodden.drivers.recordings import open_recording
+    from trodden.drivers.site_map import SiteMap, give_map
     from trodden.runtime.storage.models import load_model
     from trodden.view.local_model import ModelSource
     from trodden.view.replay import ReplaySource
 
     model = load_model(arguments.model) if arguments.model else None
+    if model and ground:
+        give_map(model, arguments.map, ground)
     if model and not arguments.recording:
         return ModelSource(_title(arguments.model), model)
     options = bag_options(arguments)
@@ -93,7 +101,8 @@ def _offline_source(arguments: argparse.Namespace, config: Config | None) -> Sou
             )
         return Replay(recording, config)
 
-    return ReplaySource(_title(arguments.recording), open_replay, model)
+    site = SiteMap(arguments.map, ground) if ground else None
+    return ReplaySource(_title(arguments.recording), open_replay, model, site)
 
 
 def _title(path: Path) -> str:

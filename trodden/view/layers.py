@@ -14,12 +14,9 @@ TRAFFIC_TABLES = ("people_per_hour", "heading", "one_way", "walls")
 
 
 def describe_forecast(forecast: Body) -> Body:
-    end = forecast["path"][-1]
-    circle = [(end["x"], end["y"], end["r90"], end["r90"], 0.0)]
-    mixture = [
-        Gaussian(*(each[name][-1] for name in Gaussian._fields))
-        for each in forecast.get("mixture", ())
-    ]
+    at_horizon = (
+        Gaussian(*(each[name][-1] for name in Gaussian._fields)) for each in forecast["mixture"]
+    )
     return {
         "id": forecast.get("id"),
         "known": forecast["known"],
@@ -28,7 +25,7 @@ def describe_forecast(forecast: Body) -> Body:
             {"probability": round(route["probability"], DIGITS), "path": _places(route["path"])}
             for route in forecast["routes"]
         ],
-        "region": region(mixture) if mixture else circle,
+        "region": region(at_horizon),
     }
 
 

@@ -4,6 +4,7 @@ One that had seen the rest would forecast each person from their own future.
 """
 
 from trodden.actors.learner import Learner
+from trodden.drivers.site_map import SiteMap
 from trodden.motion.model import Model
 from trodden.runtime.protocol.messages import Clusters
 from trodden.view.journal import Journal
@@ -12,8 +13,8 @@ LEEWAY = 1.0  # s that it may be ahead, so that requests which overtake each oth
 
 
 class Pupil:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, site: SiteMap | None) -> None:
+        self._journal, self._site = journal, site
         self._at: float  # of the last lesson
         self._lessons: int
         self._start_again()
@@ -32,5 +33,5 @@ class Pupil:
 
     def _start_again(self) -> None:
         self._model = Model()
-        self._learner = Learner(self._model)
+        self._learner = Learner(self._model, site=self._site)
         self._at, self._lessons, self._version = 0.0, 0, 0

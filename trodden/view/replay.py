@@ -10,6 +10,7 @@ import numpy as np
 from trodden.actors.sampler import Sampler
 from trodden.api.replay import Replay
 from trodden.client.connection import Body
+from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import MEMORY
 from trodden.motion.model import Model
 from trodden.motion.records import ESTIMATE
@@ -32,10 +33,16 @@ class ReplaySource(ModelSource):
 
     mode = "replay"
 
-    def __init__(self, title: str, open_replay: Callable[[], Replay], model: Model | None) -> None:
+    def __init__(
+        self,
+        title: str,
+        open_replay: Callable[[], Replay],
+        model: Model | None,
+        site: SiteMap | None,
+    ) -> None:
         super().__init__(title, model or Model())
         self._open_replay = open_replay
-        self._pupil = None if model else Pupil(self.journal)
+        self._pupil = None if model else Pupil(self.journal, site)
         self._replay: Replay | None = None
         self._failures: list[str] = []
         self._is_read = self._is_stopping = False

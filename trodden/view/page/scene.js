@@ -46,7 +46,9 @@ export function drawScene(pen, camera, world, layers) {
   eachPerson("people", drawPerson);
   if (layers.scans) for (const scan of frame.scans) drawReturns(pen, camera, scan);
   drawWalk(pen, camera, world);
-  eachForecast("routes", drawChances, 1);
+  /** @type {Point[]} */
+  const taken = [];
+  eachForecast("routes", (...given) => drawChances(...given, taken), 1);
   if (layers.people) drawNames(pen, camera, people, chosen);
 }
 

@@ -3,7 +3,8 @@
 
 import { circle, fill, stroke, tag, trace } from "./shapes.js";
 
-const OUTLINE_POINTS = 48;
+const OUTLINE_POINTS = 64;
+const PLAIN_OUTLINE_POINTS = 20;
 
 /**
  * @typedef {object} Look
@@ -16,7 +17,9 @@ const OUTLINE_POINTS = 48;
 
 /** @param {Pen} pen @param {Camera} camera @param {Forecast} forecast @param {Look} look */
 export function drawRegion(pen, camera, { region }, { colour, weight, isPlain }) {
-  const outlines = region.map(outlineOf);
+  const outlines = region.map((each) =>
+    outlineOf(each, isPlain ? PLAIN_OUTLINE_POINTS : OUTLINE_POINTS),
+  );
   pen.beginPath();
   for (const outline of outlines) {
     pen.moveTo(...camera.toScreen(...outline[0]));
@@ -57,21 +60,22 @@ export function drawRoutes(
   fill(pen, colour, alpha);
 }
 
-/** @param {Pen} pen @param {Camera} camera @param {Forecast} forecast @param {Look} look */
-export function drawChances(pen, camera, { routes }, { colour }) {
-  /** @type {Point[]} */
-  const taken = [];
+/**
+ * @param {Pen} pen @param {Camera} camera @param {Forecast} forecast @param {Look} look
+ * @param {Point[]} taken where there is text already
+ */
+export function drawChances(pen, camera, { routes }, { colour }, taken) {
   for (const { probability, path } of routes.length > 1 ? routes : []) {
     const [left, top] = camera.toScreen(...path[path.length - 1]);
     tag(pen, `${Math.round(100 * probability)}%`, [left, top + 15], colour, taken);
   }
 }
 
-/** @param {Ellipse} ellipse @returns {Point[]} */
-function outlineOf([x, y, along, across, heading]) {
+/** @param {Ellipse} ellipse @param {number} points @returns {Point[]} */
+function outlineOf([x, y, along, across, heading], points) {
   const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
-  return Array.from({ length: OUTLINE_POINTS + 1 }, (_, n) => {
-    const angle = (2 * Math.PI * n) / OUTLINE_POINTS;
+  return Array.from({ length: points + 1 }, (_, n) => {
+    const angle = (2 * Math.PI * n) / points;
     const [u, v] = [along * Math.cos(angle), across * Math.sin(angle)];
     return [x + u * cos - v * sin, y + u * sin + v * cos];
   });
