@@ -38,7 +38,8 @@ def overhead(topics: tuple[str, ...], duration: float = MEASURE) -> Overhead:
         ros.subscribe(*topics)
         bridge = ros.start_bridge()
         ros.wait_for_listeners("scan", "tf", "tf_static", "map")
-        ros.send("map", ros_map())
+        corners = scene.segments(0)[:, :2]
+        ros.send("map", ros_map((*corners.min(0), *corners.max(0))))
         ros.send("tf_static", transform(0, "base_link", "laser"))
         ros.wait_for_diagnostic(2, "no_scans")
         for scan in scans[:settled]:

@@ -37,11 +37,13 @@ def fixtures(topics=("scan",)):
         yield "tf_static", transform(0, "base_link", frame, x, 0, yaw, roll)
 
 
-def ros_map():
-    """The room and a margin of unknown ground, in cells of 0.1 m."""
-    cells = np.full((121, 161), -1, np.int8)
-    cells[10:111, 10:151], cells[11:110, 11:150] = 100, 0
-    info = make("nav_msgs/MapMetaData", stamp(0), 0.1, 161, 121, pose(-7.05, -6.05))
+def ros_map(room=ROOM):
+    """A room's walls and a metre of unknown ground round them, in cells of 0.1 m."""
+    left, bottom, right, top = room
+    floor = np.zeros((round(10 * (top - bottom)) - 1, round(10 * (right - left)) - 1), np.int8)
+    cells = np.pad(np.pad(floor, 1, constant_values=100), 10, constant_values=-1)
+    corner = pose(left - 1.05, bottom - 1.05)
+    info = make("nav_msgs/MapMetaData", stamp(0), 0.1, *cells.shape[::-1], corner)
     return make("nav_msgs/OccupancyGrid", header(0, "map"), info, cells.ravel())
 
 

@@ -144,6 +144,7 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
     steps = forecasts.forecasts[0].steps
     assert len(steps) == 12
     assert player.error(forecasts, steps[0].x, steps[0].y) < 1.5
+    assert sum(gaussian.weight for gaussian in steps[-1].mixture) == pytest.approx(1, abs=1e-3)
     # M assert sum(gaussian.weight for gaussian in steps[-1].mixture) == pytest.approx(1, abs=1e-3)
 
     grid = player.until("trodden/occupancy", lambda grid: grid.data.max() > 50)

@@ -69,8 +69,8 @@ def _build(node: Node) -> list[tuple[Callable[[], None], float]]:
         (outputs.relay, 0.0),
         (Diagnostics(node, inputs, outputs, settings).publish, 1.0),
         (views.keep_service_supplied, 1.0),
-        (views.people, 0.1),
-        (views.forecasts, 0.2),
+        (views.people, 1 / 8),
+        (views.forecasts, 1 / 3),
         (views.occupancy, 0.5),
         (views.traffic, 1.0),
     ]

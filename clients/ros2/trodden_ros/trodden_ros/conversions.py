@@ -128,7 +128,7 @@ def to_forecast(forecast: Body) -> Forecast:
         Route(probability=route["probability"], points=list(map(to_point, route["path"])))
         for route in forecast["routes"]
     ]
-    mixture = forecast.get("mixture", [])
+    mixture = forecast["mixture"]
     steps = [_to_step(step, _gaussians(mixture, n)) for n, step in enumerate(forecast["path"])]
     return Forecast(id=forecast.get("id", 0), known=forecast["known"], steps=steps, routes=routes)
 
