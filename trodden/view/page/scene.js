@@ -2,7 +2,7 @@
 
 /** @import {Camera} from "./camera.js" */
 /** @import {Look} from "./draw/forecasts.js" */
-/** @import {Forecast, Pen, Person} from "./types.js" */
+/** @import {Forecast, Pen, Person, Point} from "./types.js" */
 /** @import {World} from "./world.js" */
 
 import { drawChances, drawRegion, drawRoutes } from "./draw/forecasts.js";
