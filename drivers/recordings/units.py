@@ -16,6 +16,7 @@ TRAVEL = 2.0  # m; whoever stays within this may be standing, and shows nothing
 PACE_PERIOD = 3.0  # s over which a speed is measured, so that noise does not count
 SLOWEST, FASTEST = 0.25, 8.0  # m/s that the typical person reaches
 BRISK = 3.0  # m/s; beyond this, whole numbers in t are taken for video frames
+FAR = 100.0  # m; few real walks are longer, but most that are measured in pixels seem so
 DEGREES_PER_SECOND = (1e-6, 2e-4)  # of someone who walks
 REMEDY = "give seconds and metres, or multiply into them with --t-scale and --xy-scale"
 
@@ -54,17 +55,39 @@ def _pace_fault(rows: NDArray[Row], paces: Floats, options: TableOptions) -> str
     may_be_frames = options.t_scale is None and t.max() < EARLIEST_UNIX_TIME and not (t % 1).any()
     if may_be_frames and pace > BRISK:
         return f"{cause}, as if in frames and pixels; {REMEDY} (--t-scale 1 if they do run)"
+    if may_be_frames and _is_in_pixels(rows):
+        return (
+            f"people typically keep up a person's speed for over {FAR:g} m, in whole or half "
+            f"units, as if in frames and pixels; {REMEDY} (--t-scale 1 if they are)"
+        )
     return None
+
+
+def _is_in_pixels(rows: NDArray[Row]) -> bool:
+    """A pixel or two a frame passes for a walk, but for its rounding and its length."""
+    if (rows["x"] % 0.5).any() or (rows["y"] % 0.5).any():
+        return False
+    steps = stretches.same_id(rows)
+    is_uneven = len(np.unique(stretches.step_lengths(rows)[steps])) > 2  # unlike a drawn path
+    is_every_frame = np.median(np.diff(rows["t"])[steps]) == 1
+    extents = _extents(rows, np.flatnonzero(np.append(True, ~steps)))
+    return bool(is_uneven and is_every_frame and np.median(extents) > FAR)
+
+
+def _extents(rows: NDArray[Row], starts: Ints) -> Floats:
+    """The diagonal of the box around the rows from each start to the next."""
+    sides = [
+        np.maximum.reduceat(rows[name], starts) - np.minimum.reduceat(rows[name], starts)
+        for name in "xy"
+    ]
+    return np.asarray(np.hypot(*sides))
 
 
 def _paces(rows: NDArray[Row]) -> Floats:
     """The top speed in each stretch that gets somewhere."""
     breaks = stretches.is_break(rows)
     starts, stretch = np.flatnonzero(np.append(True, breaks)), np.cumsum(np.append(0, breaks))
-    extents = [
-        np.maximum.reduceat(rows[name], starts) - np.minimum.reduceat(rows[name], starts)
-        for name in "xy"
-    ]
+    extents = _extents(rows, starts)
     period = (rows["t"] - rows["t"][starts][stretch]) // PACE_PERIOD
     kept = np.append(True, breaks | (np.diff(period) != 0)) | np.append(breaks, True)
     rows, stretch = rows[kept], stretch[kept]
@@ -72,7 +95,7 @@ def _paces(rows: NDArray[Row]) -> Floats:
     timed = (np.diff(stretch) == 0) & (periods >= PACE_PERIOD / 2)
     paces = np.zeros(len(starts))
     np.maximum.at(paces, stretch[1:][timed], stretches.step_lengths(rows)[timed] / periods[timed])
-    return np.asarray(paces[(paces > 0) & (np.hypot(*extents) >= TRAVEL)])
+    return np.asarray(paces[(paces > 0) & (extents >= TRAVEL)])
 
 
 def _most_keep_jumping(ids: Ints, jumps: Flags) -> bool:

@@ -244,6 +244,14 @@ def test_a_file_in_which_nobody_walks_at_a_persons_speed_is_refused(read, conten
         read(content)
 
 
+def test_a_pixel_or_two_a_frame_does_not_pass_for_a_walk(read):
+    steps = [(k, i, 1.4 * k, 0.3 * k) for i in range(4) for k in range(200)]
+    boxes = table((k, i, round(2 * x) / 2, round(2 * y) / 2) for k, i, x, y in steps)
+    with pytest.raises(TroddenError, match="frames and pixels"):
+        read(boxes)
+    assert len(read(boxes, t_scale=1).ids) == len(read(table(steps)).ids) == 4
+
+
 def test_someone_who_stands_for_long_does_not_hide_wrong_units(read):
     standing = "".join(f"{t},s,{t % 2},9\n" for t in range(1000))
     with pytest.raises(TroddenError, match="pixels"):
