@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice, product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from trodden.drivers.recordings.columns import (
     as_number,
     locate,
 )
+from trodden.drivers.recordings.formats import MCAP, ROS1, SQLITE, format_of, is_model
 from trodden.drivers.recordings.text import TextFile
 from trodden.runtime.errors import TroddenError
 
@@ -39,6 +41,7 @@ class Header(NamedTuple):
 
 def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[Row], list[Hashable]]:
     """A ROW for each row of the file, and the ids that they refer to."""
+    _require_text(text.path)
     lines = iter(text)
     top = list(islice(lines, MAX_TITLE_LINES))
     header = _find_header(top, options)
@@ -64,6 +67,13 @@ def is_table(text: TextFile, options: TableOptions) -> bool:
     if 2 * sum(numeric) > len(numeric):
         return True
     return _find_header(top, options) is not None
+
+
+def _require_text(path: Path) -> None:
+    if path.is_dir() or format_of(path) in (ROS1, MCAP, SQLITE):
+        if path.is_file() and is_model(path):
+            raise TroddenError(f"{path} is a model; give a track file, of t, id, x and y")
+        raise TroddenError(f"{path} is no track file; make one from a bag with `trodden track`")
 
 
 def _find_header(top: list[str], options: TableOptions) -> Header | None:

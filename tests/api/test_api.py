@@ -108,6 +108,7 @@ FORMS = {
     "rows": lambda table: [(t, f"p{i}", x, y) for t, i, x, y in table.to_numpy()],
     "string": saved,
     "paths": lambda table: [Path(saved(table))],
+    "glob": lambda table: Path().glob(saved(table)),
     "tables": lambda table: [table],
 }
 
@@ -185,6 +186,18 @@ BAD = {
 def test_bad_input_raises_an_error_that_names_the_cause(cause):
     with pytest.raises(trodden.TroddenError, match=cause):
         BAD[cause](trodden.Model())
+
+
+def test_a_history_may_be_zipped(model):
+    zipped = zip(*np.transpose(HISTORY), strict=True)
+    assert model.predict(zipped).x.tolist() == model.predict(HISTORY).x.tolist()
+
+
+def test_a_bag_or_a_model_is_not_taken_for_tracks(model, bag):
+    model.save("m.db")
+    for path, cause in (bag, "`trodden track`"), ("m.db", "is a model"):
+        with pytest.raises(trodden.TroddenError, match=cause):
+            model.predict_each(path)
 
 
 def test_a_failed_learn_changes_nothing(model, walks, bag):

@@ -1,6 +1,6 @@
 """A model to learn into and ask, with no service."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, Self
 
 import msgspec
@@ -144,6 +144,8 @@ class Model:
 
 def _spread(given: object) -> list[object]:
     """A list of paths or of tables is several inputs, whereas a list of rows is one."""
+    if isinstance(given, Iterator):  # such as Path.glob's
+        given = list(given)
     if isinstance(given, list | tuple) and given and all(map(_is_input, given)):
         return list(given)
     return [given]

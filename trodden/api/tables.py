@@ -1,6 +1,6 @@
 """Takes tracks in whatever form a notebook has them, by the rules of a track file."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -107,6 +107,8 @@ def _parse(
 
 def _columns_of(given: Any, unnamed: Sequence[str], name: str) -> tuple[list[str], list[Any]]:
     """Headings and columns. Those of plain rows are `unnamed`, and then numbers."""
+    if isinstance(given, Iterator):  # such as zip's
+        given = list(given)
     if isinstance(given, list | tuple) and given and all(isinstance(r, Mapping) for r in given):
         given = {key: [row.get(key) for row in given] for key in given[0]}
     keys = given if isinstance(given, Mapping) else getattr(given, "columns", None)
