@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.containers import Stored, Topic
+from trodden.drivers.recordings.containers import StoredMessage, Topic
 from trodden.drivers.recordings.inventory import (
     Inventory,
     PoseStream,
@@ -163,7 +163,7 @@ class Bag(Recording):
         yield from placer.flush()
 
     def _add_scan(
-        self, placer: Placer, stored: Stored, message: Any, latest: dict[ScanStream, float]
+        self, placer: Placer, stored: StoredMessage, message: Any, latest: dict[ScanStream, float]
     ) -> list[tuple[Pose, Scan]]:
         stream = self._scanners.get((stored.topic.name, tf.frame_name(message.header.frame_id)))
         if stream is None:

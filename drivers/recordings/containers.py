@@ -48,7 +48,7 @@ class Topic(NamedTuple):
     is_ros1: bool = False  # how its messages are encoded
 
 
-class Stored(NamedTuple):
+class StoredMessage(NamedTuple):
     time: int  # ns at which it was recorded
     topic: Topic
     data: bytes
@@ -61,7 +61,7 @@ class Stored(NamedTuple):
 Wanted = Callable[[Topic], bool]
 
 
-def ros1_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
+def ros1_messages(path: Path, wanted: Wanted) -> Iterator[StoredMessage]:
     topics: dict[bytes, Topic] = {}
     index_start = 0
     with path.open("rb") as file:
@@ -69,7 +69,7 @@ def ros1_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
         for header, size, source in _ros1_records(file):
             if header[b"op"] == ROS1_MESSAGE and wanted(topic := topics[header[b"conn"]]):
                 whole, part = struct.unpack("<II", header[b"time"])
-                yield Stored(whole * 10**9 + part, topic, _read(source, size))
+                yield StoredMessage(whole * 10**9 + part, topic, _read(source, size))
             elif header[b"op"] == ROS1_CONNECTION:
                 kind = _ros1_fields(_read(source, size))[b"type"]
                 topics[header[b"conn"]] = Topic(
@@ -107,7 +107,7 @@ def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def mcap_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
+def mcap_messages(path: Path, wanted: Wanted) -> Iterator[StoredMessage]:
     schemas, topics = {}, {}
     with path.open("rb") as file:
         file.seek(len(formats.MCAP))
@@ -122,7 +122,7 @@ def mcap_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
             elif opcode == Opcode.MESSAGE:
                 message = Message.read(record, len(data))
                 if wanted(topic := topics[message.channel_id]):
-                    yield Stored(message.log_time, topic, message.data)
+                    yield StoredMessage(message.log_time, topic, message.data)
             elif opcode == Opcode.FOOTER:
                 return
     raise EOFError
@@ -147,7 +147,7 @@ def _mcap_records(source: Any) -> Iterator[tuple[int, bytes]]:
             yield from _mcap_records(DECOMPRESSORS[compression](packed))
 
 
-def sqlite_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
+def sqlite_messages(path: Path, wanted: Wanted) -> Iterator[StoredMessage]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # accepts a file that is too short
         listed = database.execute("SELECT id, name, type FROM topics")
@@ -155,7 +155,7 @@ def sqlite_messages(path: Path, wanted: Wanted) -> Iterator[Stored]:
         rows = database.execute("SELECT timestamp, topic_id, data FROM messages ORDER BY id")
         for time, key, data in rows:
             if wanted(topics[key]):
-                yield Stored(time, topics[key], data)
+                yield StoredMessage(time, topics[key], data)
 
 
 def _read(source: IO[bytes], size: int) -> bytes:

@@ -22,7 +22,7 @@ from rosbags.typesys.store import Typestore
 from zstandard import ZstdError
 
 from trodden.drivers.recordings import containers, formats
-from trodden.drivers.recordings.containers import Stored, Topic, Wanted, zstd
+from trodden.drivers.recordings.containers import StoredMessage, Topic, Wanted, zstd
 from trodden.runtime.errors import TroddenError
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
@@ -50,7 +50,7 @@ class Storage:
         self._note = note
         self._files = [self._readable(file) for part in parts for file in _files_of(part)]
 
-    def messages(self, wanted: Wanted) -> Iterator[Stored]:
+    def messages(self, wanted: Wanted) -> Iterator[StoredMessage]:
         readers = {formats.ROS1: containers.ros1_messages, formats.MCAP: _mcap_messages}
         for file in self._files:
             read = readers.get(formats.format_of(file) or b"", _sqlite_messages)
@@ -59,7 +59,7 @@ class Storage:
             except DAMAGE:
                 self._note_cut(file)
 
-    def decode(self, stored: Stored) -> Any:
+    def decode(self, stored: StoredMessage) -> Any:
         """The message as rosbags gives it, or None if it is damaged."""
         data, kind = stored.data, TYPES[stored.topic.type]
         try:
@@ -136,7 +136,7 @@ def _name_and_counter(stem: str) -> tuple[str, int]:
     return (name, int(counter)) if counter.isdecimal() else (stem, 0)
 
 
-def _mcap_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
+def _mcap_messages(file: Path, wanted: Wanted) -> Iterator[StoredMessage]:
     """By the index, if the file has one: it is optional, and written only at a clean stop."""
     with file.open("rb") as stream:
         summary = None
@@ -153,10 +153,10 @@ def _mcap_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
         names = [topic.name for topic in topics.values() if wanted(topic)]
         for _, channel, message in reader.iter_messages(names):
             if wanted(topics[channel.id]):
-                yield Stored(message.log_time, topics[channel.id], message.data)
+                yield StoredMessage(message.log_time, topics[channel.id], message.data)
 
 
-def _sqlite_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
+def _sqlite_messages(file: Path, wanted: Wanted) -> Iterator[StoredMessage]:
     try:
         reader = Reader(file)
         reader.open()
@@ -167,7 +167,7 @@ def _sqlite_messages(file: Path, wanted: Wanted) -> Iterator[Stored]:
         topics = {x.id: Topic(x.topic, x.msgtype) for x in reader.connections}
         if chosen := [x for x in reader.connections if wanted(topics[x.id])]:
             for connection, time, data in reader.messages(chosen):
-                yield Stored(time, topics[connection.id], bytes(data))
+                yield StoredMessage(time, topics[connection.id], bytes(data))
 
 
 def _unpack(file: Path, copy: Path) -> None:

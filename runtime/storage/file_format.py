@@ -39,7 +39,7 @@ class Contents(NamedTuple):
     checksums: dict[str, int]  # by table
 
 
-class Stored(NamedTuple):
+class StoredModel(NamedTuple):
     contents: Contents
     tables: dict[str, Columns]
 
@@ -66,7 +66,7 @@ def damaged(path: Path, cause: object) -> SpoiltError:
     )
 
 
-def read_file(path: Path, is_foreign: bool = False) -> Stored:
+def read_file(path: Path, is_foreign: bool = False) -> StoredModel:
     """Read and verify a model, whether or not it is in use."""
     with reading(path, is_foreign) as database:
         return read_database(path, database)
@@ -89,7 +89,7 @@ def reading(path: Path, is_foreign: bool = False) -> Iterator[sqlite3.Connection
         raise _unreadable(path, error) from None
 
 
-def read_database(path: Path, database: sqlite3.Connection) -> Stored:
+def read_database(path: Path, database: sqlite3.Connection) -> StoredModel:
     version = _version(path, database)
     try:
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
@@ -105,7 +105,7 @@ def read_database(path: Path, database: sqlite3.Connection) -> Stored:
             raise ValueError("a checksum is wrong")
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
         raise damaged(path, error) from None  # a damaged row can hold any type
-    return Stored(Contents(version, sums), tables)
+    return StoredModel(Contents(version, sums), tables)
 
 
 def _read_table(database: sqlite3.Connection, name: str) -> Columns:

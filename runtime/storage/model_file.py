@@ -17,7 +17,7 @@ from trodden.runtime.storage.file_format import (
     Contents,
     SpoiltError,
     StorageError,
-    Stored,
+    StoredModel,
     connect,
     create_statement,
     quoted,
@@ -48,7 +48,7 @@ class ModelFile:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def read(self) -> Stored | None:
+    def read(self) -> StoredModel | None:
         """What the file holds, or None if there is no file yet. Call this before saving."""
         self._shadow = Shadow()
         if not self.path.exists():
