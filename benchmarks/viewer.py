@@ -88,9 +88,10 @@ def recording(rig: Rig, lengths: list[int]) -> None:
         while served.data("frame")["outage"]:
             time.sleep(0.05)
         first = time.monotonic() - began
-        end = served.read_through()["timeline"]["end"]
+        while not (timeline := served.data("status")["timeline"])["is_read"]:
+            time.sleep(1)
         before = cpu_seconds(served.process)
-        served.data("hmm", at=end)
+        served.data("hmm", at=timeline["end"])
         print(
             f"{minutes} minutes: first frame after {first:.1f} s, {mebibytes(served.process):.0f} "
             f"MiB, {cpu_seconds(served.process) - before:.1f} s of CPU to learn it all again"

@@ -27,6 +27,7 @@ SERVICE_SILENCE = 3.5  # s; a running service publishes `health` every second
 UNWATCHED_AFTER = 5.0  # s without a request
 LONGEST_WAIT = 0.5  # s for the next scan, before a page gets the old one again
 MAX_LAG = 2.0  # s of scans waiting to be heard, past which they are dropped
+QUERY_PATIENCE = 15.0  # s; asking a busy service again would only add to its work
 REST = 4.0  # after each query, in multiples of the time that it took
 LONGEST_REST = 1.0  # s
 
@@ -78,6 +79,7 @@ class LiveSource(Source):
                 raise
             status = error.reply
         self._health, self._health_heard = status, time.monotonic()
+        self._client.timeout = QUERY_PATIENCE
 
     async def run(self) -> None:
         try:
