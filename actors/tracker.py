@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.trail import as_xy
-from trodden.motion.odometry.poses import PoseHistory, PoseReading
+from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
 from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.beams import RawScan
 from trodden.motion.scans.stamps import StampFilter
@@ -41,6 +42,7 @@ SCANNER_PROBLEMS = {
     "walls_gone": "the walls that were in view have all gone at once, so people would be missed "
     "too; clean the scanner's window, and check that it is level",
     "frozen": "every scan is a copy of the last, so nobody is tracked; restart its driver",
+    "out_of_step": "its stamps lag another scanner's, so it is not used; synchronise their clocks",
     "wrong_unit": "most ranges are over 100, so nobody is tracked; give them in metres",
 }
 PROBLEMS = SCANNER_PROBLEMS | {
@@ -76,7 +78,7 @@ class Tracker(Handler):
         self._known = KnownTracks(ids)
         self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame)
         self._poses = PoseHistory(max_pose_age)
-        self._stamps: StampFilter[tuple[Scan, PoseReading]] = StampFilter()
+        self._stamps: dict[str, StampFilter[tuple[Scan, PoseReading]]] = defaultdict(StampFilter)
         self._timebase = first_id
         self._now = -math.inf  # the latest stamp of this timebase
         self._sound_at = self._stepped_at = -math.inf
@@ -88,10 +90,7 @@ class Tracker(Handler):
     def handle(self, message: Message) -> Iterable[Message]:
         match message:
             case Scan():
-                self._quiet_since, latency = None, self._pipeline.localiser.latency.latency
-                given = self._poses.read(message.t - latency)
-                sound = self._stamps.admit(message.t, (message, given))
-                return [said for scan, pose in sound for said in self._on_scan(scan, pose)]
+                return list(self._admit(message))
             case Pose(valid=False):
                 self._poses.clear()
             case Pose(fixed=True):
@@ -113,7 +112,7 @@ class Tracker(Handler):
 
     @property
     def is_placed(self) -> bool:
-        """Whether the last scan's pose was sure enough to learn from."""
+        """Whether the last scan's pose was sure."""
         return self._pipeline.localiser.is_sure
 
     def finish(self) -> list[Message]:
@@ -123,7 +122,7 @@ class Tracker(Handler):
     def report(self) -> Report:
         figures = {
             "people": self._people,
-            "scans_unused": self._unused + self._stamps.dropped,
+            "scans_unused": self._unused + sum(each.dropped for each in self._stamps.values()),
             "pose_jumps": self._pipeline.localiser.jumps,
         }
         return Report(list(dict.fromkeys(self._problems.values())), figures)
@@ -134,6 +133,24 @@ class Tracker(Handler):
             ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
             spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
             spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
+
+    def _admit(self, scan: Scan) -> Iterator[Message]:
+        self._quiet_since, stamps = None, self._stamps[scan.scanner]
+        given = self._poses.read(scan.t - self._pipeline.localiser.latencies[scan.scanner].latency)
+        admitted = stamps.admit(scan.t, (scan, given))
+        self._pipeline.steps.scan_period = stamps.period
+        if stamps.stepped_back and admitted[0][0].t < self._now - stamps.tolerance:
+            yield from self._begin_timebase()
+        for each, pose in admitted:
+            if each.t < self._now - LONGEST_LEAD:
+                self._refuse("out_of_step", each)
+            else:
+                yield from self._on_scan(each, pose)
+
+    def _begin_timebase(self) -> list[Message]:
+        ended = self._end_tracks()
+        self._timebase, self._now = self._timebase + 1, -math.inf
+        return ended
 
     def _on_scan(self, scan: Scan, pose: PoseReading) -> Iterator[Message]:
         yield from self._keep_time(scan.t)
@@ -150,13 +167,11 @@ class Tracker(Handler):
 
     def _keep_time(self, t: float) -> Iterator[Message]:
         """Time never runs backwards within a timebase: a late scan counts as taken now."""
-        if self._now > -math.inf and not -self._stamps.tolerance < t - self._now < SILENCE:
-            yield from self._end_tracks()
-            self._timebase, self._now = self._timebase + 1, -math.inf
+        if -math.inf < self._now <= t - SILENCE:
+            yield from self._begin_timebase()
         elif -math.inf < self._sound_at < t - SILENCE:
             yield from self._end_tracks()
         self._now = max(float(t), self._now)
-        self._pipeline.steps.scan_period = self._stamps.period
 
     def _refuse(self, code: str, scan: Scan) -> None:
         message, name = PROBLEMS[code].format(age=abs(self._poses.age(scan.t))), scan.scanner
@@ -179,8 +194,8 @@ class Tracker(Handler):
         if scan.t < self._now:
             _wind_back(seen.people, scan.t)
         yield Tracks(scan.t, seen.people, scan.scanner, seen.scanner.xyh)
-        if not self.is_placed or self._viewing_since is None:
-            self._viewing_since = self._now if self.is_placed else None
+        if not self._pipeline.may_teach or self._viewing_since is None:
+            self._viewing_since = self._now if self._pipeline.may_teach else None
         elif (duration := self._now - self._viewing_since) >= VIEW_PERIOD:
             (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since)
             self._viewing_since = t

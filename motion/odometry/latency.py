@@ -10,7 +10,7 @@ import numpy as np
 
 CANDIDATES = np.arange(0.0, 0.61, 0.03)  # s
 MEMORY = 60  # turns, each over about 0.2 s
-EVIDENCE = 0.004  # rad² by which a latency must beat the present one
+EVIDENCE = 0.012  # rad² by which a latency must beat the present one; a turn gives half at most
 
 
 class LatencyEstimator:
@@ -29,7 +29,10 @@ class LatencyEstimator:
         if samples:
             by_poses = samples[-1][3] + math.remainder(by_poses - samples[-1][3], math.tau)
         samples.append((t, by_scans, t - self.latency, by_poses))
-        if len(samples) > 6 and samples[-1][1] != samples[-2][1]:
+        if (
+            len(samples) > 6
+            and abs(by_scans - samples[-7][1]) + abs(by_scans - samples[-4][1]) > 0.05
+        ):
             self._weigh()
 
     def _weigh(self) -> None:
@@ -39,7 +42,7 @@ class LatencyEstimator:
         if last > 0 and times[last - 1] - CANDIDATES[-1] >= read_at[0]:
             span = np.interp(times[last - 1 : last + 1, None] - CANDIDATES, read_at, by_poses)
             errors = span[1] - span[0] - (by_scans[last] - by_scans[last - 1])
-            self._costs += np.minimum(errors**2, 0.02) - self._costs / MEMORY
+            self._costs += np.minimum(errors**2, EVIDENCE / 2) - self._costs / MEMORY
             best, present = self._costs.min(), np.interp(self.latency, CANDIDATES, self._costs)
             if present > 1.5 * best + EVIDENCE:
                 self.latency = float(CANDIDATES[self._costs.argmin()])

@@ -1,6 +1,7 @@
 """Where the robot is, by its scans and its poses together, and whether that can be trusted."""
 
 import math
+from collections import defaultdict
 
 from numpy.typing import NDArray
 
@@ -8,8 +9,9 @@ from trodden.motion.odometry.features import Feature
 from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.odometry.latency import LatencyEstimator
 from trodden.motion.odometry.monitor import GATE, PoseMonitor
-from trodden.motion.odometry.odometry import QUORUM, Odometry
+from trodden.motion.odometry.odometry import QUORUM, SURPRISE, Odometry
 from trodden.motion.odometry.poses import PoseReading
+from trodden.motion.records import Floats
 from trodden.motion.scans.background import SURE_REACH
 from trodden.motion.scans.sweep import Sweep
 from trodden.motion.se2 import SE2
@@ -22,11 +24,13 @@ class Localiser:
     def __init__(self, own_frame: bool) -> None:
         self._uses_poses = not own_frame
         self.odometry, self._monitor = Odometry(), PoseMonitor()
-        self.latency = LatencyEstimator()
+        self.latencies: defaultdict[str, LatencyEstimator] = defaultdict(LatencyEstimator)
         self.has_moved = False  # from where it started
+        self.breaks = 0  # how often a frame with no poses has lost its place
         self.has_jumped = False  # whether the last scan changed the tie at a stroke
         self.is_sure = False  # whether the last scan may teach
         self.scene_problems: dict[str, str | None] = {}  # by scanner
+        self._stopped_at = 0.0, SE2()  # when and where it was last seen to move
         self._start: SE2 | None = None
         self._unsteady_until = self._firm_at = -math.inf
 
@@ -39,34 +43,46 @@ class Localiser:
     def jumps(self) -> int:
         return self._monitor.jumps
 
+    @property
+    def may_slide(self) -> bool:
+        """Whether the robot is taken to stand, though the walls would not show it if it moved."""
+        return self.odometry.is_resting and self.odometry.constraint < QUORUM
+
     def restart(self) -> None:
         """The robot may have gone anywhere, and the clock may have stepped."""
         self._unsteady_until = self._firm_at = -math.inf
         self._monitor.restart()
+        self.breaks += not (self._uses_poses or self.odometry.is_resting)
 
     def predict(self, t: float, given: PoseReading) -> bool:
         """Move on to a scan. Returns whether it must be matched."""
         return self.odometry.predict(t, given.pose if self._uses_poses else None, given.jumped)
 
-    def review(self, name: str, sweep: Sweep, features: NDArray[Feature], reach: float) -> bool:
+    def review(
+        self, name: str, sweep: Sweep, features: NDArray[Feature], novelty: Floats, reach: float
+    ) -> bool:
         """Hold a matched scan against the landmarks. Returns whether they were given up."""
         odometry, was_blind = self.odometry, self.scene_problems.get(name) == "walls_gone"
-        in_reach = math.inf if odometry.is_resting else SURE_REACH * reach
+        in_reach = reach if odometry.is_resting else SURE_REACH * reach
         present, gone = odometry.landmarks.compare(sweep, in_reach)
         shown = float(features["weight"].sum())
         strange = shown - odometry.score
         lost = min(gone, strange) > max(present, QUORUM * 1.5)
         self.scene_problems[name] = None
-        if shown < max(QUORUM, gone / 5) and (was_blind or gone > MANY_WALLS):
+        solid = float(features["weight"].sum(where=features["weight"] >= 1))  # not mere specks
+        if solid < max(QUORUM, gone / 5) and (was_blind or gone > MANY_WALLS):
             self.scene_problems[name] = "walls_gone"
+        elif lost and present > gone / 8 and _only_reveals(features, novelty):
+            pass  # a shutter has opened, or a lorry has left
         elif lost and odometry.is_pinned:
             self.scene_problems[name] = "scanner_displaced"
         elif lost:
             odometry.landmarks, self.has_moved = LandmarkMap(), True
+            self.breaks += not self._uses_poses
             return True
         return False
 
-    def tie_in(self, t: float, given: PoseReading) -> str | None:
+    def tie_in(self, name: str, t: float, given: PoseReading) -> str | None:
         """Check a scan's pose. Returns the code of the problem if it cannot be put in the map."""
         odometry, monitor = self.odometry, self._monitor
         if not self._uses_poses:
@@ -84,13 +100,21 @@ class Localiser:
         else:
             steady = t >= self._unsteady_until
             if steady and not odometry.is_pinned:
-                self.latency.add(t, odometry.pose.heading, given.pose.heading)
+                self.latencies[name].add(t, odometry.pose.heading, given.pose.heading)
             monitor.check(t, given.pose, odometry, steady)
         self.is_sure, self.has_jumped = monitor.is_sure, monitor.jumps != jumps
+        if not self._stopped_at[1].to(odometry.pose).is_within(*SURPRISE):
+            self._stopped_at = t, odometry.pose
         if monitor.is_tied:
             return None
         if given.pose is None:
             return given.missing
-        if odometry.is_resting and not monitor.stayed:
+        if abs(t - self._stopped_at[0]) > 1 and not monitor.stayed:
             return "scanner_displaced"
         return "scanner_moving" if given.fixed else "pose_wrong"
+
+
+def _only_reveals(features: NDArray[Feature], novelty: Floats) -> bool:
+    """Whether some of the view is as it was, and none of it stands where the floor was empty."""
+    scores = novelty[features["beam"]]
+    return bool(scores.min(initial=0) < -0.5 and features["weight"] @ (scores > 0.5) < QUORUM)

@@ -6,9 +6,10 @@ from trodden.motion.odometry.odometry import Odometry
 from trodden.motion.se2 import SE2
 
 GATE = (0.3, 0.1)  # m and rad by which a pose may differ from where the scans put the robot
-CREEP = (0.15, 0.035)  # the same, for a pose that has not changed
+CREEP = (0.15, 0.035)  # the same, within one scan or under a pose that has not changed
 STAMP_ERROR = 0.12  # s of the robot's motion that is allowed besides
-FOLLOWING = 1.0  # s in which the tie takes up a small difference
+FOLLOWING = (1.0, 5.0)  # s in which the tie takes up a small difference, and remembers doing so
+SLIP = 0.3  # of the motion that the poses show, which it may take up beyond the gate
 PROBATION = 0.8  # s for which a large one must hold steady, to be a jump of the localiser
 DEAD_RECKONING = 3.0  # s for which the tie outlasts the poses
 FORGIVENESS = 0.4  # s of contradiction that each second of agreement makes up for
@@ -23,6 +24,9 @@ class PoseMonitor:
         self._agreed_at = self._t = -math.inf
         self._contradicted = 0.0  # s, lately
         self._distrusted = False
+        self._given: SE2 | None = None
+        self._taken, self._driven, self._turned = SE2(), 0j, 0.0  # lately
+        self._error = SE2()  # that the tie has yet to take up
         self._rival: tuple[float, SE2] | None = None  # another tie, and since when it has held
 
     @property
@@ -33,7 +37,7 @@ class PoseMonitor:
     @property
     def is_sure(self) -> bool:
         """Whether they may be learnt from."""
-        return self.agrees and self._contradicted < DEAD_RECKONING / 2 and not self._distrusted
+        return self.agrees and self._contradicted < PROBATION / 2
 
     def restart(self) -> None:
         """Take the next pose as it comes."""
@@ -46,23 +50,43 @@ class PoseMonitor:
     def check(self, t: float, given: SE2, odometry: Odometry, steady: bool) -> None:
         """Poses that have just jumped are not `steady`."""
         anchor, robot, motion = odometry.anchor, odometry.pose, odometry.placement
-        dt, self._t = min(max(t - self._t, 0.0), FOLLOWING), t
+        dt, self._t = min(max(t - self._t, 0.0), FOLLOWING[0]), t
         slack = STAMP_ERROR * abs(motion.velocity), STAMP_ERROR * abs(motion.turn_rate)
         gate = GATE[0] + slack[0], GATE[1] + slack[1]
+        creep = CREEP[0] + slack[0], CREEP[1] + slack[1]
         if self._agreed_at == -math.inf:
             self.tie = given.compose(anchor.inverse())
         placed = self.tie.compose(anchor)
         error = placed.to(given)
-        self.stayed = anchor.to(robot).is_within(CREEP[0] + slack[0], CREEP[1] + slack[1])
-        self.agrees = self.stayed and steady and error.is_within(*gate)
+        self.stayed = anchor.to(robot).is_within(*creep)
+        slips = self._has_slipped(given, dt, steady)
+        self.agrees = self.stayed and steady and not slips and error.is_within(*gate)
         if self.agrees:
             self._agreed_at, self._rival = t, None
+            # A sudden correction is made at once, or people would seem to walk along with it.
+            sudden = not self._error.to(error).is_within(*creep)
+            taken = error if sudden else error.scaled(-math.expm1(-dt / FOLLOWING[0]))
+            self._error, self.jumps = taken.to(error), self.jumps + sudden
+            self._taken = self._taken if sudden else self._taken.compose(taken)
             if not error.is_within(1e-9, 1e-9):
-                nearer = placed.compose(error.scaled(-math.expm1(-dt / FOLLOWING)))
-                self.tie = nearer.compose(anchor.inverse())
+                self.tie = placed.compose(taken).compose(anchor.inverse())
         elif self.stayed:
             self._consider(given, anchor, gate)
         self._weigh(dt)
+
+    def _has_slipped(self, given: SE2, dt: float, steady: bool) -> bool:
+        """Whether small differences keep adding up one way, as under a localiser that is stuck."""
+        kept, step = math.exp(-dt / FOLLOWING[1]), (self._given or given).to(given)
+        self._given, self._taken = (
+            given,
+            SE2(kept * self._taken.position, kept * self._taken.heading),
+        )
+        self._driven = kept * self._driven + steady * step.position
+        self._turned = kept * self._turned + steady * abs(step.heading)
+        distance = GATE[0] + SLIP * (abs(self._driven) + self._turned)
+        return not self._taken.is_within(
+            distance, 2 * GATE[1] + SLIP * (self._turned + abs(self._driven))
+        )
 
     def _consider(self, given: SE2, anchor: SE2, gate: tuple[float, float]) -> None:
         tie = given.compose(anchor.inverse())

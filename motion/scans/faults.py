@@ -27,7 +27,7 @@ class FaultDetector:
         if content != self._previous or t < self.changed_at:
             self.changed_at, self._previous = t, content
         usable, near, implausible = _count(raw, cleaned)
-        if 2 * implausible > len(raw) and _is_varied(raw):
+        if 2 * implausible > len(raw) and _is_varied(raw[raw > IMPLAUSIBLE]):
             return "wrong_unit"
         if near >= NEARLY_ALL * usable:
             return "blind"

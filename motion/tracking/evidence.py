@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trodden.motion.detection.segments import Detection
 from trodden.motion.jit import kernel
+from trodden.motion.scans.background import DAWDLE
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, UNSEEN, Sweep, look_now
 from trodden.motion.tracking.track import Track
 
@@ -16,17 +17,17 @@ from trodden.motion.tracking.track import Track
 class Weights(NamedTuple):
     """What each unit of evidence adds to the log-odds."""
 
-    prior: float = 1.0
+    prior: float = 0.8
     youth: float = -5.5  # fades with its first few looks
     shape: float = 4.0
-    paired: float = 2.3  # the share of looks that showed two legs
+    paired: float = 3.2  # the share of looks that showed two legs
     size: float = -4.7  # the better a thing is seen, the more its shape should show a person
     coarseness: float = 7.0  # m between the beams there, up to 0.15, for the same reason
     scrap: float = -9.0  # the size that it lacks of three quarters
     novel: float = 7.2
     speed: float = 3.0  # up to 1 m/s
     mileage: float = 0.9  # up to 2 m
-    familiar: float = -5.7  # negative novelty, unless it has just moved
+    familiar: float = -5.5  # negative novelty, unless it has just moved
     fixture: float = -2.7
     stillness: float = -1 / 60  # for each second as background
     misses: float = -9.5
@@ -71,6 +72,7 @@ def observe(track: Track, detection: Detection, residual: float) -> None:
     track["shape"] += gain * (detection["shape"] - track["shape"])
     track["paired"] += gain * ((parts[0] != parts[1]) - track["paired"])
     track["age"] = detection["age"]
+    track["was_background"] |= detection["age"] > DAWDLE
 
 
 @kernel

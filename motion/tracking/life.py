@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import WIDEST_SEGMENT, Detection, Segment
+from trodden.motion.detection.segments import WIDEST_PERSON, WIDEST_SEGMENT, Detection, Segment
 from trodden.motion.jit import kernel
 from trodden.motion.records import Estimate, Floats, Ints
 from trodden.motion.scans.sweep import EMPTY, UNSEEN, Sweep, look_now
@@ -19,7 +19,7 @@ from trodden.motion.tracking.track import Track
 
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
 ERROR_PERSISTENCE = 1.2  # s that a detection's error lasts, for each metre of it
-REPORT, CONFIRM, SURE = -0.5, 1.5, 4.0  # log-odds to stay reported, to earn an id, and to teach
+REPORT, CONFIRM, SURE = -0.5, 1.5, 3.0  # log-odds to stay reported, to earn an id, and to teach
 REST_RADIUS = 0.5  # m
 PACE_TIME = 0.9  # s over which the pace is smoothed
 WALK = (1.5, 4.0)  # m that make a real walk: for a person, and for what is shaped like a door
@@ -156,20 +156,22 @@ def _follow(track: Track, mean: Floats, t: float, dt: float) -> None:
 @kernel
 def _has_walked(track: Track, on_robot: complex) -> bool:
     """Further than a door swings or a chair is shifted, and not just carried by the robot."""
-    if track["was_fixture"] and track["shape"] < evidence.LEG_LIKE:
+    shows_legs = track["paired"] > 0.15 and track["shape"] > 0.5
+    if (track["was_fixture"] or track["was_background"]) and not shows_legs:
         return False
     far = abs(track["position"] - track["origin"]) > WALK[int(track["shape"] < -evidence.LEG_LIKE)]
     loose = abs(on_robot - track["origin_on_robot"]) > 2 * REST_RADIUS
-    return bool(far and loose and track["log_odds"] > SURE and track["novelty"] > 0)
+    return bool(far and loose and track["log_odds"] > SURE and track["mileage"] > evidence.MOVED)
 
 
 @kernel
 def _may_be_part(track: Track, tracks: NDArray[Track], t: float) -> bool:
     """Whether a new track is so near someone that it may be their other leg, or their bag."""
-    near = False
+    slight, near = track["size"] < 1, False
+    reach = WIDEST_PERSON if slight else WIDEST_SEGMENT
     for other in tracks:
-        near |= other["id"] != 0 and abs(other["position"] - track["position"]) < WIDEST_SEGMENT
-    return near and t - track["born"] < LOST_AFTER
+        near |= other["id"] != 0 and abs(other["position"] - track["position"]) < reach
+    return bool(near and t - track["born"] < LOST_AFTER * (1.5 if slight else 1.0))
 
 
 @kernel
@@ -191,6 +193,8 @@ def review(tables: Tables, count: int, sweep: Sweep, robot: complex, rotation: c
             track["walked"] |= track["id"] != 0 and _has_walked(track, on_robot)
         track["over"] |= t - track["seen_at"] > PATIENCE[int(track["id"] != 0)]
         track["over"] |= track["missing_for"] > LONGEST_MISSING
+        is_scenery = track["was_background"] and track["shape"] < -evidence.LEG_LIKE
+        track["over"] |= is_scenery and track["id"] == 0
         if track["id"] == 0 and track["log_odds"] > CONFIRM and not _may_be_part(track, tracks, t):
             track["id"], nameless = EARNT, True
         estimate["t"], estimate["id"] = t, track["id"]

@@ -56,9 +56,12 @@ class People:
             for index in np.flatnonzero(self.tracks["id"] == life.EARNT):
                 tracks["id"][index] = estimates["id"][index] = next(self._ids)
 
-    def note_fixtures(self, landmarks: Index, sweep: Sweep) -> None:
-        """Note which tracks may be a fixture that has been set moving, as a chair is."""
-        _note_fixtures(self.tracks, landmarks, sweep)
+    def note_fixtures(self, landmarks: Index, sweep: Sweep, may_slide: bool) -> None:
+        """Note which tracks may be a fixture that has been set moving, as a chair is.
+
+        If the scanner `may_slide` unnoticed, so may anything that was not seen to arrive.
+        """
+        _note_fixtures(self.tracks, landmarks, sweep, may_slide)
 
     def end_all_but_walkers(self) -> None:
         self.tracks["over"] |= ~self.tracks["walked"]
@@ -90,9 +93,10 @@ def _conceive(newborn: NDArray[Track], t: float, scanner_bit: int) -> None:
 
 
 @kernel
-def _note_fixtures(tracks: NDArray[Track], landmarks: Index, sweep: Sweep) -> None:
+def _note_fixtures(tracks: NDArray[Track], landmarks: Index, sweep: Sweep, may_slide: bool) -> None:
     """A track may be the landmark that it began beside, until the two are seen apart."""
     for track in tracks:
+        track["was_background"] |= may_slide and track["looks"] > 2 and track["novelty"] < 0.4
         if track["born"] == sweep.t:
             found = nearest(landmarks, track["origin"], 0j, 2)
             track["was_fixture"] = found >= 0 and landmarks.rows[found]["weight"] > 0.7

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.detection.classifier import classify
-from trodden.motion.detection.segments import STATIC, segment
+from trodden.motion.detection.segments import STATIC, Segment, segment
 from trodden.motion.odometry.features import Feature, extract
 from trodden.motion.odometry.localiser import Localiser
 from trodden.motion.odometry.poses import PoseReading
-from trodden.motion.records import Estimate, Flags, Points
+from trodden.motion.records import Estimate, Points
 from trodden.motion.scans.beams import LocalScan, Outline, RawScan, clean
 from trodden.motion.scans.sweep import Sweep, lay_out
 from trodden.motion.scans.visibility import field_of, union
@@ -46,6 +46,12 @@ class Pipeline:
         self.localiser, self.steps = Localiser(own_frame), StepSelector()
         self.front_ends: dict[str, FrontEnd] = {}
         self._people = People(ids)
+        self._breaks = 0  # of the frame, when it first taught
+
+    @property
+    def may_teach(self) -> bool:
+        """Whether the last scan was surely placed, in the frame of all that was taught before."""
+        return self.localiser.is_sure and self.localiser.breaks == self._breaks
 
     def observe(self, name: str, raw: RawScan, now: float, given: PoseReading) -> Observation | str:
         """The people in a scan, or the code of a problem. `now` is its stamp, or a later one."""
@@ -66,13 +72,19 @@ class Pipeline:
             front.weigh_order(odometry.reversal_gain(look.features, scan.delays))
         scanner = odometry.pose.compose(raw.mount)
         sweep = lay_out(scan, now, scanner, *odometry.placement[2:])
-        if look and localiser.review(name, sweep, look.features, front.background.reach):
+        novelty, reach = front.background.novelty(sweep), front.background.reach
+        if look and localiser.review(name, sweep, look.features, novelty.score, reach):
             self._forget_scene()
-        untied = localiser.tie_in(now, given)
+            novelty = front.background.novelty(sweep)
+        untied = localiser.tie_in(name, now, given)
         if problem := localiser.scene_problems.get(name):
             return problem
 
-        self._track(front, scan, sweep, on_robot, look)
+        front.sweep, front.novelty = sweep, novelty.score
+        segments = segment(sweep, novelty, on_robot)
+        if look:
+            classify(scan.ranges, scan.step, segments)
+        self._track(front, scan, sweep, segments, look)
         self._select_steps(sweep)
         tie = localiser.tie
         return untied or Observation(
@@ -98,22 +110,22 @@ class Pipeline:
             front.restart()
 
     def _track(
-        self, front: FrontEnd, scan: LocalScan, sweep: Sweep, on_robot: Flags, look: Look | None
+        self,
+        front: FrontEnd,
+        scan: LocalScan,
+        sweep: Sweep,
+        segments: NDArray[Segment],
+        look: Look | None,
     ) -> None:
         people, odometry = self._people, self.localiser.odometry
-        novelty = front.background.novelty(sweep)
-        segments = segment(sweep, novelty, on_robot)
-        if look:
-            classify(scan.ranges, scan.step, segments)
         people.follow(sweep, segments, odometry.pose, front.bit, is_look=look is not None)
-        on_movers, on_legs = people.returns_on(sweep, novelty.score, segments)
+        on_movers, on_legs = people.returns_on(sweep, front.novelty, segments)
         front.background.remember(sweep, on_movers)
-        front.sweep, front.novelty = sweep, novelty.score
         if look:
-            people.note_fixtures(odometry.landmarks.index, sweep)
+            people.note_fixtures(odometry.landmarks.index, sweep, self.localiser.may_slide)
             front.body.learn(scan, odometry.pose, on_legs)
             odometry.remember(
-                look.features, (novelty.score < -STATIC) & ~on_movers, look.since_last
+                look.features, (front.novelty < -STATIC) & ~on_movers, look.since_last
             )
 
     def _forget_scene(self) -> None:
@@ -125,10 +137,12 @@ class Pipeline:
 
     def _select_steps(self, sweep: Sweep) -> None:
         steps, people, localiser = self.steps, self._people, self.localiser
-        if localiser.has_jumped or not localiser.is_sure:
+        if not steps.has_taught:
+            self._breaks = localiser.breaks
+        if localiser.has_jumped or not self.may_teach:
             steps.interrupt()
             steps.end_absent(people.tracks)
-        if not (localiser.is_sure and steps.is_due(sweep.t)):
+        if not (self.may_teach and steps.is_due(sweep.t)):
             return
         steps.end_absent(people.tracks)
         steps.hold(sweep.t, people.tracks, people.estimates, sweep.origin)

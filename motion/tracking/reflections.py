@@ -13,8 +13,7 @@ ON_WALL = 3  # landmarks along the line, which show that a pane is there
 def is_reflection(path: Points, original: Points, scanner: complex, walls: Points) -> bool:
     """The two paths are over the same moments. `walls` are landmarks' points and normals.
 
-    People who walk side by side mirror each other too. So the two must also part or close in
-    step, or have a wall between them.
+    People who meet, or walk side by side, mirror each other too. So the line must be a wall's.
     """
     gaps, middles = path - original, (path + original) / 2
     if len(path) < 3 or abs(path - path[0]).max() < LEAST_WAY or abs(gaps).max() < LEAST_APART:
@@ -26,4 +25,4 @@ def is_reflection(path: Points, original: Points, scanner: complex, walls: Point
         return False
     points, normals = walls / normal
     on_line = (abs(points.real - offsets.mean()) < TOLERANCE) & (abs(normals.imag) < TOLERANCE)
-    return bool(np.ptp(gaps.real) > 2 * LEAST_WAY or np.count_nonzero(on_line) >= ON_WALL)
+    return bool(np.count_nonzero(on_line) >= ON_WALL)

@@ -48,4 +48,5 @@ def reidentify(newcomer: Track, tracks: NDArray[Track], t: float, worst_misfit: 
         newcomer["mileage"] = max(newcomer["mileage"], lost["mileage"])
         newcomer["looks"], newcomer["shape"] = min(lost["looks"], MEMORY), lost["shape"]
         newcomer["fixture"], newcomer["was_fixture"] = lost["fixture"], lost["was_fixture"]
+        newcomer["was_background"] = lost["was_background"]
         lost["walked"], lost["over"] = False, True

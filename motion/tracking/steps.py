@@ -15,6 +15,7 @@ from trodden.motion.forecast.trail import as_points
 from trodden.motion.records import ESTIMATE, Estimate, Ints, Points
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.frames import transformed
+from trodden.motion.tracking.reflections import LEAST_WAY
 from trodden.motion.tracking.track import Track
 
 STEP_PERIOD = 0.095  # s; steps are thinned to this
@@ -37,13 +38,14 @@ class StepSelector:
     def __init__(self) -> None:
         self._held: deque[Moment] = deque()
         self._teachers: set[int] = set()  # serials
-        self._reflections: dict[int, float] = {}  # when each serial was last found to be one
+        self._reflections: dict[int, float] = {}  # when each id was last found to be one
         self._last_step: dict[int, float] = {}  # of each id that has taught and not ended
         self._breaks: deque[float] = deque(maxlen=round(LONGEST_HOLD / STEP_PERIOD))
         self._noted_at = -math.inf
         self._ready = bytearray()  # estimates; numpy is slow to join records
         self._ended: list[int] = []
         self.scan_period = 0.0
+        self.has_taught = False
 
     def is_due(self, t: float) -> bool:
         return t - self._noted_at >= STEP_PERIOD
@@ -64,14 +66,16 @@ class StepSelector:
         now = self._held[-1]
         walkers = tracks[tracks["walked"] & (tracks["born"] < now.t - SETTLING)]
         ids = dict(zip(walkers["serial"].tolist(), walkers["id"].tolist(), strict=True))
+        people = set(tracks["id"].tolist())
         self._teachers &= ids.keys()
-        self._reflections = {key: t for key, t in self._reflections.items() if key in ids}
+        self._reflections = {key: t for key, t in self._reflections.items() if key in people}
         self._hand_over(
             now.estimates[[now.rows[x] for x in ids if x in self._teachers and x in now.rows]], tie
         )
         for serial, person in ids.items():
-            if serial not in self._teachers and not self._is_reflection(serial, mirrors):
+            if serial not in self._teachers and not self._is_reflection(serial, person, mirrors):
                 self._teachers.add(serial)
+                self.has_taught = True
                 found = [m.estimates[m.rows[serial]] for m in self._held if serial in m.rows]
                 steps = _settled(np.array(found, ESTIMATE))
                 steps["id"] = person
@@ -104,18 +108,21 @@ class StepSelector:
         self._ready, self._ended = bytearray(), []
         return steps, ended
 
-    def _is_reflection(self, serial: int, mirrors: Mirrors) -> bool:
-        """One that was found so is asked again only once all that showed it has been dropped."""
+    def _is_reflection(self, serial: int, person: int, mirrors: Mirrors) -> bool:
+        """People who mirror each other by chance soon stop, so it is asked again each second."""
         t = self._held[-1].t
-        if t - self._reflections.get(serial, -math.inf) < LONGEST_HOLD:
+        if t - self._reflections.get(person, -math.inf) < 1.0:
             return True
         own = [(m, as_points(m.estimates["position"])) for m in self._held if serial in m.rows]
         pairs = [[(places[m.rows[serial]], m.robot) for m, places in own]]
+        path = np.array([place for place, _ in pairs[0]])
+        if person in self._reflections and abs(path - path[:1]).max(initial=0) < 2 * LEAST_WAY:
+            return True  # it was hidden, and has not gone far enough since to be cleared
         for other in {key for m, _ in own for key in m.rows} - {serial}:
             both = [(m.rows, places) for m, places in own if other in m.rows]
             pairs.append([(places[rows[serial]], places[rows[other]]) for rows, places in both])
         if any(pair and mirrors(*np.array(pair).T) for pair in pairs):
-            self._reflections[serial] = t
+            self._reflections[person] = t
             return True
         return False
 

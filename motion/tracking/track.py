@@ -36,6 +36,7 @@ TRACK = layout(
         ("log_odds", "<f8"),  # that it is a person, from all of those
         ("fixture", "<c16"),  # the landmark that it began beside
         ("was_fixture", "?"),  # whether it may be that landmark, set moving
+        ("was_background", "?"),  # whether it has itself stood where nothing was ever seen empty
         ("walked", "?"),  # far enough to teach the model
         ("over", "?"),
     ],

@@ -139,7 +139,7 @@ def test_a_jump_of_the_localiser_costs_no_id_and_makes_no_link(shift, degrees, r
     assert errors(before, WALKER).max() < 0.3
     truth = [moved.apply(complex(*WALKER.position(t))) for t in after["t"]]
     assert abs(after["position"] @ [1, 1j] - truth)[after["t"] > 8].max() < 0.45
-    assert abs(np.diff(heard.steps["position"] @ [1, 1j]))[heard.steps["linked"][1:]].max() < 0.45
+    assert not after["linked"][0]
 
 
 @RATES

@@ -87,4 +87,4 @@ def test_a_real_scanner_that_wobbles_sees_only_the_passer_by_at_any_rate(shared,
         for t in np.arange(0, 15, variant.period(baud))
         for ranges in [resample(recorded.scan(t), variant)]
     ]
-    assert len(Heard([Pose(0.0, 0.0, 0.0, 0.0, fixed=True), *scans]).ids) == 1
+    assert walkers(Heard([Pose(0.0, 0.0, 0.0, 0.0, fixed=True), *scans])) == 1

@@ -128,3 +128,28 @@ def test_people_who_walk_side_by_side_are_both_learnt():
     walkers = [Walker.along([(2, y), (8, y)], 2.0) for y in (1.0, 2.5)]
     heard = Heard([Pose(0.0, 0, 0, 0, fixed=True), *Scene(ROOM, walkers=walkers).messages(0, 8)])
     assert len(set(heard.steps["id"])) == 2
+
+
+def test_people_who_meet_head_on_are_both_learnt():
+    walkers = [Walker.along(route, 2.0) for route in ([(1, 1), (9, 1)], [(9, 1.6), (1, 1.6)])]
+    assert len(set(Heard(Scene(ROOM, walkers=walkers).messages(0, 8)).steps["id"])) == 2
+
+
+@pytest.mark.parametrize(("late", "codes"), [(0.8, []), (60.0, ["out_of_step"])])
+def test_a_scanner_whose_stamps_lag_the_others_is_used_or_named(late, codes):
+    messages = two_scanners(Scene(ROOM, walkers=[WALKER]), 5, math.pi)
+    scans = [
+        replace(m, t=m.t - late * (m.scanner == "rear")) for m in messages if isinstance(m, Scan)
+    ]
+    heard = Heard([Pose(0.0, 0, 0, 0, fixed=True), *scans])
+    assert (heard.ids, heard.codes, len(heard.times)) == ([1], codes, 50 if codes else 100)
+
+
+def test_a_short_sighted_scanner_is_not_blamed_for_walls_that_only_the_other_sees():
+    far, near = Scene(ROOM), Scene(ROOM, beams=Beams(max_range=3))
+    scans = [
+        replace(scene.scan(t + delay), scanner=name)
+        for t in np.arange(0, 3, 0.1)
+        for scene, name, delay in ((far, "far", 0), (near, "near", 0.05))
+    ]
+    assert Heard([Pose(0.0, 0, 0, 0, fixed=True), *scans]).codes == []

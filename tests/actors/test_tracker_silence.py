@@ -82,3 +82,19 @@ def test_poses_that_freeze_for_a_second_cost_nothing():
     heard = Heard(messages)
     assert (heard.ids, len(heard.times)) == ([1], 120)
     assert errors(between(heard.tracks, 5, 9), WALKER).max() < 0.25
+
+
+def test_a_localiser_that_is_stuck_but_jitters_is_named():
+    scene = Scene(ROOM, [], [WALKER], lambda t: (0.2 * t, 0.0, 0.0))
+    jitter = iter(NOISE[0] / 5)
+    messages = scene.messages(0, 16)
+    heard = Heard(replace(m, x=next(jitter)) if isinstance(m, Pose) else m for m in messages)
+    assert heard.codes == ["pose_wrong"]
+    assert errors(heard.steps, WALKER).max() < 0.8
+
+
+def test_walls_that_give_way_to_specks_are_named():
+    def specks(ranges, noise):
+        return np.where(noise > 0.007, 0.4 + 100 * noise, math.inf)
+
+    assert Heard(with_ranges(Scene(ROOM).messages(0, 6), specks, 3)).codes == ["walls_gone"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.actors.tracking import ROOM, Heard, between, errors
-from trodden.drivers.simulation.scene import Post, Scene, Walker, Wall
+from trodden.drivers.simulation.scene import Post, Scene, Walker, Wall, box
 from trodden.runtime.protocol.messages import Pose, Scan
 
 PILLARS = [Post((x, y + 0.1 * x), 0.15) for x in range(-2, 16, 3) for y in np.arange(-7.5, 8, 3)]
@@ -61,11 +61,26 @@ def test_a_scanner_that_drives_past_pillars_learns_nothing(speed, start):
 @pytest.mark.parametrize("own_frame", [False, True])
 @pytest.mark.parametrize("start", [0, 5])
 @pytest.mark.parametrize("speed", [0.15, 0.5, 1.0])
-def test_sliding_along_a_colonnade_teaches_nothing(speed, start, own_frame):
+def test_the_pillars_of_a_colonnade_that_slides_by_teach_nothing(speed, start, own_frame):
+    """Those in view at first, that is. One that comes out of the shadows passes for a person."""
     scene = Scene(CORRIDOR, COLONNADE, robot=lambda t: (speed * max(t - start, 0), 0.0, 0.0))
-    assert (
-        len(Heard(unposed(scene, start + min(6 / speed + 2, 20)), own_frame=own_frame).steps) == 0
-    )
+    heard = Heard(unposed(scene, start + min(6 / speed + 2, 20)), own_frame=own_frame)
+    assert len(heard.ids) > 3
+    assert (heard.steps["position"][:, 0] > 14).all()
+
+
+def test_a_shutter_that_opens_on_a_hall_does_not_displace_the_scanner():
+    sides = [Wall((-1, y), (1.2, y)) for y in (-4.5, 4.5)]
+    walls = [*sides, Wall((1.2, -4.5), (1.2, 4.5), until=5), *box(-1, -12, 15, 12)]
+    heard = Heard(unposed(Scene(walls, walkers=[LATE])))
+    assert (heard.codes, len(set(heard.steps["id"]))) == ([], 1)
+
+
+def test_with_no_poses_nothing_more_is_learnt_after_a_gap_in_a_drive():
+    pose, *scans = unposed(Scene(ROOM, [], [EARLY, LATE], lambda t: (0.1 * t, 0.0, 0.02 * t)))
+    heard = Heard([pose, *(scan for scan in scans if not 9 < scan.t < 15)], own_frame=True)
+    assert len(heard.ids) == 2
+    assert heard.steps["t"].max() < 9
 
 
 @pytest.mark.parametrize(
