@@ -18,7 +18,7 @@ find "$env/share" -name '*.cmake' -exec sed --in-place --regexp-extended \
 
 CMAKE_PREFIX_PATH=$env colcon --log-base "$env/log" build --merge-install \
     --build-base "$env/build" --install-base "$env" \
-    --event-handlers console_direct- console_cohesion- \
+    --event-handlers console_direct- \
     --paths clients/ros2/trodden_* tests/ros2/stand_ins/*_msgs \
     --cmake-args -Wno-dev --no-warn-unused-cli -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$env/bin/python"
 touch "$env/built"
