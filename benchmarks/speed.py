@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import controller, hmm, live, scaling, tracking
+from benchmarks import controller, hmm, live, ros2, scaling, tracking
+from tests.ros2.ros import IS_BUILT
 from trodden.runtime.storage.models import load_model
 
 TRODDEN = Path(sys.executable).with_name("trodden")
@@ -57,6 +58,8 @@ def _rows(folder: Path, brief: bool) -> Iterator[Row]:
         yield _learning(atc, model)
         yield from _model_work(atc, model, filterpy_step=imm[1])
         yield from _service(model, brief)
+    if IS_BUILT:
+        yield from _bridge(brief)
 
 
 def _tracking_a_room(scorer: Path, minutes: float) -> Row:
@@ -101,6 +104,14 @@ def _service(model: Path, brief: bool) -> Iterator[Row]:
     load = live.under_load(model, pestered=True, seconds=seconds)
     work = f"The 99th percentile amid snapshots and heavy queries, {load.scans_lost} scans lost"
     yield _dearer(work, np.percentile(load.latencies, 99), period, "a scan period", 1)
+
+
+def _bridge(brief: bool) -> Iterator[Row]:
+    for topics, name in [(ros2.PEOPLE, "people"), (ros2.EVERYTHING, "every topic")]:
+        cost = ros2.overhead(topics, 1.0 if brief else ros2.MEASURE)
+        work = f"The ROS bridge at 40 scans/s, {cost.people:.0f} people, publishing {name}"
+        yield Row(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
+        yield Row("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
 
 
 def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> Row:

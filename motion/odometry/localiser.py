@@ -46,7 +46,7 @@ class Localiser:
     @property
     def may_slide(self) -> bool:
         """Whether the robot is taken to stand, though the walls would not show it if it moved."""
-        return self.odometry.is_resting and self.odometry.constraint < QUORUM
+        return self.odometry.is_resting and self.odometry.constraint < 3 * FIRM
 
     def restart(self) -> None:
         """The robot may have gone anywhere, and the clock may have stepped."""
