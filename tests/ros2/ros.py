@@ -39,6 +39,7 @@ QOS = {
     "tf_static": "latched",
     "map": "latched",
     "trodden/traffic": "latched",
+    "trodden/occupancy": "latched",
 }
 
 

@@ -145,7 +145,6 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
     assert len(steps) == 12
     assert player.error(forecasts, steps[0].x, steps[0].y) < 1.5
     assert sum(gaussian.weight for gaussian in steps[-1].mixture) == pytest.approx(1, abs=1e-3)
-    # M assert sum(gaussian.weight for gaussian in steps[-1].mixture) == pytest.approx(1, abs=1e-3)
 
     grid = player.until("trodden/occupancy", lambda grid: grid.data.max() > 50)
     assert serialised(grid.info) == serialised(drive.ros_map().info)
@@ -176,7 +175,7 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
 
 def test_the_services_answer_or_say_why_not(ros):
     ros.start()
-    ros.start_bridge()
+    ros.start_bridge(scan_topics="scan")
     everyone = 0, path([]), 2.0, 0.5
     plan = path([(0, x, -2.0) for x in (-4, -4, 0, 5)])  # as Nav2's, with no times
     assert "unknown" in ros.request("Predict", *everyone).message
@@ -185,6 +184,9 @@ def test_the_services_answer_or_say_why_not(ros):
     assert "`odom`" in ros.request("Cost", path([(0, 0, 0)], "odom"), 0.5, 1.0, False).message
     assert not ros.request("Cost", path([]), 0.5, 1.0, False).success
     assert ros.request("Cost", plan, 0.5, 1.0, False).unknown == pytest.approx(9)
+
+    hurried = path([(5, -4, -2), (5.000001, 5, -2)])  # each pose stamped as it was made
+    assert ros.request("Cost", hurried, 0.5, 1.0, False).success
 
     player = Player(ros)
     player.until_tracked()
@@ -202,6 +204,9 @@ def test_each_starts_first_and_survives_the_others_restart(ros):
     ros.send("map", drive.ros_map())
     bridge, player = ros.start_bridge(), Player(ros)
     assert "start it" in ros.wait_for_diagnostic(ERROR, "service_away").message
+    ros.subscribe("trodden/traffic", "trodden/occupancy")
+    assert ros.wait_for("trodden/traffic").data.max() == -1  # or Nav2 would wait for it
+    assert ros.wait_for("trodden/occupancy").data.max() == -1
     service = ros.start()
     player.until_tracked()
 
@@ -271,6 +276,6 @@ def test_the_services_own_scanner_is_published_and_not_sent_back(ros):
 
 
 def test_a_wrong_parameter_is_refused_in_one_line(ros):
-    assert ros.start_bridge(scan_topics="scan").wait() == 1
+    assert ros.start_bridge(horizon="far").wait() == 1
     (line,) = ros.log.read_text().splitlines()
-    assert "scan_topics" in line
+    assert "horizon" in line

@@ -12,8 +12,9 @@ BRIDGE = PACKAGES / "trodden_ros"
 
 
 def test_the_service_beside_the_bridge_takes_its_scans_and_transforms():
-    config = load_config(BRIDGE / "config/trodden.toml")
-    assert (config.scanners[0].source, config.localisation.source) == ("zmq", "tf")
+    configs = [load_config(path) for path in BRIDGE.glob("config/*.toml")]
+    assert {(x.scanners[0].source, x.localisation.source) for x in configs} == {("zmq", "tf")}
+    assert len({config.model.path for config in configs}) == 2
 
 
 def test_rviz_and_nav2_are_given_topics_that_there_are():
@@ -28,7 +29,7 @@ def test_rviz_and_nav2_are_given_topics_that_there_are():
 
 def test_the_launch_file_uses_its_arguments_and_files_that_are_shipped():
     path = BRIDGE / "launch/trodden.launch.xml"
-    declared = {argument.get("name") for argument in ElementTree.parse(path).iter("arg")}
+    declared = {x.get("name") for x in ElementTree.parse(path).iter() if x.tag in ("arg", "let")}
     assert set(re.findall(r"\$\(var (\w+)\)", path.read_text())) == declared
     files = re.findall(r'find-pkg-share trodden_ros\)/([^"]+)', path.read_text())
-    assert [(BRIDGE / name).is_file() for name in files] == [True, True]
+    assert [(BRIDGE / name).is_file() for name in files] == [True] * 4

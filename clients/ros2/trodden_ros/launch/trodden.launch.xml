@@ -1,9 +1,12 @@
 <launch>
-  <arg name="scan_topics" default="[scan]" description="the LaserScan topics, as a list"/>
+  <arg name="scan_topics" default="[scan]" description="the LaserScan topic, or a list of them"/>
   <arg name="namespace" default="/" description="the robot's, with its tf and map"/>
   <arg name="use_sim_time" default="false"/>
   <arg name="service" default="true" description="false if Trodden runs already, as under systemd"/>
-  <arg name="config" default="$(find-pkg-share trodden_ros)/config/trodden.toml"/>
+  <let name="shipped" value="$(find-pkg-share trodden_ros)/config/trodden.toml" unless="$(var use_sim_time)"/>
+  <let name="shipped" value="$(find-pkg-share trodden_ros)/config/simulated.toml" if="$(var use_sim_time)"/>
+  <arg name="config" default="$(var shipped)" description="the service's configuration"/>
+  <arg name="params" default="$(find-pkg-share trodden_ros)/config/bridge.yaml" description="the bridge's"/>
   <arg name="rviz" default="false"/>
 
   <!-- The service has a Python of its own, which must not see ROS's packages. -->
@@ -11,7 +14,10 @@
     <env name="PYTHONPATH" value=""/>
   </executable>
 
-  <node pkg="trodden_ros" exec="bridge" namespace="$(var namespace)" output="screen">
+  <!-- Nav2 keeps the last grid of people until a bridge replaces it, so one must come back. -->
+  <node pkg="trodden_ros" exec="bridge" namespace="$(var namespace)" output="screen"
+        respawn="true" respawn_delay="2.0">
+    <param from="$(var params)"/>
     <param name="scan_topics" value="$(var scan_topics)"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>

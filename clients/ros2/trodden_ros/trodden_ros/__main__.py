@@ -23,7 +23,7 @@ from trodden_ros.service import Service
 from trodden_ros.views import Views
 
 PARAMETERS = {
-    "scan_topics": (["scan"], "the LaserScan topics"),
+    "scan_topics": (["scan"], "the LaserScan topic, or a list of them"),
     "query": ("tcp://127.0.0.1:7471", "the service's clients.query"),
     "publish": ("tcp://127.0.0.1:7470", "the service's clients.publish"),
     "scan_endpoint": ("tcp://127.0.0.1:7473", "the service's scanner.endpoint"),
@@ -55,10 +55,16 @@ def _build(node: Node) -> list[tuple[Callable[[], None], float]]:
     """Each job, and the seconds between its turns."""
     settings = {
         name: node.declare_parameter(
-            name, default, ParameterDescriptor(description=meaning, read_only=True)
+            name,
+            default,
+            ParameterDescriptor(
+                description=meaning, read_only=True, dynamic_typing=name == "scan_topics"
+            ),
         ).value
         for name, (default, meaning) in PARAMETERS.items()
     }
+    if not isinstance(settings["scan_topics"], list):
+        settings["scan_topics"] = [str(settings["scan_topics"])]
     service = Service(settings["query"], settings["server_key"], settings["secret_key"])
     inputs = Inputs(node, service, settings)
     outputs = Outputs(node, service, inputs, settings["publish"])

@@ -42,8 +42,19 @@ class Diagnostics:
         if not (health := self._outputs.health):
             cause = f"no Trodden service is heard at {self._settings['publish']}"
             return [("service_away", f"{cause}; start it, or correct the parameter `publish`")]
+        if health["state"] == "starting":
+            return [
+                ("not_started", "the service is starting; the first start compiles for a minute")
+            ]
         problems = [(problem["code"], problem["message"]) for problem in health["problems"]]
-        if self._outputs.tracks or self._inputs.own_frames:
+        ground, frame = self._inputs.map, self._outputs.frame
+        if ground and frame and ground.header.frame_id.lstrip("/") != frame:
+            cause = f"the map is in `{ground.header.frame_id}` and people are in `{frame}`"
+            problems.append(("map_frame", f"{cause}, so the grids stay unknown; set model.frame"))
+        if self._outputs.tracks:
+            return problems
+        problems = problems or [("no_tracks", "no scan has been tracked lately; check the scanner")]
+        if self._inputs.own_frames:
             return problems
         if not self._inputs.connections:
             cause = f"the service takes no scans at {self._settings['scan_endpoint']}"

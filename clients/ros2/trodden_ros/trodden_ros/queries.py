@@ -12,6 +12,7 @@ from trodden_ros.outputs import Outputs
 from trodden_ros.service import Refusal, Service
 
 MAX_ROWS = 5000  # the service's limit; a longer path is thinned
+MAX_SPEED = 10.0  # m/s; stamps that imply more only say when each pose was made
 COSTS = ("encounters", "usual", "against_flow", "unknown", "length")
 
 
@@ -56,11 +57,11 @@ class Queries:
         return np.array(rows)[kept]
 
     def _timed(self, rows: np.ndarray, speed: float) -> np.ndarray:
-        if (np.diff(rows[:, 0]) > 0).all():
+        steps = np.hypot(*np.diff(rows[:, 1:], axis=0, prepend=rows[:1, 1:]).T)
+        if (np.diff(rows[:, 0]) > 0).all() and steps.sum() <= MAX_SPEED * np.ptp(rows[:, 0]):
             return rows
         if not speed > 0:
             raise Refusal("`speed` must be above 0, unless the stamps of the poses increase")
         now = self._outputs.tracks.get("t", self._clock.now().nanoseconds / 1e9)
-        steps = np.hypot(*np.diff(rows[:, 1:], axis=0, prepend=rows[:1, 1:]).T)
         times, distinct = np.unique(now + steps.cumsum() / speed, return_index=True)
         return np.column_stack([times, rows[distinct, 1:]])

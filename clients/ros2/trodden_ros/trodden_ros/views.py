@@ -21,7 +21,10 @@ TRAFFIC_PERIOD = 15  # s
 
 
 class Views:
-    """Each method is called over and over. Only traffic is asked for while nobody listens."""
+    """Each method is called over and over. Only traffic is asked for while nobody listens.
+
+    Both grids are published on any map, if only as unknown: Nav2 would wait for them for ever.
+    """
 
     def __init__(
         self, node: Node, service: Service, inputs: Inputs, outputs: Outputs, settings: Body
@@ -72,10 +75,10 @@ class Views:
 
     def occupancy(self) -> None:
         """Without tracking it turns unknown under its last stamp, or Nav2 would keep ghosts."""
-        if not (ground := self._ground()):
+        if not (ground := self._inputs.map):
             return
         reply, tracks = {}, self._outputs.tracks
-        if tracks and self._occupancy.get_subscription_count():
+        if tracks and self._ground() and self._occupancy.get_subscription_count():
             reply = self._ask("occupancy", **grids.occupancy_query(tracks))
         if reply or self._blank_on is not ground:
             canvas, self._blank_on = Canvas(ground), None if reply else ground
@@ -88,7 +91,13 @@ class Views:
     def traffic(self) -> None:
         ground, is_up = self._ground(), self._outputs.health.get("epoch") is not None
         viewers = self._markers.publisher.get_subscription_count()
-        wanted = id(ground), is_up, viewers, time.monotonic() // TRAFFIC_PERIOD
+        wanted = (
+            id(self._inputs.map),
+            bool(ground),
+            is_up,
+            viewers,
+            time.monotonic() // TRAFFIC_PERIOD,
+        )
         if wanted == self._traffic_for:
             return
         self._traffic_for, replies = wanted, []
@@ -99,8 +108,9 @@ class Views:
         header = header_of(now, self._outputs.frame)
         routes = (x for reply in replies if viewers for x in markers.of_routes(header, reply))
         self._markers.show("routes", routes, 2 * TRAFFIC_PERIOD)
-        if ground:
-            self._traffic.publish(self._hourly(ground, replies, now).to_message(header))
+        if any_map := self._inputs.map:
+            canvas = self._hourly(ground, replies, now) if ground else Canvas(any_map)
+            self._traffic.publish(canvas.to_message(header_of(now, any_map.header.frame_id)))
 
     def _hourly(self, ground: OccupancyGrid, all_day: list[Body], now: float) -> Canvas:
         """The whole day sets the scale, so that a quiet hour costs little."""
