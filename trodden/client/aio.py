@@ -28,7 +28,9 @@ class AsyncClient(Connection, Questions[Coroutine[Any, Any, Body]]):
         try:
             async with self._turn, asyncio.timeout(self.timeout):
                 await self._awaitable_asker.send(pack_query(op, fields))
-                return unpack_reply(await self._awaitable_asker.recv())
+                while True:
+                    with suppress(zmq.Again):  # it dropped the late reply to an earlier query
+                        return unpack_reply(await self._awaitable_asker.recv())
         except TimeoutError:
             raise silence(self.query_endpoint) from None
 

@@ -1,5 +1,6 @@
 """The blocking client."""
 
+import time
 from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
@@ -25,8 +26,10 @@ class Client(Connection, Questions[Body]):
     def ask(self, op: str, **fields: Any) -> Body:
         if self._asker.poll(int(1000 * self.timeout), zmq.POLLOUT):
             self._asker.send(pack_query(op, fields))
-            if self._asker.poll(int(1000 * self.timeout)):
-                return unpack_reply(self._asker.recv())
+            deadline = time.monotonic() + self.timeout
+            while self._asker.poll(int(1000 * max(deadline - time.monotonic(), 0))):
+                with suppress(zmq.Again):  # it dropped the late reply to an earlier query
+                    return unpack_reply(self._asker.recv(zmq.NOBLOCK))
         raise silence(self.query_endpoint)
 
     def subscribe(
