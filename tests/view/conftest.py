@@ -13,3 +13,10 @@ def log(tmp_path_factory):
     lines = (flaser(T0 + t, CORNER.scan(t).distances) for t in times if not GAP[0] < t < GAP[1])
     path.write_text("".join(lines))
     return path
+
+
+@pytest.fixture
+def damaged_log(log, tmp_path):
+    path, lines = tmp_path / "damaged.log", log.read_text().splitlines(keepends=True)
+    path.write_text("".join([*lines[:5], "FLASER 180 1.0\n", *lines[5:100]]))
+    return path

@@ -17,6 +17,7 @@ expect.set_options(timeout=1000 * PATIENCE)
 
 SOMEONE = re.compile(r"[1-9]\d* (person|people)")
 ACCENT, SCAN, WALL = (0x5E, 0xE0, 0xC4), (0x7F, 0xDC, 0xFF), (0x5F, 0x6F, 0x85)
+FAULT = (0xFF, 0x7B, 0x72)
 COUNT_PIXELS = """([id, colour]) => {
     const canvas = document.getElementById(id);
     const pen = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
@@ -121,6 +122,35 @@ def test_a_replay_plays_seeks_and_steps(rig, page, log):
     assert main(["learn", str(log), "--model", str(rig.model)]) == 0
     Served(rig, "--model", rig.model, port=served.port)
     expect(page.locator("#state")).to_have_text("model")
+
+
+def test_it_says_what_is_slow_refused_or_broken(rig, page, damaged_log):
+    served, held = Served(rig, damaged_log), []
+    status = served.read_through()
+    page.route("**/data/traffic*", lambda route: held.append(route))
+    page.goto(served.url)
+    expect(page.locator("#state")).to_have_text("replay · 1 warning")
+    expect(page.locator("#notes")).to_be_in_viewport()
+    expect(page.locator("#hint")).to_contain_text("Preparing forecasts")
+    expect(page.locator("#busy")).to_have_text("not loaded")
+
+    page.click("#play")
+    seek(page, STARTS[0] + 3)
+    expect(page.locator("#count")).to_have_text("1 person")
+    page.route("**/data/forecasts*", lambda route: route.fulfill(json={"refused": "it is busy"}))
+    page.fill("#horizon", "5")
+    expect(page.locator("#hint")).to_have_text("No forecasts: it is busy")
+    held.pop().continue_()
+    page.unroute_all()
+    page.fill("#horizon", "6")
+    expect(page.locator("#hint")).to_be_hidden()
+
+    status["timeline"]["failure"] = "the disk has gone"
+    status["problems"] = [{"code": "wrong_map", "message": "it is another place"}]
+    page.route("**/data/status*", lambda route: route.fulfill(json=status))
+    expect(page.locator("#problems li")).to_have_text(["the disk has gone", "it is another place"])
+    expect(page.locator("#state")).to_have_text("replay · cut short")
+    wait_for_colour(page, "marks", FAULT)
 
 
 def test_a_drag_on_a_phone_asks_the_model(rig, page, log):

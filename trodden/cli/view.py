@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from trodden.cli.bag_options import add_bag_options, bag_options
-from trodden.cli.progress import warn
+from trodden.cli.progress import tell, warn
 from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.client import AsyncClient
 from trodden.drivers.ros_map import RosMap, read_map
@@ -102,7 +102,8 @@ def _offline_source(
         return Replay(recording, config)
 
     site = SiteMap(arguments.map, ground) if ground else None
-    return ReplaySource(_title(arguments.recording), open_replay, model, site)
+    title = _title(arguments.recording)
+    return ReplaySource(title, open_replay, model, site, lambda text: tell(f"warning: {text}"))
 
 
 def _title(path: Path) -> str:

@@ -3,10 +3,12 @@
 One that had seen the rest would forecast each person from their own future.
 """
 
+from collections.abc import Sequence
+
 from trodden.actors.learner import Learner
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.model import Model
-from trodden.runtime.protocol.messages import Clusters
+from trodden.runtime.protocol.messages import Clusters, Problem
 from trodden.view.journal import Journal
 
 LEEWAY = 1.0  # s that it may be ahead, so that requests which overtake each other cost nothing
@@ -17,6 +19,7 @@ class Pupil:
         self._journal, self._site = journal, site
         self._at: float  # of the last lesson
         self._lessons: int
+        self.problems: Sequence[Problem] = ()  # the learner's, at the time last asked for
         self._start_again()
 
     def model_at(self, at: float) -> tuple[Model, str]:
@@ -29,6 +32,7 @@ class Pupil:
             self._lessons += 1
             if isinstance(message, Clusters):
                 self._version = self._lessons
+        self.problems = self._learner.report().problems
         return self._model, str(self._version)
 
     def _start_again(self) -> None:

@@ -29,7 +29,10 @@ TIMELINE_MARKS = 400
 
 
 class ReplaySource(ModelSource):
-    """With no `model` it learns one of its own, as far as the time that is shown."""
+    """With no `model` it learns one of its own, as far as the time that is shown.
+
+    `warn` gets each warning once, from any thread.
+    """
 
     mode = "replay"
 
@@ -39,12 +42,14 @@ class ReplaySource(ModelSource):
         open_replay: Callable[[], Replay],
         model: Model | None,
         site: SiteMap | None,
+        warn: Callable[[str], None],
     ) -> None:
         super().__init__(title, model or Model())
-        self._open_replay = open_replay
+        self._open_replay, self._warn = open_replay, warn
         self._pupil = None if model else Pupil(self.journal, site)
         self._replay: Replay | None = None
-        self._failures: list[str] = []
+        self._failure: str | None = None
+        self._warned: set[str] = set()  # the codes of problems
         self._is_read = self._is_stopping = False
 
     async def open(self) -> None:
@@ -74,11 +79,12 @@ class ReplaySource(ModelSource):
         length = end / share if share else end
         width = max(math.ceil(length / TIMELINE_MARKS), 1)
         timeline: Body = {"end": end, "length": length, "is_read": self._is_read}
-        timeline |= {"width": width, "marks": self.journal.marks(width)}
+        timeline |= {"width": width, "marks": self.journal.marks(width), "failure": self._failure}
         notes: list[str] = []
         if replay:
-            notes = replay.notes() if self._is_read else list(replay.source.notes)
-        return {"timeline": timeline, "notes": self._failures or notes}
+            notes = self._titled(replay.notes() if self._is_read else replay.source.notes)
+        problems = self._pupil.problems if self._pupil else ()
+        return {"timeline": timeline, "notes": notes, "problems": problems}
 
     async def frame(self, at: float, step: int, horizon: float) -> Body:
         scanned = self.journal.scan_time(at, step)
@@ -89,6 +95,9 @@ class ReplaySource(ModelSource):
             frame["outage"] = "The recording has no scans here"
         return frame
 
+    def _titled(self, notes: Iterable[str]) -> list[str]:
+        return [f"{self.title}: {note}" for note in notes]
+
     def _why_no_scans(self) -> str:
         if self._is_read:
             return "The recording has no scans"
@@ -97,7 +106,14 @@ class ReplaySource(ModelSource):
         return "Starting the tracker, which compiles for a minute the first time"
 
     def _model_at(self, at: float) -> tuple[Model, str]:
-        return self._pupil.model_at(at) if self._pupil else super()._model_at(at)
+        if self._pupil is None:
+            return super()._model_at(at)
+        learnt = self._pupil.model_at(at)
+        for problem in self._pupil.problems:
+            if problem.code not in self._warned:
+                self._warned.add(problem.code)
+                self._warn(problem.message)
+        return learnt
 
     def _tracks_until(self, at: float) -> Iterator[Tracks]:
         people = people_in(self.journal.sightings(at))
@@ -116,11 +132,15 @@ class ReplaySource(ModelSource):
                 for sighting in self._hear(message, joiner):
                     self.journal.add(sighting)
         except TroddenError as error:  # what came before it is still worth seeing
-            self._failures = [str(error)]
+            self._failure = f"the replay stops at {self.journal.end:.1f} s: {error}"
         joiner.hear_problems(replay.tracker.report().problems)
         with suppress(TroddenError):
             for sighting in joiner.finish():
                 self.journal.add(sighting)
+        for note in self._titled(replay.notes()):
+            self._warn(note)
+        if self._failure:
+            self._warn(self._failure)
         self._is_read = True
 
     def _hear(self, message: Message, joiner: Joiner) -> Iterable[Sighting]:

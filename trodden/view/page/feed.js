@@ -4,6 +4,7 @@
 
 const PATIENCE = 5_000; // ms, for a feed that never has to wait for the model
 const RETRY = 1_000; // ms
+const SLOW = 1_500; // ms, after which a wait needs explaining
 
 /**
  * One kind of data, kept fresh with at most one request under way. It is driven by animation
@@ -14,7 +15,10 @@ const RETRY = 1_000; // ms
 export class Feed {
   isReachable = true;
   respite = 0; // ms added to the period
-  #isBusy = false;
+  /** @type {string | null} why the last request got nothing */
+  refusal = null;
+  /** @type {number | null} */
+  #busySince = null;
   #due = 0;
   #asked = { query: "", moment: "" };
 
@@ -32,11 +36,15 @@ export class Feed {
     this.options = options;
   }
 
+  get isSlow() {
+    return this.#busySince !== null && performance.now() - this.#busySince > SLOW;
+  }
+
   /** Asks if the query has changed or, once in a period, if `moment` has. @param {string} moment */
   tick(moment) {
     const wanted = this.options.query();
-    if (!wanted) this.#asked.query = "";
-    if (!wanted || this.#isBusy) return;
+    if (!wanted) [this.#asked.query, this.refusal] = ["", null];
+    if (!wanted || this.#busySince !== null) return;
     const query = JSON.stringify(wanted);
     const isNew = query !== this.#asked.query && this.isReachable;
     const isOld = moment !== this.#asked.moment || !this.isReachable;
@@ -51,15 +59,16 @@ export class Feed {
     const { period, isPrompt, receive } = this.options;
     const search = new URLSearchParams(Object.entries(query).map(([key, v]) => [key, String(v)]));
     const signal = isPrompt ? AbortSignal.timeout(PATIENCE) : null;
-    this.#isBusy = true;
+    this.#busySince = performance.now();
     this.#due = performance.now() + period + this.respite;
     const reply = await fetch(`data/${this.name}?${search}`, { signal })
       .then((response) => response.json())
       .catch(() => null);
-    this.#isBusy = false;
+    this.#busySince = null;
     this.isReachable = reply !== null;
     if (!reply) this.#due = performance.now() + RETRY;
-    receive(reply && !("refused" in reply) ? reply : null);
+    this.refusal = reply ? (reply.refused ?? null) : "the viewer did not answer";
+    receive(this.refusal === null ? reply : null);
   }
 }
 

@@ -60,7 +60,8 @@ export class Panel {
       setText(element("size"), `${states}, ${transitions}`);
     }
     const busy = Number(traffic?.busy.toPrecision(2) ?? 0).toLocaleString("en");
-    setText(element("busy"), traffic?.busy ? `0 to ${busy} people an hour` : "nobody has passed");
+    const scale = traffic?.busy ? `0 to ${busy} people an hour` : "nobody has passed";
+    setText(element("busy"), traffic ? scale : "not loaded");
     const hour = `${this.hour}:00 ${traffic?.time_zone ?? ""}`;
     const unwatched = traffic && !traffic.watched ? ", never watched" : "";
     setText(element("hour-text"), this.hour === null ? "all day" : hour + unwatched);

@@ -91,16 +91,17 @@ export class Player {
   /** @param {number} left */
   #explain(left) {
     if (!this.#timeline) return;
-    const { marks, length, width } = this.#timeline;
+    const { marks, length, width, failure } = this.#timeline;
     const at = (length * left) / this.#seek.clientWidth;
     const [, people = 0, problem] =
       marks.find(([start]) => start <= at && at < start + width) ?? [];
-    this.#seek.title = `${clock(at)}: ${problem ?? counted(people, "person", "people")}`;
+    const mark = `${clock(at)}: ${problem ?? counted(people, "person", "people")}`;
+    this.#seek.title = failure && left >= this.#seek.clientWidth - PROBLEM_BAND ? failure : mark;
   }
 
   #drawMarks() {
     if (!this.#timeline) return;
-    const { marks, end, length, width } = this.#timeline;
+    const { marks, end, length, width, failure } = this.#timeline;
     const { clientWidth, clientHeight: height } = this.#marks;
     const pen = freshPen(this.#marks);
     /** @param {number} at */
@@ -117,6 +118,8 @@ export class Player {
       pen.fillStyle = FAULT;
       if (problem) pen.fillRect(left, 0, span, PROBLEM_BAND);
     }
+    pen.fillStyle = FAULT;
+    if (failure) pen.fillRect(clientWidth - PROBLEM_BAND, 0, PROBLEM_BAND, height);
   }
 }
 

@@ -100,7 +100,7 @@ export class Stage {
     this.changed();
   }
 
-  /** Until the user steers, it follows a robot that drives, or widens to hold everyone. */
+  /** Until the user steers, it follows a robot that drives, or widens to hold everyone's way. */
   #goal() {
     const { frame } = this.world;
     const goal = new Camera(this.camera);
@@ -110,7 +110,10 @@ export class Stage {
     this.#isFollowing ||= !this.#isSteered && distance(this.#start, [x, y]) > DRIVING;
     if (this.#isFollowing) return Object.assign(goal, { x, y });
     if (this.#fitted && !this.#isSteered) {
-      const places = frame.people.map(({ x, y }) => /** @type {Point} */ ([x, y]));
+      const places = frame.people.flatMap(({ x, y, future }) => [
+        /** @type {Point} */ ([x, y]),
+        ...future,
+      ]);
       this.#fitted = cornersOf([...this.#fitted, ...places]);
       goal.fit(this.#fitted);
     }
@@ -136,7 +139,8 @@ export class Stage {
   }
 
   #hint() {
-    const { answer, walk, hmm, status } = this.world;
+    const { answer, walk, hmm, status, excuse } = this.world;
+    if (excuse) return excuse;
     if (answer && !answer.known) return "Nothing has been learnt here, so this only extrapolates.";
     if (this.#isAsking && !walk.length) return "Drag along the floor, as someone would walk.";
     return status?.mode === "model" && hmm?.states.length === 0

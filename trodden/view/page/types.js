@@ -80,6 +80,7 @@
  * @property {number} end how much has been tracked
  * @property {number} length of the whole recording; a guess until it is read
  * @property {boolean} is_read
+ * @property {string | null} failure why it ends before the recording does
  * @property {number} width the seconds in each mark
  * @property {[at: number, people: number, problem: string | null][]} marks
  */
@@ -103,6 +104,7 @@
  * @property {{state: string, actors: Record<string, Actor>} | null} [health]
  * @property {Timeline} [timeline]
  * @property {string[]} [notes]
+ * @property {Problem[]} [problems] those of a replay's own model
  */
 
 export {};

@@ -14,6 +14,20 @@ const WALKING_SPEED = 1.3; // m/s, of the person who is asked about
 const ASKED_SECONDS = 8; // of their walk
 const ASKED_SPACING = 0.1; // m
 
+/** @type {Record<string, string>} by feed */
+const MISSING = {
+  forecasts: "No forecasts",
+  probe: "No answer",
+  hmm: "No states",
+  traffic: "No walls or traffic",
+};
+const COMPILING = "Preparing forecasts. The first run compiles for a minute or two";
+const WAITING = {
+  live: "Waiting for the service's model.",
+  replay: `${COMPILING}, and a long seek has to be learnt.`,
+  model: `${COMPILING}.`,
+};
+
 export class World {
   /** @type {Status | null} */ status = null;
   /** @type {Frame | null} */ frame = null;
@@ -23,6 +37,8 @@ export class World {
   /** @type {Point[]} the walk that the user has drawn */ walk = [];
   /** @type {Forecast | null} for that walk */ answer = null;
   /** @type {number | null} the id of the person whom the user has picked */ chosen = null;
+  /** Why something that the model should show is missing, if it is. */
+  excuse = "";
   #hmmVersion = "";
 
   /** @param {Panel} panel @param {Player} player @param {Camera} camera @param {() => void} changed */
@@ -37,6 +53,7 @@ export class World {
     const shows = (...layers) => layers.some((layer) => panel.layers[layer]);
 
     this.player = player;
+    this.changed = changed;
     this.statusFeed = new Feed("status", {
       period: 1000,
       isPrompt: true,
@@ -105,6 +122,17 @@ export class World {
     const live = mode === "live" ? now : 0;
     this.frameFeed.tick(`${live} ${this.player.moment} ${timeline?.end} ${timeline?.is_read}`);
     for (const feed of this.frame ? this.modelFeeds : []) feed.tick(`${live} ${this.frame?.at}`);
+    const excuse = this.#excuse();
+    if (excuse !== this.excuse) this.changed();
+    this.excuse = excuse;
+  }
+
+  #excuse() {
+    // An outage explains itself, except to someone who has asked a question.
+    const feeds = this.modelFeeds.filter(({ name }) => !this.outage || name === "probe");
+    const refused = feeds.find(({ refusal }) => refusal !== null);
+    if (refused) return `${MISSING[refused.name]}: ${refused.refusal}`;
+    return this.status && feeds.some(({ isSlow }) => isSlow) ? WAITING[this.status.mode] : "";
   }
 
   /** @param {Point[]} stroke in metres */
