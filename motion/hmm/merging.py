@@ -21,7 +21,9 @@ def choose_survivors(graph: Graph, count: int) -> Ints:
     live = np.flatnonzero(states["count"])
     survivors = np.arange(len(states))
     involved: set[int] = set()
-    for slot in live[np.lexsort((states["count"][live], worth[live]))][:count].tolist():
+    # Twins often tie. Ids then decide, since slots change when a model is loaded.
+    order = np.lexsort((states["id"][live], states["count"][live], worth[live]))
+    for slot in live[order][:count].tolist():
         pair = {slot, int(twins[slot])} - {-1}
         if not pair & involved:
             survivors[slot] = twins[slot]

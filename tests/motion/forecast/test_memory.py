@@ -112,10 +112,11 @@ def test_a_lowered_limit_takes_effect_only_when_more_is_learnt(well_trodden):
     assert taught([walk(STRAIGHT, np.random.default_rng(0))], lowered).sample_count <= 1000
 
 
-def test_a_restored_model_carries_on_as_if_never_stopped():
+@pytest.mark.parametrize("limit", [1500, MAX_SAMPLES])
+def test_a_restored_model_carries_on_as_if_never_stopped(limit):
     rng = np.random.default_rng(0)
-    unbroken = taught(at_fork(0.7, 40, rng), Forecaster({}, MAX_SAMPLES))
-    restored, more = copy_of(unbroken), at_fork(0.7, 40, rng)
+    unbroken = taught(at_fork(0.7, 40, rng), Forecaster({}, limit))
+    restored, more = copy_of(unbroken, limit), at_fork(0.7, 40, rng)
     restored.memory.origin = unbroken.memory.origin
     assert contents(taught(more, unbroken)) == contents(taught(more, restored))
 

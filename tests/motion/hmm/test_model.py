@@ -82,6 +82,16 @@ def test_two_runs_give_exactly_what_one_does(seed, cut):
     assert whole.match(history(walks[0])) == resumed.match(history(walks[0]))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_two_runs_thin_a_full_model_as_one_does(seed):
+    walks, cut, limit = wanderers(seed, 40), 10 + 2 * seed, 50
+    whole = contents(taught(walks, limit))
+    resumed = contents(teach(Hmm(stored(taught(walks[:cut], limit)), limit), walks[cut:]))
+    assert whole["states"] == resumed["states"]
+    # Merged weights are summed in another order.
+    np.testing.assert_allclose(whole["transitions"], resumed["transitions"], rtol=1e-6)
+
+
 def test_batches_ids_and_queries_make_no_difference():
     walks = wanderers(0, 12)
     for person, rows in enumerate(walks):
