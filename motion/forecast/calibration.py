@@ -29,6 +29,9 @@ MOST_GAIN = 12.0  # as a logarithm
 
 # Two last factors, on the covariances and on the radius, make each hold nine in ten.
 COVERAGE_RIDGE = np.array([2.0, 20.0, 10.0, 20.0])  # for the first few traits
+# New people stray a little more than those who taught the gains. But by the time that a long
+# forecast is scored, the memory has grown, and does a little better than that.
+AIMS = COVERAGE + np.interp(KNOT_TIMES, [1, 12], [0.008, -0.01])[:, None]
 COVERAGE_INHERITED = 0.5
 COVERAGE_SLOPE = 0.125  # the share of people gained for each unit of a factor's logarithm
 SPREAD_POWER = -0.18  # narrow forecasts are cheap to widen, so that is where people are gained
@@ -106,7 +109,8 @@ class Calibration:
         slopes = slopes_of(shape, truth)
         ground.shape.learn(traits, weights * slopes, weights * slopes**2, kept)
         first = traits[..., : len(COVERAGE_RIDGE)]
-        ground.coverage.learn(first, weights * (COVERAGE - held), weights * COVERAGE_SLOPE, kept)
+        lacking = weights * (AIMS[: len(truth)] - held)
+        ground.coverage.learn(first, lacking, weights * COVERAGE_SLOPE, kept)
         ground.cases[: len(truth)] += 1
         if ground.cases[0] % REFIT_EVERY == 0:
             ground.shape.refit()

@@ -9,7 +9,7 @@ from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints, Points
 
 # By the steps since a walk left. The last is enough that a stray or two cannot outweigh them all.
-PRESENCE = np.array([1.0, 0.5, 0.25, 0.13, 0.08])
+PRESENCE = np.array([1.0, 0.3, 0.12, 0.06])
 
 COMPARE_EVERY = 3  # steps
 CHANGE_EVIDENCE = 19.0  # chi-squared with two degrees of freedom

@@ -39,7 +39,7 @@ ALONG_POWER, ACROSS_POWER = -0.2, -0.6  # of time, since routes hold people in
 TIME_SCALE = 2.0  # s
 STRAIGHTENING = 2.0  # m/s faster, for each factor of e less variance across
 WIDE_ODDS = 0.22
-LEEWAY = 0.8  # of a Gaussian's size, the most that it is moved: walks that agree are not overruled
+LEEWAY = 1.0  # of a Gaussian's size, the most that it is moved: walks that agree are not overruled
 LEAST_VARIANCE = 1e-4  # m²
 
 # Most people who stand go on standing. Each of these gives even odds that they are on their way.
