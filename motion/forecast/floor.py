@@ -19,7 +19,8 @@ TRACING_STEP = 0.7  # cells
 
 RAYS: Points = np.exp(1j * math.tau * np.arange(12) / 12)
 FAN = math.cos(math.tau / len(RAYS))
-REACH = 3.0  # m of each ray
+REACH = 10.0  # m of each ray, at most
+SLIGHT = 0.003  # the weight of a Gaussian that is not worth fitting
 BULK = 2.3  # sigmas each way of a Gaussian that must fit between walls
 LEAST_SIGMA = 0.05  # m
 
@@ -39,6 +40,12 @@ class Floor(NamedTuple):
         fitted = mixture.at(np.arange(len(mixture.means)))  # a copy
         _fit(self, fitted)
         return fitted
+
+
+@kernel
+def reach_of(variance: float) -> float:
+    """How far from a Gaussian's mean a wall can matter."""
+    return min(BULK * math.sqrt(variance) / FAN, REACH)
 
 
 @kernel
@@ -112,12 +119,14 @@ def _way_round(floor: Floor, here: complex, target: complex) -> complex:
 @kernel
 def _fit(floor: Floor, mixture: Mixture) -> None:
     """Squeeze each along the axis with the least room, and then across that."""
-    _, means, variances, elongations = mixture
+    weights, means, variances, elongations = mixture
     clear, half = np.empty(len(RAYS)), len(RAYS) // 2
     for step in range(len(means)):
         for one in range(means.shape[1]):
+            if weights[step, one] < SLIGHT:
+                continue
             variance, elongation = variances[step, one], elongations[step, one]
-            reach = min(BULK * math.sqrt(variance) / FAN, REACH)
+            reach = reach_of(variance)
             for ray in range(len(RAYS)):
                 share = _clear_share(floor, means[step, one], RAYS[ray] * reach, BESIDE_WALL)
                 clear[ray] = share * reach if share < 1 else np.inf
@@ -131,7 +140,7 @@ def _fit(floor: Floor, mixture: Mixture) -> None:
                 ahead, behind = min(_room(clear, ray), bulk), min(_room(clear, back), bulk)
                 kept = min(max(ahead + behind, 2 * BULK * LEAST_SIGMA) / (2 * bulk), 1.0)
                 variance, elongation = _squeezed(variance, elongation, axis, kept)
-                shift = axis * ((ahead - behind) / 2)
+                shift = _shortened(axis * ((ahead - behind) / 2), REACH / 2)
                 means[step, one] += shift * _clear_share(floor, means[step, one], shift, FREE)
             variances[step, one], elongations[step, one] = variance, elongation
 

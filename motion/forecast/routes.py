@@ -1,6 +1,8 @@
 """Reads the best guess and the distinct routes off a mixture, clear of whatever is in the way."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +13,15 @@ from trodden.motion.forecast.floor import Floor
 from trodden.motion.forecast.memory import RouteMemory
 from trodden.motion.forecast.mixture import Mixture, variance_along
 from trodden.motion.jit import kernel
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
+from trodden.motion.records import SAMPLE_PERIOD, Flags, Floats, Ints, Points
 
 NO_ROUTE = -1
 MAX_ROUTES = 4
 LEAST_PROBABILITY = 0.06
-ROUTE_WIDTH = 1.0  # m
+ROUTE_WIDTH = 1.5  # m
 ROUTE_WIDENING = 0.1  # m/s
-LEAST_GAP = 0.5  # m between the flanks of two tight bundles, as at a pillar
+LEAST_GAP = 0.75  # m between the flanks of two tight bundles, as at a pillar
+CHANCE_GAP = 0.7  # of a route's width, that two lone walks need on top of that
 FLANK = 1.7  # sigmas
 
 NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
@@ -45,11 +48,11 @@ def sketch_of(draft: Draft, mixture: Mixture, floor: Floor | None, memory: Route
     path = mixture.median()
     routes = path[:, None]
     if len(probabilities) > 1:
-        routes = np.array(
-            [mixture.median(1.0 * (labels == n)) for n in range(len(probabilities))]
-        ).T
+        members = 1.0 * (labels == np.arange(len(probabilities))[:, None])
+        routes = np.array([mixture.median(shares) for shares in members]).T
         if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
-            path = _steered(path, routes, present, draft.trail[-1], memory)
+            weights = mixture.weights[:present] @ members.T
+            path = _steered(path, routes, weights, partial(_untrodden, memory, draft.trail[-1]))
     if floor:
         paths = floor.followed(np.column_stack([path, routes]))
         mixture, path, routes = floor.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]
@@ -89,7 +92,7 @@ def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
             for step in range((steps - 1) % 2, steps, 2):
                 way = means[step, one] - means[step, other]
                 gap, width = abs(way), ROUTE_WIDTH + ROUTE_WIDENING * SAMPLE_PERIOD * step
-                tight = LEAST_GAP + width / min(counts[one], counts[other])
+                tight = LEAST_GAP + CHANCE_GAP * width / min(counts[one], counts[other])
                 for each in (one, other):
                     towards = way * (1 / (gap + 1e-9))
                     variance = variance_along(
@@ -100,21 +103,29 @@ def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
     return apart
 
 
+def _untrodden(memory: RouteMemory, origin: complex, points: Points) -> Flags:
+    return np.asarray(abs(memory.ways_to_trodden(origin + points)) > SHUNNED)
+
+
 def _steered(
-    path: Points, routes: Points, steps: int, origin: complex, memory: RouteMemory
+    path: Points, routes: Points, weights: Floats, untrodden: Callable[[Points], Flags]
 ) -> Points:
-    """The path, eased over to the nearest route before it meets something between two of them.
+    """The path, eased over to a route before it meets something between two of them.
 
     In an open hall the best guess often lies between routes, but not on ground that nobody treads.
     """
-    ways = routes[:steps] - path[:steps, None]
+    ways = (routes - path[:, None])[: len(weights)]
     nearest, second = np.take_along_axis(ways, abs(ways).argsort()[:, :2], axis=1).T
-    between = (abs(nearest - second) > np.maximum(abs(second), ROUTE_WIDTH)).nonzero()[0]
+    between = (abs(nearest - second) > np.maximum(abs(second), 2 * CLEARANCE)).nonzero()[0]
     inward = (nearest + second)[between] / 2
     probes = path[between] + inward * (CLEARANCE / np.maximum(abs(inward), CLEARANCE))
-    blocked = between[abs(memory.ways_to_trodden(origin + probes)) > SHUNNED]
+    blocked = between[untrodden(probes)]
     if not len(blocked):
         return path
-    route = routes[:, abs(ways[: blocked[0] + 1]).sum(axis=0).argmin()]
-    shares = np.minimum(np.arange(1, len(path) + 1) / max(blocked[0], 1), 1) ** 2
-    return np.asarray(path + (route - path) * shares)
+    until = blocked[0] + 1
+    shares = np.minimum(np.arange(1, len(path) + 1) / max(until - 1, 1), 1) ** 2
+    eased = path + (routes.T - path) * shares
+    distances = abs(ways[:until]).sum(axis=0)
+    closest, lasting = distances.argmin(), (distances / weights[until - 1 :].mean(axis=0)).argmin()
+    is_cut_off = lasting != closest and untrodden(eased[lasting, :until]).any()
+    return np.asarray(eased[closest if is_cut_off else lasting])
