@@ -21,8 +21,7 @@ from trodden.motion.forecast.trail import STANDING, times_of
 from trodden.motion.records import Floats, Points
 
 REFIT_EVERY = 16  # scores
-LINE_EVERY = 4  # scores on known ground, for each that also teaches about unknown ground
-FIRST_LINES = 600  # scores, all of which do
+LINE_EVERY = 2  # scores on known ground, for each that also teaches about unknown ground
 
 SHAPE_RIDGE = np.full(TRAITS, 15.0)
 SHAPE_INHERITED = 0.9
@@ -33,7 +32,6 @@ COVERAGE_RIDGE = np.array([2.0, 20.0, 10.0, 20.0])  # for the first few traits
 # New people stray a little more than those who taught the gains. But by the time that a long
 # forecast is scored, the memory has grown, and does a little better than that.
 AIMS = COVERAGE + np.interp(KNOT_TIMES, [1, 12], [0.008, -0.01])[:, None]
-COVERAGE_FADING = 2  # times as fast as the shape, whose first errors these must not outlast
 COVERAGE_INHERITED = 0.5
 COVERAGE_SLOPE = 0.125  # the share of people gained for each unit of a factor's logarithm
 SPREAD_POWER = -0.18  # narrow forecasts are cheap to widen, so that is where people are gained
@@ -75,10 +73,9 @@ class Calibration:
             scored = self.grounds[1].cases[0]
             if scored % REFIT_EVERY == 0:
                 self.correction.regression.refit()
-            every = LINE_EVERY if self.grounds[0].cases[0] >= FIRST_LINES else 1
-            if scored % every == 0:
+            if scored % LINE_EVERY == 0:
                 line = draft_of(draft.trail, None, SCORED_STEPS, self.scorecard.best_smoothing())
-                self._learn_shape(line, truth, np.minimum(every * news, 1))
+                self._learn_shape(line, truth, np.minimum(LINE_EVERY * news, 1))
         if abs(draft.velocities[-1]) > STANDING:
             self.scorecard.add(path, within, draft.velocities, future[: len(path)])
 
@@ -113,7 +110,7 @@ class Calibration:
         ground.shape.learn(traits, weights * slopes, weights * slopes**2, kept)
         first = traits[..., : len(COVERAGE_RIDGE)]
         lacking = weights * (AIMS[: len(truth)] - held)
-        ground.coverage.learn(first, lacking, weights * COVERAGE_SLOPE, kept**COVERAGE_FADING)
+        ground.coverage.learn(first, lacking, weights * COVERAGE_SLOPE, kept)
         ground.cases[: len(truth)] += 1
         if ground.cases[0] % REFIT_EVERY == 0:
             ground.shape.refit()

@@ -68,8 +68,8 @@ class Forecaster:
             draft = self._draft(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
             mixture, radius_factors = self._calibration.mixture_of(draft, asked)
             doubts = np.hypot(doubts, lengths_of(mixture.median() - scored))
-        floor = obstacles.around(origin, mixture, self.memory.index) if obstacles else None
-        sketch = sketch_of(draft, mixture, floor, self.memory)
+        floor = obstacles.around(origin, mixture.means, self.memory.index) if obstacles else None
+        sketch = sketch_of(draft, mixture, doubts, floor, self.memory)
         return forecast_of(draft, sketch, radius_factors, doubts, np.array(times, float))
 
     def record(self) -> dict[str, Any]:

@@ -6,11 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.floor import DETOUR, Floor, reach_of
-from trodden.motion.forecast.mixture import Mixture
+from trodden.motion.forecast.floor import REACH, Floor
 from trodden.motion.forecast.spatial_index import NONE, SECTORS, Index, newest
 from trodden.motion.jit import kernel
-from trodden.motion.records import Flags
+from trodden.motion.records import Flags, Points
 from trodden.motion.traffic.tiles import CENTRE, bounds_of
 from trodden.motion.traffic.walls import CELL, Walls
 
@@ -62,12 +61,11 @@ class Obstacles(NamedTuple):
     seen: Walls
     plan: FloorPlan | None
 
-    def around(self, origin: complex, mixture: Mixture, index: Index) -> Floor | None:
-        """The floor under and around a mixture that is relative to `origin`, if it has any wall."""
+    def around(self, origin: complex, points: Points, index: Index) -> Floor | None:
+        """The floor under and around points that are relative to `origin`, if it has any wall."""
         if self.plan is None and not len(self.seen.grid.tiles):
             return None
-        margin = max(reach_of(mixture.variances.max()), DETOUR * CELL)
-        reach = np.clip(bounds_of(np.append(mixture.means, 0), margin), -FURTHEST, FURTHEST)
+        reach = np.clip(bounds_of(np.append(points, 0), REACH), -FURTHEST, FURTHEST)
         left, bottom, right, top = np.floor(reach + np.tile((origin.real, origin.imag), 2)).tolist()
         corner = complex(left, bottom)
         walls = np.zeros((SQUARE * int(top + 1 - bottom), SQUARE * int(right + 1 - left)), bool)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.draft import AT_REST, Draft
-from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
+from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.forecast.routes import Sketch
 from trodden.motion.forecast.trail import as_xy, lengths_of, times_of
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
@@ -44,7 +44,7 @@ class Forecast:
 def forecast_of(
     draft: Draft, sketch: Sketch, radius_factors: Floats, doubts: Floats, times: Floats
 ) -> Forecast:
-    """`doubts` are what the calibration cannot know of, as a radius at each step."""
+    """The factors apply to all of each radius but the part that is due to `doubts`."""
     origin, grid = draft.trail[-1], times_of(len(sketch.path))
     before = np.minimum((times / SAMPLE_PERIOD).astype(int), len(grid) - 1)
     onward = (times / SAMPLE_PERIOD - before)[:, None]
@@ -55,8 +55,9 @@ def forecast_of(
         return np.asarray(steps[before] + onward * (steps[before + 1] - steps[before]))
 
     weights, means, variances, elongations = sketch.mixture
-    variances = variances + 2 * (doubts[:, None] / R90_IN_SIGMAS) ** 2
-    radii = np.hypot(sketch.mixture.radii(sketch.path) * radius_factors, doubts)
+    radii = sketch.mixture.radii(sketch.path)
+    doubts = np.minimum(doubts, radii)
+    radii = np.hypot(np.sqrt(radii**2 - doubts**2) * radius_factors, doubts)
     r90 = np.interp(times, np.append(0, grid), np.append(math.sqrt(AT_ONCE) * radii[0], radii))
     left = np.interp(times, grid, draft.left[: len(grid)])
     moves = np.diff(sketch.path, prepend=0)

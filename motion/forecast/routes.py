@@ -11,7 +11,7 @@ from trodden.motion.forecast.bundles import Bundles
 from trodden.motion.forecast.draft import Draft
 from trodden.motion.forecast.floor import Floor
 from trodden.motion.forecast.memory import RouteMemory
-from trodden.motion.forecast.mixture import Mixture, variance_along
+from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture, variance_along
 from trodden.motion.jit import kernel
 from trodden.motion.records import SAMPLE_PERIOD, Flags, Floats, Ints, Points
 
@@ -39,9 +39,15 @@ class Sketch(NamedTuple):
     probabilities: Floats
 
 
-def sketch_of(draft: Draft, mixture: Mixture, floor: Floor | None, memory: RouteMemory) -> Sketch:
+def sketch_of(
+    draft: Draft, mixture: Mixture, doubts: Floats, floor: Floor | None, memory: RouteMemory
+) -> Sketch:
+    """`doubts` are what the calibration cannot know of, as a radius at each step."""
+    widening = 2 * (doubts[:, None] / R90_IN_SIGMAS) ** 2
     if floor:
-        mixture = mixture._replace(means=floor.followed(mixture.means))
+        followed = floor.followed(mixture.means)
+        widening = widening + abs(followed - mixture.means) ** 2  # walked some other way, then
+        mixture = mixture._replace(means=followed)
     present = min(len(mixture.means), int(draft.left.searchsorted(NEARLY_ALL)) + 1)
     labels, probabilities = _routes_of(draft.bundles, present)
     labels = np.append(labels, (NO_ROUTE, NO_ROUTE))
@@ -53,6 +59,7 @@ def sketch_of(draft: Draft, mixture: Mixture, floor: Floor | None, memory: Route
         if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
             weights = mixture.weights[:present] @ members.T
             path = _steered(path, routes, weights, partial(_untrodden, memory, draft.trail[-1]))
+    mixture = mixture._replace(variances=mixture.variances + widening)
     if floor:
         paths = floor.followed(np.column_stack([path, routes]))
         mixture, path, routes = floor.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]

@@ -125,11 +125,13 @@ class Occupancy(Query, tag="occupancy"):
 class Packed(Struct, forbid_unknown_fields=True):
     """Little-endian values in row-major order."""
 
-    dtype: Literal["float32", "float64"]
+    dtype: str
     shape: tuple[Count, Count, Count]
     data: bytes
 
     def unpacked(self) -> NDArray[np.float64]:
+        if self.dtype not in ("float32", "float64"):
+            raise ValueError("the `dtype` of `paths` must be float32 or float64")
         dtype = np.dtype(self.dtype).newbyteorder("<")
         if math.prod(self.shape) * dtype.itemsize != len(self.data):
             raise ValueError("the `data` of `paths` does not fill its `shape`")

@@ -88,7 +88,9 @@ def test_a_map_stops_a_forecast_on_unknown_ground(site, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["predict", "plot", "costmap"])
-@pytest.mark.parametrize("wrong", [((30.0, 17.0),), ((-5.0, -5.0), np.s_[::15])])
+@pytest.mark.parametrize(
+    "wrong", [((30.0, 17.0),), ((-5.0, -5.0), np.s_[::15]), ((-5.0, -5.0), np.s_[80:])]
+)
 def test_a_map_of_another_place_is_refused(site, tmp_path, capsys, command, wrong):
     options = (
         "--model",

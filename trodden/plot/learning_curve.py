@@ -21,6 +21,9 @@ def save_learning_curve(curve: Mapping[int, Sequence[Mapping[str, float]]], path
     for axes, (name, title, level) in zip(figure.subplots(1, len(PANELS)), PANELS, strict=True):
         style(axes, title)
         axes.set(aspect="auto", xscale="log", xlabel="people seen", ylabel="")
+        if name == "area_ratio":
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.axhline(level, color=MUTED, lw=1, ls="--")

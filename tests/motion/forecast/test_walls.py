@@ -39,6 +39,19 @@ def test_on_unknown_ground_a_wall_stops_or_turns_the_path(source, heading):
     assert occupancy([forecast.mixture], grid, 20)[-1][grid.centres.real > 10.2].sum() < 0.04
 
 
+def test_someone_who_heads_for_a_wall_may_turn_either_way_along_it():
+    forecast = model_with(np.append(ACROSS, ACROSS - 2.5), "map").forecast(arriving(8), until(6))
+    last = forecast.mixture.at(slice(-1, None))
+    assert last.holds(np.array([9 + 5j]))[0] == last.holds(np.array([9 - 5j]))[0] == 1
+    assert forecast.r90[-1] > 5
+
+
+def test_the_doubt_about_a_new_track_stays_on_its_side_of_a_wall():
+    mixture = model_with(ACROSS, "map").forecast(arriving(8)[-1:], until(4)).mixture
+    grid = Grid.over((-20, -20, 30, 30), 0.2)
+    assert occupancy([mixture], grid, 10)[-1][grid.centres.real > 10.2].sum() < 0.04
+
+
 def test_a_path_finds_the_door_beside_it():
     model = model_with(ACROSS[abs(ACROSS.imag - 0.9) > 0.45], "map")
     positions = model.forecast(arriving(6), np.arange(0.1, 10, 0.05)).positions
