@@ -20,7 +20,7 @@ from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.people import forecast_at, resampled, times_ahead
 from trodden.runtime.protocol.queries import Traffic
 
-PLACES = ("atc", "grand_central", "thor_magni")
+PLACES = ("atc", "thor_magni")
 TRIP = (10.0, 20.0)  # m, as the crow flies
 HEEDED = 8.0  # m; anyone further off cannot be met within a path
 TICK = 0.1  # s
@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tracks", type=Path, help="the folder with atc.csv and the others")
     parser.add_argument("--places", nargs="+", default=PLACES)
-    parser.add_argument("--trips", type=int, default=200)
+    parser.add_argument("--trips", type=int, default=120)
     parser.add_argument("--patience", type=float, default=PATIENCE, metavar="SECONDS")
     arguments = parser.parse_args()
     print("Heeding nobody, with constant velocity, with forecasts; then the last two's difference")
