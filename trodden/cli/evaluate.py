@@ -20,10 +20,11 @@ from trodden.api.options import settings_from
 from trodden.api.replay import Replay
 from trodden.api.tables import open_tracks
 from trodden.api.tracking import TRACK_ROW, rows_of
-from trodden.cli.bag_options import add_bag_options, bag_options
+from trodden.cli.bag_options import bag_options
+from trodden.cli.learn import add_input_options
 from trodden.cli.output import check_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
-from trodden.cli.table_options import add_table_options, table_options
+from trodden.cli.table_options import table_options
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackSet
 from trodden.drivers.ros_map import RosMap, read_map
@@ -56,17 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"of the people, to learn from (default: {evaluation.LEARNT_SHARE})",
     )
     parser.add_argument("--map", type=Path, metavar="YAML", help="keep to this ROS map's walls")
-    parser.add_argument(
-        "--frame", metavar="NAME", help="take every input to be in the map of this name"
-    )
-    parser.add_argument(
-        "--config",
-        type=Path,
-        metavar="FILE",
-        help="take the [model] and [tracker] settings from this file",
-    )
-    add_bag_options(parser)
-    add_table_options(parser)
+    add_input_options(parser)
 
 
 def share(text: str) -> float:
