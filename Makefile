@@ -31,7 +31,7 @@ ros-env: .venv-ros/built
 
 pictures: .venv/test
 	rm -f demo.db
-	$(BIN)/trodden demo --out docs/images/demo.png --model demo.db
+	$(BIN)/trodden demo --model demo.db
 	$(BIN)/trodden plot --model demo.db --traffic --out docs/images/traffic.png
 	$(BIN)/python -m tests.paper.pictures
 	$(BIN)/python -m tests.view.animation
