@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from trodden.actors.map_keeper import MapKeeper
+from trodden.actors.checked_map import CheckedMap
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.forecast.trail import as_points
@@ -71,8 +71,8 @@ class Learner(Handler):
     ) -> None:
         self._model, self._learns = model, learns
         self._epoch, self._seq = epoch, 0
-        self._people, self._maps = LivePeople(), MapKeeper(model, site)
-        self._maps.review()
+        self._people, self._map = LivePeople(), CheckedMap(model, site)
+        self._map.review()
         self._check: StartCheck | None = None
         self._pose: Placement | None = None
         self._held: deque[Message] = deque(maxlen=MOST_HELD)
@@ -85,7 +85,7 @@ class Learner(Handler):
     def handle(self, message: Message) -> list[Message]:
         with self._model.lock:
             said = list(self._handle(message))
-            self._maps.review()
+            self._map.review()
             return said
 
     def answer(self, query: Query) -> Reply:
@@ -105,7 +105,7 @@ class Learner(Handler):
         if self._check and self._check.verdict is Verdict.DISPLACED:
             problems.append(_displaced(self._check.correction, self._pose))
         return Report(
-            problems=problems + self._maps.problems,
+            problems=problems + self._map.problems,
             figures={
                 "epoch": self._epoch,
                 "seq": self._seq,
@@ -132,7 +132,7 @@ class Learner(Handler):
             case Merged():
                 yield from self._update()
             case Map():
-                self._maps.hear(message)
+                self._map.hear(message)
             case Survey(start, end, cells):
                 self._model.traffic.survey(start, end, cells)
             case Lost(Clusters.topic):

@@ -22,7 +22,7 @@ LONGEST_GAP = 10.0  # s; a longer one is cut to this
 LATEST_SCAN = 1.0  # s behind the newest; any more and the clock has stepped back
 LEAST_ADVANCE = 1e-4  # s
 KEYFRAME_PERIOD = 0.19  # s
-LESSONS: dict[str, type[Message]] = {kind.topic: kind for kind in (Clusters, View)}
+OBSERVATIONS: dict[str, type[Message]] = {kind.topic: kind for kind in (Clusters, View)}
 NO_SCANS = "there are no scans here"
 
 SCHEMA = """
@@ -30,7 +30,7 @@ SCHEMA = """
     CREATE TABLE sightings (at REAL PRIMARY KEY, scanner TEXT, body BLOB);
     CREATE TABLE keyframes (at REAL PRIMARY KEY, x REAL, y REAL, people BLOB);
     CREATE TABLE seconds (second INTEGER PRIMARY KEY, people INTEGER, problem TEXT);
-    CREATE TABLE lessons (at REAL, topic TEXT, body BLOB);
+    CREATE TABLE observations (at REAL, topic TEXT, body BLOB);
 """
 
 
@@ -65,10 +65,10 @@ class Journal:
         self._mark(int(at), len(sighting.people or b"") // PERSON.itemsize, problem)
         self.end = at
 
-    def add_lesson(self, message: Message) -> None:
+    def add_observation(self, message: Message) -> None:
         """Keep a message that the learner would have heard after the latest sighting."""
         row = self.end, message.topic, codec.encode(message)
-        self._run("INSERT INTO lessons VALUES (?, ?, ?)", *row)
+        self._run("INSERT INTO observations VALUES (?, ?, ?)", *row)
 
     def forget(self, sightings_before: float, all_before: float) -> None:
         self._run("DELETE FROM sightings WHERE at < ?", sightings_before)
@@ -109,10 +109,10 @@ class Journal:
             "SELECT second / ?1 * ?1, max(people), max(problem) FROM seconds GROUP BY 1", width
         )
 
-    def lesson(self, number: int) -> tuple[float, Message] | None:
-        """Lessons count from 1. Each comes with its time."""
-        for at, topic, body in self._run("SELECT * FROM lessons WHERE rowid = ?", number):
-            return at, codec.decode(LESSONS[topic], body)
+    def observation(self, number: int) -> tuple[float, Message] | None:
+        """Observations count from 1. Each comes with its time."""
+        for at, topic, body in self._run("SELECT * FROM observations WHERE rowid = ?", number):
+            return at, codec.decode(OBSERVATIONS[topic], body)
         return None
 
     def _time_of(self, stamp: float) -> float:

@@ -21,7 +21,7 @@ from trodden.runtime.supervision.supervisor import in_daemon_thread
 from trodden.view.frames import empty_frame, frame_at, people_in
 from trodden.view.journal import SILENCE, Keyframe
 from trodden.view.local_model import ModelSource
-from trodden.view.pupil import Pupil
+from trodden.view.scratch_model import ScratchModel
 from trodden.view.sightings import PERSON, Joiner, Sighting, Tracked
 
 OPENING_PATIENCE = 3.0  # s; a long bag takes longer to open, and the page does not wait for it
@@ -46,7 +46,7 @@ class ReplaySource(ModelSource):
     ) -> None:
         super().__init__(title, model or Model())
         self._open_replay, self._warn = open_replay, warn
-        self._pupil = None if model else Pupil(self.journal, site)
+        self._scratch = None if model else ScratchModel(self.journal, site)
         self._replay: Replay | None = None
         self._failure: str | None = None
         self._warned: set[str] = set()  # the codes of problems
@@ -83,7 +83,7 @@ class ReplaySource(ModelSource):
         notes: list[str] = []
         if replay:
             notes = self._titled(replay.notes() if self._is_read else replay.source.notes)
-        problems = self._pupil.problems if self._pupil else ()
+        problems = self._scratch.problems if self._scratch else ()
         return {"timeline": timeline, "notes": notes, "problems": problems}
 
     async def frame(self, at: float, step: int, horizon: float) -> Body:
@@ -106,10 +106,10 @@ class ReplaySource(ModelSource):
         return "Starting the tracker, which compiles for a minute the first time"
 
     def _model_at(self, at: float) -> tuple[Model, str]:
-        if self._pupil is None:
+        if self._scratch is None:
             return super()._model_at(at)
-        learnt = self._pupil.model_at(at)
-        for problem in self._pupil.problems:
+        learnt = self._scratch.model_at(at)
+        for problem in self._scratch.problems:
             if problem.code not in self._warned:
                 self._warned.add(problem.code)
                 self._warn(problem.message)
@@ -124,7 +124,7 @@ class ReplaySource(ModelSource):
     def _read(self, replay: Replay) -> None:
         joiner = Joiner()
         try:
-            for message in run_inline([Sampler()] if self._pupil else [], replay.messages()):
+            for message in run_inline([Sampler()] if self._scratch else [], replay.messages()):
                 if self._is_stopping:
                     return
                 if isinstance(message, Scan | Tracks):
@@ -150,8 +150,8 @@ class ReplaySource(ModelSource):
             case Tracks(t, rows, scanner, pose):
                 people = rows[list(PERSON.names or ())].astype(PERSON)
                 return joiner.hear_tracks(Tracked(t, scanner, pose, people))
-            case Clusters() | View() if self._pupil:
-                self.journal.add_lesson(message)
+            case Clusters() | View() if self._scratch:
+                self.journal.add_observation(message)
         return ()
 
 

@@ -1,4 +1,4 @@
-"""Keeps the map that the learner's forecasts heed, for as long as it fits what is learnt."""
+"""The map that the learner's forecasts heed, for as long as it fits what is learnt."""
 
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ from trodden.runtime.protocol.messages import Problem
 LEAST_NEWS = 50  # samples and changes to the walls, before the map is checked again
 
 
-class MapKeeper:
+class CheckedMap:
     """A map in the configuration outranks one from ROS."""
 
     def __init__(self, model: Model, configured: SiteMap | None) -> None:
