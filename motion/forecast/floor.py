@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.mixture import Mixture, variance_along
 from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
-from trodden.motion.records import Floats, Points
+from trodden.motion.records import Flags, Floats, Points
 from trodden.motion.traffic.walls import CELL
 
 FREE, BESIDE_WALL, WALL = range(3)
 DETOUR = 12  # cells each way that are searched for a way round, as to the middle of a door
 CATCHING_UP = 1.3  # times the speed of what is followed
 TRACING_STEP = 0.7  # cells
+SQUARE = round(1 / CELL)  # cells along a square metre
+LEAP = int((SQUARE - 2) / TRACING_STEP)  # steps that meet no wall, from a square near none
 
 RAYS: Points = np.exp(1j * math.tau * np.arange(12) / 12)
 FAN = math.cos(math.tau / len(RAYS))
@@ -29,6 +31,7 @@ class Floor(NamedTuple):
     """Nothing moves into a cell of a higher level, so someone who leans on a wall can leave it."""
 
     levels: NDArray[np.uint8]  # (row, column)
+    near: Flags  # each square metre that has a wall in it or beside it
     corner: complex  # m from the person
 
     def followed(self, paths: Points) -> Points:
@@ -61,12 +64,18 @@ def _level(floor: Floor, point: complex) -> int:
 def _clear_share(floor: Floor, start: complex, move: complex, least: int) -> float:
     """How much of a move comes before it climbs above its lowest level so far, or `least`."""
     count = int(math.sqrt(squared(move)) / (TRACING_STEP * CELL)) + 1
-    allowed = _level(floor, start)
-    for index in range(1, count + 1):
-        level = _level(floor, start + scaled(move, index / count))
+    levels, near, corner = floor
+    first, step = scaled(start - corner, 1 / CELL), scaled(move, 1 / (CELL * count))
+    allowed, index = WALL, 0
+    while index <= count:  # with no call, since each would count a reference to the arrays
+        y, x = first.imag + index * step.imag, first.real + index * step.real
+        level, leap = FREE, 1
+        if 0 <= y < levels.shape[0] and 0 <= x < levels.shape[1]:
+            level = int(levels[int(y), int(x)])
+            leap = 1 if near[int(y) // SQUARE, int(x) // SQUARE] else LEAP
         if level > max(allowed, least):
             return (index - 1) / count
-        allowed = level
+        allowed, index = level, index + leap
     return 1.0
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.floor import REACH, Floor
+from trodden.motion.forecast.floor import REACH, SQUARE, Floor
 from trodden.motion.forecast.spatial_index import NONE, SECTORS, Index, newest
 from trodden.motion.jit import kernel
 from trodden.motion.records import Flags, Points
@@ -15,8 +15,7 @@ from trodden.motion.traffic.walls import CELL, Walls
 
 MAX_PLAN_CELLS = 100_000_000
 FURTHEST = 60.0  # m each way from the person, beyond which walls are not heeded
-SQUARE = round(1 / CELL)  # cells along a square metre of the route memory
-STRIDES_HEEDED = 12  # the newest, for each square metre and heading
+STRIDES_HEEDED = 4  # the newest, for each square metre and heading
 OPENING = 3  # cells each way from where a stride meets a wall
 LONGEST_STRIDE = 30  # cells
 
@@ -77,8 +76,9 @@ class Obstacles(NamedTuple):
             self.plan.draw(walls, corner * SQUARE)
         if not walls.any():
             return None
-        _open_where_walked(walls, corner, index, _squares_near(walls))
-        return Floor(_levels(walls), corner - origin)
+        near = _squares_near(walls)
+        _open_where_walked(walls, corner, index, near)
+        return Floor(_levels(walls), near, corner - origin)
 
 
 def _widened(cells: Flags) -> Flags:

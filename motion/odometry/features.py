@@ -108,8 +108,14 @@ def _normal(points: Points, i: int, scale: float) -> complex:
 def _reach(points: Points, i: int, way: int, distance: float) -> int:
     """The first return that is so far from `i` along an unbroken surface, or -1."""
     j = i + way
-    while 0 <= j < len(points) and abs(points[j] - points[j - way]) < LONGEST_GAP:
-        if abs(points[j] - points[i]) >= distance:
+    while 0 <= j < len(points) and _is_near(points[j], points[j - way], LONGEST_GAP):
+        if not _is_near(points[j], points[i], distance):
             return j
         j += way
     return -1
+
+
+@kernel
+def _is_near(a: complex, b: complex, distance: float) -> bool:
+    """Several times as fast as `abs`."""
+    return (a.real - b.real) ** 2 + (a.imag - b.imag) ** 2 < distance * distance
