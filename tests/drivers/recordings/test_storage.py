@@ -139,6 +139,8 @@ def test_memory_does_not_grow_with_length(tmp_path, kind):
                 bag.tf(t, "map", "laser", x=t)
                 bag.scan(t)
         recording = open_recording(bag.path)
+        for _ in recording.placed_scans():  # fills Python's list of free tuples, up to 144 kB
+            pass
         tracemalloc.start()
         assert sum(pose.valid for pose, _ in recording.placed_scans()) == scans
         _, most = tracemalloc.get_traced_memory()
