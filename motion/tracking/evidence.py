@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     mileage: float = 0.9  # up to 2 m
     familiar: float = -5.5  # negative novelty, unless it has just moved
     fixture: float = -2.7
-    stillness: float = -1 / 60  # for each second as background
+    stillness: float = -1 / 15  # for each second as background
     misses: float = -9.5
     residual: float = -10.5
 
