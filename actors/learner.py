@@ -10,8 +10,8 @@ import numpy as np
 from trodden.actors.checked_map import CheckedMap
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
+from trodden.motion.points import as_points
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.fingerprint import Move
 from trodden.motion.traffic.start_check import StartCheck, Verdict

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import as_xy
 from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
+from trodden.motion.points import as_xy
 from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.beams import RawScan
 from trodden.motion.scans.stamps import StampFilter

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import erf
 
 from benchmarks.crowds import Crowd, history_until, learn_and_hold_out, places
-from trodden.motion.forecast.trail import as_points
 from trodden.motion.planning.occupancy import Grid, occupancy
+from trodden.motion.points import as_points
 from trodden.motion.traffic.tiles import bounds_of
 
 PLACES = ("thor_magni", "atc")

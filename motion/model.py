@@ -1,6 +1,7 @@
 """Everything that Trodden has learnt about one place."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -76,6 +77,7 @@ class Model:
         self.hmm = Hmm(tables, self.max_samples // SAMPLES_PER_STATE)
         self.forecaster = Forecaster(tables, self.max_samples)
         self.traffic = Traffic(tables, ZoneInfo(zone), self.lock)
+        self._obstacles = Obstacles(self.traffic.wall_grid, self.forecaster.memory)
         if self._used_origins() - (self.origins.by_number.keys() - {self.origins.current}):
             raise ValueError("something that was learnt has no origin")
         self.forecaster.memory.origin = self.traffic.origin = self.origins.current
@@ -148,13 +150,13 @@ class Model:
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Forecast:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
         with self.lock:
-            obstacles = Obstacles(self.traffic.wall_grid, self.floor_plan)
+            floor = partial(self._obstacles.around, self.floor_plan)
             if method == "routes":
-                return self.forecaster.forecast(history, times, obstacles=obstacles)
+                return self.forecaster.forecast(history, times, floor_around=floor)
             steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
             walks = self.hmm.walks(history, steps, np.random.default_rng(0))
             return self.forecaster.forecast(
-                history, times, np.zeros((0, steps, 2)) if walks is None else walks, obstacles
+                history, times, np.zeros((0, steps, 2)) if walks is None else walks, floor
             )
 
     def match(self, history: Floats) -> Match:

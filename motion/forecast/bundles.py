@@ -7,8 +7,8 @@ import numpy as np
 
 from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.forecast.scorecard import KNOTS, SCORED_STEPS
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 MAX_BUNDLES = 6

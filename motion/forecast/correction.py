@@ -8,8 +8,8 @@ import numpy as np
 
 from trodden.motion.forecast.regression import Regression
 from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
-from trodden.motion.forecast.trail import as_points, as_xy
 from trodden.motion.jit import kernel
+from trodden.motion.points import as_points, as_xy
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 TERMS = 16

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.mixture import Mixture, variance_along
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
-from trodden.motion.records import Flags, Floats, Points
+from trodden.motion.points import norm, scaled
+from trodden.motion.records import Floats, Points
 from trodden.motion.traffic.walls import CELL
 
-FREE, BESIDE_WALL, WALL = range(3)
+WALL, BESIDE_WALL, FREE = range(3)  # a cell's level: its clearance, up to 2
+FAR = 254  # cells; no clearance is greater
 DETOUR = 12  # cells each way that are searched for a way round, as to the middle of a door
 CATCHING_UP = 1.3  # times the speed of what is followed
 TRACING_STEP = 0.7  # cells
-SQUARE = round(1 / CELL)  # cells along a square metre
-LEAP = int((SQUARE - 2) / TRACING_STEP)  # steps that meet no wall, from a square near none
 
 RAYS: Points = np.exp(1j * math.tau * np.arange(12) / 12)
 FAN = math.cos(math.tau / len(RAYS))
@@ -28,10 +27,9 @@ LEAST_SIGMA = 0.05  # m
 
 
 class Floor(NamedTuple):
-    """Nothing moves into a cell of a higher level, so someone who leans on a wall can leave it."""
+    """Nothing moves into a cell of a lower level, so someone who leans on a wall can leave it."""
 
-    levels: NDArray[np.uint8]  # (row, column)
-    near: Flags  # each square metre that has a wall in it or beside it
+    clearances: NDArray[np.uint8]  # (row, column); a king's moves to the nearest wall
     corner: complex  # m from the person
 
     def followed(self, paths: Points) -> Points:
@@ -46,42 +44,45 @@ class Floor(NamedTuple):
 
 
 @kernel
-def reach_of(variance: float) -> float:
+def _reach_of(variance: float) -> float:
     """How far from a Gaussian's mean a wall can matter."""
     return min(BULK * math.sqrt(variance) / FAN, REACH)
 
 
 @kernel
-def _level(floor: Floor, point: complex) -> int:
-    cell = scaled(point - floor.corner, 1 / CELL)
-    rows, columns = floor.levels.shape
+def _clearance(floor: Floor, cell: complex) -> int:
+    """At most the true one. The grid's rim is free, so what lies beyond it is too."""
+    rows, columns = floor.clearances.shape
     if 0 <= cell.imag < rows and 0 <= cell.real < columns:
-        return int(floor.levels[int(cell.imag), int(cell.real)])
-    return FREE
+        return int(floor.clearances[np.uintp(cell.imag), np.uintp(cell.real)])
+    beyond = max(-cell.real, -cell.imag, cell.real - columns, cell.imag - rows)
+    return FREE + int(beyond) if beyond < FAR else FAR
 
 
 @kernel
-def _clear_share(floor: Floor, start: complex, move: complex, least: int) -> float:
-    """How much of a move comes before it climbs above its lowest level so far, or `least`."""
-    count = int(math.sqrt(squared(move)) / (TRACING_STEP * CELL)) + 1
-    levels, near, corner = floor
-    first, step = scaled(start - corner, 1 / CELL), scaled(move, 1 / (CELL * count))
-    allowed, index = WALL, 0
-    while index <= count:  # with no call, since each would count a reference to the arrays
-        y, x = first.imag + index * step.imag, first.real + index * step.real
-        level, leap = FREE, 1
-        if 0 <= y < levels.shape[0] and 0 <= x < levels.shape[1]:
-            level = int(levels[int(y), int(x)])
-            leap = 1 if near[int(y) // SQUARE, int(x) // SQUARE] else LEAP
-        if level > max(allowed, least):
+def _level(floor: Floor, point: complex) -> int:
+    return min(_clearance(floor, scaled(point - floor.corner, 1 / CELL)), FREE)
+
+
+@kernel
+def _clear_share(floor: Floor, start: complex, move: complex, enough: int) -> float:
+    """How much of a move comes before it drops to a lower level, unless that is still `enough`."""
+    count = int(norm(move) * (1 / (TRACING_STEP * CELL))) + 1
+    first, step = scaled(start - floor.corner, 1 / CELL), scaled(move, 1 / (CELL * count))
+    steps_per_cell = 1 / max(abs(step.real), abs(step.imag), TRACING_STEP / 2)
+    needed, index = WALL, 0
+    while index <= count:  # sphere tracing
+        clearance = _clearance(floor, first + scaled(step, index))
+        if clearance < needed:
             return (index - 1) / count
-        allowed, index = level, index + leap
+        needed = min(clearance, enough)
+        index += 1 + max(int((clearance - enough) * steps_per_cell), 0)
     return 1.0
 
 
 @kernel
 def _shortened(move: complex, most: float) -> complex:
-    return scaled(move, min(most / (math.sqrt(squared(move)) + 1e-12), 1.0))
+    return scaled(move, min(most / (norm(move) + 1e-12), 1.0))
 
 
 @kernel
@@ -90,7 +91,7 @@ def _followed(floor: Floor, paths: Points) -> Points:
     for path in range(paths.shape[1]):
         here, target = 0j, 0j
         for step in range(len(paths)):
-            stride, target = CATCHING_UP * abs(paths[step, path] - target), paths[step, path]
+            stride, target = CATCHING_UP * norm(paths[step, path] - target), paths[step, path]
             ahead = _shortened(target - here, max(stride, DETOUR * CELL))
             if _clear_share(floor, here, ahead, FREE) < 1:
                 ahead = _way_round(floor, here, target)
@@ -109,14 +110,14 @@ def _way_round(floor: Floor, here: complex, target: complex) -> complex:
     seen[DETOUR, DETOUR], found, visited, best = True, 1, 0, 0
     while visited < found:  # breadth first
         move = moves[visited]
-        if abs(here + move - target) < abs(here + moves[best] - target) - CELL / 10:
+        if norm(here + move - target) < norm(here + moves[best] - target) - CELL / 10:
             best = visited
         level = _level(floor, here + move)
         for turn in (1 + 0j, 1j, -1 + 0j, -1j):
             onward = move + scaled(turn, CELL)
             row, column = round(onward.imag / CELL) + DETOUR, round(onward.real / CELL) + DETOUR
             inside = 0 <= row < side and 0 <= column < side
-            if inside and not seen[row, column] and _level(floor, here + onward) <= level:
+            if inside and not seen[row, column] and _level(floor, here + onward) >= level:
                 seen[row, column], moves[found], parents[found] = True, onward, visited
                 found += 1
         visited += 1
@@ -132,10 +133,10 @@ def _fit(floor: Floor, mixture: Mixture) -> None:
     clear, half = np.empty(len(RAYS)), len(RAYS) // 2
     for step in range(len(means)):
         for one in range(means.shape[1]):
-            if weights[step, one] < SLIGHT:
-                continue
             variance, elongation = variances[step, one], elongations[step, one]
-            reach = reach_of(variance)
+            reach, cell = _reach_of(variance), scaled(means[step, one] - floor.corner, 1 / CELL)
+            if weights[step, one] < SLIGHT or CELL * (_clearance(floor, cell) - 1) > reach:
+                continue
             for ray in range(len(RAYS)):
                 share = _clear_share(floor, means[step, one], RAYS[ray] * reach, BESIDE_WALL)
                 clear[ray] = share * reach if share < 1 else np.inf

@@ -1,5 +1,6 @@
 """Learns routes from people's clusters, and forecasts from them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,16 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.calibration import Calibration
 from trodden.motion.forecast.draft import Draft, draft_of
 from trodden.motion.forecast.ensemble import Ensemble
+from trodden.motion.forecast.floor import Floor
 from trodden.motion.forecast.memory import RouteMemory
-from trodden.motion.forecast.obstacles import Obstacles
 from trodden.motion.forecast.result import Forecast, Route, forecast_of, steps_until
 from trodden.motion.forecast.routes import sketch_of
 from trodden.motion.forecast.scorecard import SCORED_STEPS
 from trodden.motion.forecast.spatial_index import NONE, STRIDE
 from trodden.motion.forecast.stored_calibration import StoredCalibration
 from trodden.motion.forecast.stretches import Stretch, Stretches, Task
-from trodden.motion.forecast.trail import (
-    TRAIL_LENGTH,
-    as_points,
-    as_xy,
-    lengths_of,
-    times_of,
-    trail_of,
-    uncertainty_of_velocity,
-)
+from trodden.motion.forecast.trail import TRAIL_LENGTH, times_of, trail_of, uncertainty_of_velocity
+from trodden.motion.points import as_points, as_xy, lengths_of
 from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
 
@@ -51,7 +45,7 @@ class Forecaster:
         history: Floats,
         times: Floats,
         walks: Floats | None = None,
-        obstacles: Obstacles | None = None,
+        floor_around: Callable[[complex, Points], Floor | None] | None = None,
     ) -> Forecast:
         """Forecast from rows of t, x, y, for `times` seconds after the last.
 
@@ -62,15 +56,15 @@ class Forecaster:
         origin, steps = complex(trail[-1]), max(asked, SCORED_STEPS)
         draft = self._draft(trail, self.memory.recall(trail, steps), steps)
         mixture, radius_factors = self._calibration.mixture_of(draft, asked)
-        doubts = uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
+        margins = uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
         if walks is not None:
             scored = mixture.median()
             draft = self._draft(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
             mixture, radius_factors = self._calibration.mixture_of(draft, asked)
-            doubts = np.hypot(doubts, lengths_of(mixture.median() - scored))
-        floor = obstacles.around(origin, mixture.means, self.memory.index) if obstacles else None
-        sketch = sketch_of(draft, mixture, doubts, floor, self.memory)
-        return forecast_of(draft, sketch, radius_factors, doubts, np.array(times, float))
+            margins = np.hypot(margins, lengths_of(mixture.median() - scored))
+        floor = floor_around(origin, mixture.means) if floor_around else None
+        sketch = sketch_of(draft, mixture, margins, floor, self.memory)
+        return forecast_of(draft, sketch, radius_factors, margins, np.array(times, float))
 
     def record(self) -> dict[str, Any]:
         return self._calibration.scorecard.record()

@@ -59,6 +59,7 @@ class RouteMemory:
         self.origin = max(self.versions, default=0) + 1  # of what is added
         self.last_serial = max(self.versions.values(), default=0)
         self._last_stretch = int((self.samples["stretch"] & STRETCH_MASK).max(initial=0))
+        self.revision = 0  # rises whenever the samples change
         self._relink()
         self._reindex()
 
@@ -103,7 +104,7 @@ class RouteMemory:
         spatial_index.write_samples(self.samples, slots, points, SMOOTHERS, (serial, stretch, step))
         spatial_index.file_samples(self.index, slots)
         self.last_serial = self.versions[self.origin] = serial + count - 1
-        self.count += count
+        self.count, self.revision = self.count + count, self.revision + 1
         return int(slots[-1])
 
     def link(self, stretch: int, end: int, following: int) -> None:
@@ -212,7 +213,7 @@ class RouteMemory:
         free = np.flatnonzero(self.samples["serial"] == 0)
         self.count = len(self.samples) - len(free)
         self._free = free[: max(self._max_samples - self.count, 0)]
-        self.index = index_of(self.samples)
+        self.index, self.revision = index_of(self.samples), self.revision + 1
 
 
 def _ranks(index: Index) -> Ints:

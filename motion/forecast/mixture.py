@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 
 COVERAGE = 0.9

@@ -15,8 +15,8 @@ from trodden.motion.forecast.spatial_index import (
     newest,
     turned_sector,
 )
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 
 # Each of these differences has a cost of 1.

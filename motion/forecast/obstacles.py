@@ -6,15 +6,18 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.floor import REACH, SQUARE, Floor
+from trodden.motion.forecast.floor import FAR, REACH, Floor
+from trodden.motion.forecast.memory import RouteMemory
 from trodden.motion.forecast.spatial_index import NONE, SECTORS, Index, newest
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm, scaled
 from trodden.motion.records import Flags, Points
-from trodden.motion.traffic.tiles import CENTRE, bounds_of
+from trodden.motion.traffic.tiles import CENTRE, NOWHERE, Bounds, bounds_of
 from trodden.motion.traffic.walls import CELL, Walls
 
 MAX_PLAN_CELLS = 100_000_000
-FURTHEST = 60.0  # m each way from the person, beyond which walls are not heeded
+SQUARE = round(1 / CELL)  # cells along a square metre
+FURTHEST = 60.0  # m each way from the person, beyond which walls need not be heeded
 STRIDES_HEEDED = 4  # the newest, for each square metre and heading
 OPENING = 3  # cells each way from where a stride meets a wall
 LONGEST_STRIDE = 30  # cells
@@ -44,6 +47,11 @@ class FloorPlan(NamedTuple):
             firsts.append(cells[0])
         return cls(occupied, complex(firsts[1], firsts[0]))
 
+    @property
+    def extent(self) -> Bounds:
+        rows, columns = self.occupied.shape
+        return bounds_of(CELL * (self.corner + np.array([0, complex(columns, rows)])))
+
     def draw(self, grid: Flags, corner: complex) -> None:
         """Mark the walls in a grid whose corner is counted in cells."""
         shift = corner - self.corner
@@ -56,51 +64,103 @@ class FloorPlan(NamedTuple):
         grid[tuple(theirs)] |= self.occupied[tuple(ours)]
 
 
-class Obstacles(NamedTuple):
-    seen: Walls
-    plan: FloorPlan | None
+class Obstacles:
+    """Keeps the floor that it drew last, which often serves the next forecast too."""
 
-    def around(self, origin: complex, points: Points, index: Index) -> Floor | None:
+    def __init__(self, seen: Walls, memory: RouteMemory) -> None:
+        self._seen, self._memory = seen, memory
+        self._plan: FloorPlan | None = None
+        self._versions: tuple[int, int] | None = None
+        self._extent = self._drawn = NOWHERE
+        self._floor: Floor | None = None
+
+    def around(self, plan: FloorPlan | None, origin: complex, points: Points) -> Floor | None:
         """The floor under and around points that are relative to `origin`, if it has any wall."""
-        if self.plan is None and not len(self.seen.grid.tiles):
+        versions = self._seen.version, self._memory.revision
+        if versions != self._versions or plan is not self._plan:
+            self._versions, self._plan, self._drawn = versions, plan, NOWHERE
+            self._extent = _hull(self._seen.extent, plan.extent if plan else NOWHERE)
+        if self._extent == NOWHERE:
             return None
-        reach = np.clip(bounds_of(np.append(points, 0), REACH), -FURTHEST, FURTHEST)
-        left, bottom, right, top = np.floor(reach + np.tile((origin.real, origin.imag), 2)).tolist()
-        corner = complex(left, bottom)
-        walls = np.zeros((SQUARE * int(top + 1 - bottom), SQUARE * int(right + 1 - left)), bool)
-        cells = (self.seen.points((left, bottom, right + 1, top + 1)) - corner) / CELL
-        cells = cells[(cells.real > 0) & (cells.real < walls.shape[1])]
-        cells = cells[(cells.imag > 0) & (cells.imag < walls.shape[0])]
-        walls[cells.imag.astype(int), cells.real.astype(int)] = True
-        if self.plan:
-            self.plan.draw(walls, corner * SQUARE)
+        reach = np.clip(bounds_of(np.append(points, 0), REACH), -FURTHEST, FURTHEST).tolist()
+        x, y = origin.real, origin.imag
+        wanted = _overlap((x + reach[0], y + reach[1], x + reach[2], y + reach[3]), self._extent)
+        if wanted[0] > wanted[2] or wanted[1] > wanted[3]:
+            return None
+        if (both := _hull(wanted, self._drawn)) != self._drawn:
+            is_small = max(both[2] - both[0], both[3] - both[1]) <= 2 * FURTHEST
+            self._drawn = both if is_small else wanted
+            self._floor = self._draw(self._drawn)
+        return self._floor and Floor(self._floor.clearances, self._floor.corner - origin)
+
+    def _draw(self, bounds: Bounds) -> Floor | None:
+        left, bottom, right, top = np.floor(bounds).astype(int).tolist()
+        corner = complex(left - 1, bottom - 1)  # a metre out, so that the rim can be free
+        walls = np.zeros((SQUARE * (top - bottom + 3), SQUARE * (right - left + 3)), bool)
+        inner = walls[SQUARE:-SQUARE, SQUARE:-SQUARE]
+        self._seen.draw(inner, SQUARE * complex(left, bottom))
+        if self._plan:
+            self._plan.draw(inner, SQUARE * complex(left, bottom))
         if not walls.any():
             return None
-        near = _squares_near(walls)
-        _open_where_walked(walls, corner, index, near)
-        return Floor(_levels(walls), near, corner - origin)
+        _open_where_walked(walls, corner, self._memory.index)
+        return Floor(_clearances(walls), corner)
 
 
-def _widened(cells: Flags) -> Flags:
-    wide = np.pad(cells, 1)
-    wide = wide[:-2] | wide[1:-1] | wide[2:]
-    return np.asarray(wide[:, :-2] | wide[:, 1:-1] | wide[:, 2:])
+def _hull(a: Bounds, b: Bounds) -> Bounds:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
-def _squares_near(walls: Flags) -> Flags:
-    bands = np.asarray(walls.reshape(-1, SQUARE, walls.shape[1]).any(axis=1))
-    return _widened(np.asarray(bands.reshape(len(bands), -1, SQUARE).any(axis=2)))
-
-
-def _levels(walls: Flags) -> NDArray[np.uint8]:
-    return np.asarray(walls.view(np.uint8) + _widened(walls).view(np.uint8))
+def _overlap(a: Bounds, b: Bounds) -> Bounds:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
 
 
 @kernel
-def _open_where_walked(walls: Flags, corner: complex, index: Index, squares: Flags) -> None:
+def _clearances(walls: Flags) -> NDArray[np.uint8]:
+    """The chessboard distance transform: one pass up the grid, and one back."""
+    rows, columns = walls.shape
+    grid = np.empty((rows, columns), np.uint8)
+    for row in range(rows):
+        for column in range(columns):
+            grid[row, column] = 0 if walls[row, column] else FAR
+    for row in range(1, rows):
+        _spread(grid[row - 1], grid[row], 0, 1)
+    for row in range(rows - 1, -1, -1):
+        _spread(grid[min(row + 1, rows - 1)], grid[row], columns - 1, -1)
+    return grid
+
+
+@kernel
+def _spread(done: NDArray[np.uint8], row: NDArray[np.uint8], first: int, way: int) -> None:
+    for i in range(len(row) - 2):  # apart from the next loop, so that it vectorises
+        row[i + 1] = min(row[i + 1], min(done[i], done[i + 1], done[i + 2]) + np.uint8(1))
+    row[0] = min(row[0], min(done[0], done[1]) + 1)
+    row[-1] = min(row[-1], min(done[-1], done[-2]) + 1)
+    clearance = FAR
+    for i in range(len(row)):
+        column = np.uintp(first + way * i)
+        row[column] = clearance = min(int(row[column]), clearance + 1)
+
+
+@kernel
+def _squares_near(walls: Flags) -> Flags:
+    """Each square metre that has a wall in it or beside it."""
+    near = np.zeros((walls.shape[0] // SQUARE, walls.shape[1] // SQUARE), np.bool_)
+    for row in range(SQUARE, walls.shape[0] - SQUARE):
+        for square in range(1, near.shape[1] - 1):
+            found = False
+            for column in range(SQUARE):
+                found |= walls[row, np.uintp(square * SQUARE + column)]
+            for beside in range(9 if found else 0):
+                near[row // SQUARE + beside // 3 - 1, square + beside % 3 - 1] = True
+    return near
+
+
+@kernel
+def _open_where_walked(walls: Flags, corner: complex, index: Index) -> None:
     """Clear the walls around each spot at which a remembered stride meets one."""
     samples, heads, older = index
-    unmet = walls.copy()
+    unmet, squares = walls.copy(), _squares_near(walls)
     for row in range(squares.shape[0]):
         for column in range(squares.shape[1]):
             for sector in range(SECTORS if squares[row, column] else 0):
@@ -109,19 +169,21 @@ def _open_where_walked(walls: Flags, corner: complex, index: Index, squares: Fla
                     if slot == NONE:
                         break
                     if samples[slot]["next"] >= 0:
-                        start = (samples[slot]["position"] - corner) * SQUARE
-                        end = (samples[samples[slot]["next"]]["position"] - corner) * SQUARE
+                        start = scaled(samples[slot]["position"] - corner, SQUARE)
+                        end = scaled(samples[samples[slot]["next"]]["position"] - corner, SQUARE)
                         _open_along(walls, unmet, start, end)
                     slot = older[slot]
 
 
 @kernel
 def _open_along(walls: Flags, unmet: Flags, start: complex, end: complex) -> None:
-    count = math.ceil(abs(end - start))
+    count = math.ceil(norm(end - start))
+    step = scaled(end - start, 1 / max(count, 1))
     for index in range(count if count < LONGEST_STRIDE else 0):
-        cell = start + (end - start) * (index / count)
-        row, column = math.floor(cell.imag), math.floor(cell.real)
+        cell = start + scaled(step, index)
+        row, column = int(cell.imag), int(cell.real)
         if 0 <= row < unmet.shape[0] and 0 <= column < unmet.shape[1] and unmet[row, column]:
             unmet[row, column] = False
-            bottom, left = max(row - OPENING, 0), max(column - OPENING, 0)
-            walls[bottom : row + OPENING + 1, left : column + OPENING + 1] = False
+            for y in range(row - OPENING, row + OPENING + 1):
+                for x in range(column - OPENING, column + OPENING + 1):
+                    walls[y, x] = False

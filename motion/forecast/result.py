@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.draft import AT_REST, Draft
 from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.forecast.routes import Sketch
-from trodden.motion.forecast.trail import as_xy, lengths_of, times_of
+from trodden.motion.forecast.trail import times_of
+from trodden.motion.points import as_xy, lengths_of
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
 CONFIDENCE_RADIUS = 2.0  # m; the r90 at which confidence has halved
@@ -42,22 +43,23 @@ class Forecast:
 
 
 def forecast_of(
-    draft: Draft, sketch: Sketch, radius_factors: Floats, doubts: Floats, times: Floats
+    draft: Draft, sketch: Sketch, radius_factors: Floats, margins: Floats, times: Floats
 ) -> Forecast:
-    """The factors apply to all of each radius but the part that is due to `doubts`."""
+    """The factors apply to all of each radius but the part that is due to `margins`."""
     origin, grid = draft.trail[-1], times_of(len(sketch.path))
     before = np.minimum((times / SAMPLE_PERIOD).astype(int), len(grid) - 1)
     onward = (times / SAMPLE_PERIOD - before)[:, None]
 
     def at_times(steps: NDArray[Any], start: float) -> NDArray[Any]:
         """`start` is the value at time 0, as a share of that at the first step."""
-        steps = np.concatenate([start * steps[:1], steps])
-        return np.asarray(steps[before] + onward * (steps[before + 1] - steps[before]))
+        parts = np.concatenate([start * steps[:1], steps]).view(float)  # complex is slower
+        earlier, later = parts.take(before, axis=0), parts[1:].take(before, axis=0)
+        return np.asarray(earlier + onward * (later - earlier)).view(steps.dtype)
 
     weights, means, variances, elongations = sketch.mixture
     radii = sketch.mixture.radii(sketch.path)
-    doubts = np.minimum(doubts, radii)
-    radii = np.hypot(np.sqrt(radii**2 - doubts**2) * radius_factors, doubts)
+    margins = np.minimum(margins, radii)
+    radii = np.hypot(np.sqrt(radii**2 - margins**2) * radius_factors, margins)
     r90 = np.interp(times, np.append(0, grid), np.append(math.sqrt(AT_ONCE) * radii[0], radii))
     left = np.interp(times, grid, draft.left[: len(grid)])
     moves = np.diff(sketch.path, prepend=0)

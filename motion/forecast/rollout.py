@@ -16,8 +16,8 @@ from trodden.motion.forecast.spatial_index import (
     newest,
     sector_of,
 )
-from trodden.motion.forecast.trail import scaled
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled
 from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
 
 # How long each difference between the person and a remembered person lasts.

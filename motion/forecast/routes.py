@@ -40,10 +40,10 @@ class Sketch(NamedTuple):
 
 
 def sketch_of(
-    draft: Draft, mixture: Mixture, doubts: Floats, floor: Floor | None, memory: RouteMemory
+    draft: Draft, mixture: Mixture, margins: Floats, floor: Floor | None, memory: RouteMemory
 ) -> Sketch:
-    """`doubts` are what the calibration cannot know of, as a radius at each step."""
-    widening = 2 * (doubts[:, None] / R90_IN_SIGMAS) ** 2
+    """`margins` are radii, one for each step, for what the calibration cannot know of."""
+    widening = 2 * (margins[:, None] / R90_IN_SIGMAS) ** 2
     if floor:
         followed = floor.followed(mixture.means)
         widening = widening + abs(followed - mixture.means) ** 2  # walked some other way, then

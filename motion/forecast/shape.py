@@ -14,8 +14,9 @@ from trodden.motion.forecast.correction import gates_of
 from trodden.motion.forecast.draft import Draft
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
 from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
-from trodden.motion.forecast.trail import QUICK, STANDING, TOP_WALKING_SPEED, USUAL, scaled, squared
+from trodden.motion.forecast.trail import QUICK, STANDING, TOP_WALKING_SPEED, USUAL
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 BUNDLE, WIDE, STAY = range(3)  # the kinds of Gaussian

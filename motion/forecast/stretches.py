@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.draft import Draft
 from trodden.motion.forecast.scorecard import SCORED_STEPS
 from trodden.motion.forecast.spatial_index import NONE, STRIDE
-from trodden.motion.forecast.trail import TRAIL_LENGTH, as_points, lead_in
+from trodden.motion.forecast.trail import TRAIL_LENGTH, lead_in
+from trodden.motion.points import as_points
 from trodden.motion.records import Cluster, Ints, Points, Record, layout
 
 LEG = 6 * STRIDE  # clusters that enter the memory together

@@ -1,11 +1,9 @@
-"""A person's last few seconds, in the one form that learning and forecasting share.
-
-Throughout this package a point or a velocity is a complex number, x + iy.
-"""
+"""A person's last few seconds, in the one form that learning and forecasting share."""
 
 import numpy as np
 
 from trodden.motion.jit import kernel
+from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 TRAIL_LENGTH = 8  # positions, SAMPLE_PERIOD apart
@@ -29,29 +27,6 @@ def _smoothers() -> Points:
 
 
 SMOOTHERS = _smoothers()
-
-
-def as_points(xy: Floats) -> Points:
-    return np.ascontiguousarray(xy, np.float64).view(np.complex128)[..., 0]
-
-
-def as_xy(points: Points) -> Floats:
-    return np.ascontiguousarray(points)[..., None].view(np.float64)
-
-
-@kernel
-def squared(vector: complex) -> float:
-    return vector.real * vector.real + vector.imag * vector.imag
-
-
-@kernel
-def scaled(vector: complex, factor: float) -> complex:
-    """For inner loops, since numba's `*` would make the factor complex first."""
-    return complex(vector.real * factor, vector.imag * factor)
-
-
-def lengths_of(vectors: Points) -> Floats:
-    return np.asarray(np.abs(vectors), np.float64)
 
 
 def times_of(steps: int) -> Floats:

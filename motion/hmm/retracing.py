@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.memory import SERIALS_PER_SECOND
 from trodden.motion.forecast.spatial_index import STRIDE, Sample
-from trodden.motion.forecast.trail import as_xy
+from trodden.motion.points import as_xy
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
 
 RETRACED_ID = np.iinfo(np.int64).min  # no tracker gives it

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from trodden.motion.forecast.mixture import Mixture, variance_along
-from trodden.motion.forecast.trail import scaled, squared
 from trodden.motion.jit import kernel
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import Floats, Points
 
 LIVE_HORIZON = 20.0  # s for which tracked people are forecast

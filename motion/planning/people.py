@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from trodden.motion.forecast.forecaster import Forecast
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
 from trodden.motion.planning.encounters import LIVE_HORIZON
+from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.tiles import Bounds, bounds_of

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trodden.motion.forecast.trail import scaled
 from trodden.motion.jit import kernel
 from trodden.motion.planning.encounters import LIVE_HORIZON
+from trodden.motion.points import scaled
 from trodden.motion.records import Floats, Ints, Points
 from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import COMPASS

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import as_points
+from trodden.motion.points import as_points
 from trodden.motion.records import ESTIMATE, Estimate, Ints, Points
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.frames import transformed

@@ -14,6 +14,7 @@ Bounds: TypeAlias = tuple[float, float, float, float]  # least x and y, greatest
 Counts: TypeAlias = NDArray[np.uint32]
 
 ABSENT = -1
+NOWHERE: Bounds = (np.inf, np.inf, -np.inf, -np.inf)
 CENTRE = 0.5 + 0.5j  # of a cell, from its corner
 AROUND = np.array([complex(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import as_points, as_xy
 from trodden.motion.forgotten import Forgotten
 from trodden.motion.lock import FairLock
+from trodden.motion.points import as_points, as_xy
 from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
 from trodden.motion.traffic.counting import Counting

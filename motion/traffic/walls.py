@@ -3,6 +3,7 @@
 import numpy as np
 
 from trodden.motion.forgotten import NEVER, Forgotten
+from trodden.motion.jit import kernel
 from trodden.motion.records import Flags, Ints, Points
 from trodden.motion.tables import Sheet, Table, Tables
 from trodden.motion.traffic.field_of_view import FieldOfView
@@ -10,9 +11,11 @@ from trodden.motion.traffic.fingerprint import Fingerprint
 from trodden.motion.traffic.tiles import (
     ABSENT,
     CENTRE,
+    NOWHERE,
     Bounds,
     Counts,
     Tiles,
+    bounds_of,
     cells_holding,
     floor,
 )
@@ -44,6 +47,12 @@ class Walls:
         cells = floor((stored["x"] + 1j * stored["y"]) / CELL)
         self._write(cells, np.minimum(values, (CERTAIN, LAST_SECOND)))
 
+    @property
+    def extent(self) -> Bounds:
+        """A rectangle that holds every wall."""
+        side, tiles = self.grid.side * CELL, self.grid.tiles
+        return bounds_of(side * (tiles + CENTRE), side / 2) if len(tiles) else NOWHERE
+
     def sheets(self) -> list[Sheet]:
         cells, ground = self.grid.cells(), self._floor.cells()
         (evidence, changed), centres = self.grid.read(cells).T, np.round((cells + CENTRE) * CELL, 6)
@@ -59,6 +68,10 @@ class Walls:
         """The centres of the solid cells: all, or those in and near a rectangle."""
         cells = self.grid.cells() if bounds is None else self._cells_within(bounds)
         return np.asarray((cells[self.grid.read(cells)[:, EVIDENCE] >= SOLID] + CENTRE) * CELL)
+
+    def draw(self, grid: Flags, corner: complex) -> None:
+        """Mark the solid cells in a grid whose corner is counted in cells."""
+        _draw(self.grid.tiles * self.grid.side - corner, self.grid.values, grid)
 
     def merge(self, other: "Walls", forgotten: Forgotten) -> bool:
         """Each cell follows whoever last saw it appear or go. Returns whether any changed."""
@@ -117,6 +130,15 @@ class Walls:
         self.grid.values[tiles[held], :, rows[held], columns[held]] = values[held]
         self.version += bool(is_change and held.any())
         return bool(held.any())
+
+
+@kernel
+def _draw(corners: Points, tiles: Counts, grid: Flags) -> None:
+    for tile, corner in enumerate(corners):
+        left, bottom = int(corner.real), int(corner.imag)
+        for row in range(max(-bottom, 0), min(TILE_SIDE, grid.shape[0] - bottom)):
+            for column in range(max(-left, 0), min(TILE_SIDE, grid.shape[1] - left)):
+                grid[bottom + row, left + column] = tiles[tile, EVIDENCE, row, column] >= SOLID
 
 
 def _is_seen_through(centres: Points, view: FieldOfView) -> Flags:

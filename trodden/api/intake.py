@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.actors.learner import Learner, field_of_view
-from trodden.motion.forecast.trail import as_points
 from trodden.motion.model import Model
+from trodden.motion.points import as_points
 from trodden.motion.records import Flags, Position
 from trodden.motion.traffic.fingerprint import FEWEST, Fingerprint
 from trodden.motion.traffic.walls import Walls

@@ -6,7 +6,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.transforms import ScaledTranslation
 
-from trodden.motion.forecast.trail import as_xy
+from trodden.motion.points import as_xy
 from trodden.motion.records import Points
 from trodden.motion.traffic.flows import Flows
 from trodden.motion.traffic.tiles import CENTRE

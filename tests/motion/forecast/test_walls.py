@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.motion.forecast.walkers import STRAIGHT, arriving, clusters_of, until, walk
-from trodden.motion.forecast.obstacles import FloorPlan
+from trodden.motion.forecast.obstacles import FloorPlan, _clearances
 from trodden.motion.model import Model
 from trodden.motion.planning.occupancy import Grid, occupancy
 
@@ -88,3 +88,38 @@ def test_a_maps_walls_keep_their_place_at_any_resolution(resolution):
     plan = FloorPlan.of(occupied, resolution, -1.234 + 5.678j)
     middle = (np.argwhere(plan.occupied).mean(axis=0) @ [1j, 1] + plan.corner + 0.5 + 0.5j) / 10
     assert abs(middle - (-1.234 + 5.678j + (33.5 + 20.5j) * resolution)) < 0.12
+
+
+def test_clearances_are_a_kings_moves_to_the_nearest_wall():
+    walls = np.zeros((30, 40), bool)
+    walls[1:-1, 1:-1] = np.random.default_rng(0).random((28, 38)) < 0.004
+    gaps = abs(np.indices(walls.shape).reshape(2, -1, 1) - np.argwhere(walls).T[:, None])
+    assert (_clearances(walls).ravel() == gaps.max(axis=0).min(axis=1)).all()
+
+
+@pytest.mark.parametrize("source", ["seen", "map"])
+def test_a_forecast_heeds_what_has_changed_since_the_last(source):
+    model = model_with(ACROSS, source)
+
+    def passes():
+        return model.forecast(arriving(6), until(8)).positions[-1, 0] > 10
+
+    assert not passes()
+    model.forecaster.learn(clusters_of([walk(STRAIGHT, np.random.default_rng(0))]), np.arange(1))
+    assert passes()
+    model.forecaster.forget((-50, -50, 50, 50))
+    assert not passes()
+    model.floor_plan = None
+    model.traffic.forget((-50, -50, 50, 50))
+    assert passes()
+
+
+def test_earlier_forecasts_elsewhere_change_nothing():
+    walls = np.concatenate([ACROSS + 40j * copy for copy in range(-5, 6)])
+    asked = model_with(walls, "seen")
+    for y in (0, 30, -25, 150, 0):
+        history = arriving(7 + 1j * y, 1.2 * np.exp(0.7j))
+        fresh = model_with(walls, "seen").forecast(history, until(8))
+        assert asked.forecast(history, until(8)).mixture.rows() == pytest.approx(
+            fresh.mixture.rows()
+        )
