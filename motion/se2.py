@@ -27,14 +27,15 @@ class SE2(NamedTuple):
         return self.position + point * self.rotation
 
     def compose(self, inner: "SE2") -> "SE2":
-        return SE2(self.apply(inner.position), self.heading + inner.heading)
+        position, heading = self
+        return SE2(position + inner.position * cmath.rect(1, heading), heading + inner.heading)
 
     def inverse(self) -> "SE2":
         return SE2(-self.position * self.rotation.conjugate(), -self.heading)
 
     def to(self, other: "SE2") -> "SE2":
         """The motion from here to `other`, as seen from here."""
-        shift = (other.position - self.position) * self.rotation.conjugate()
+        shift = (other.position - self.position) * cmath.rect(1, -self.heading)
         return SE2(shift, math.remainder(other.heading - self.heading, math.tau))
 
     def scaled(self, factor: float) -> "SE2":
@@ -42,6 +43,12 @@ class SE2(NamedTuple):
         half = self.heading / 2
         stretch = math.sin(factor * half) / math.sin(half) if half else factor
         return SE2(self.position * cmath.rect(stretch, (factor - 1) * half), factor * self.heading)
+
+    def is_near(self, other: "SE2", distance: float, turn: float) -> bool:
+        return (
+            abs(other.position - self.position) <= distance
+            and abs(math.remainder(other.heading - self.heading, math.tau)) <= turn
+        )
 
     def is_within(self, distance: float, turn: float) -> bool:
         return abs(self.position) <= distance and abs(self.heading) <= turn

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
 STX, ACK, NAK = b"\x02", b"\x06", b"\x15"
 REPLY = 0x80  # added to the address and to the command
@@ -92,7 +91,7 @@ class Parser:
             self._buffer += data[offset : offset + MAX_PAYLOAD]
             self._note_headers()
             while self._candidates and self._candidates[0][0] <= len(self._buffer):
-                if telegram := self._calibration(*self._candidates.pop(0)):
+                if telegram := self._judge(*self._candidates.pop(0)):
                     telegrams.append(telegram)
             self._drop_spent_bytes()
         return telegrams
@@ -106,7 +105,7 @@ class Parser:
         self._candidates.sort()
         self._searched = max(self._searched, len(self._buffer) - HEADER_BYTES + 1)
 
-    def _calibration(self, end: int, start: int) -> Telegram | None:
+    def _judge(self, end: int, start: int) -> Telegram | None:
         frame = bytes(self._buffer[start:end])
         if crc(frame[:-CRC_BYTES]) != int.from_bytes(frame[-CRC_BYTES:], "little"):
             # A false header within another frame's data is no sign of damage.
@@ -125,13 +124,15 @@ class Parser:
 
 
 def crc(data: bytes) -> int:
-    """SICK's checksum is linear: the XOR of one weight for each bit that is set."""
-    bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
-    return int(np.bitwise_xor.reduce(bits * _BIT_WEIGHTS[-len(bits) :]))
+    """SICK's checksum is linear: each of its bits is the parity of some of the data's."""
+    bits, checksum = int.from_bytes(data), 0
+    for mask in _MASKS:
+        checksum = checksum << 1 | (bits & mask).bit_count() & 1
+    return checksum
 
 
-def _bit_weights() -> NDArray[np.uint16]:
-    """For the longest frame; a shorter one takes the tail.
+def _masks() -> list[int]:
+    """For each bit from the highest, over the longest frame; a shorter one takes the tail.
 
     The register shifts once per byte. A byte enters its low half, then one shift later its high.
     """
@@ -141,10 +142,11 @@ def _bit_weights() -> NDArray[np.uint16]:
         doubled = powers[-1] << 1
         powers.append(doubled ^ POLYNOMIAL if doubled >> 16 else doubled)
     table = np.array(powers, np.uint16)
-    shifts = np.arange(size)[::-1, None] + np.arange(8)
+    shifts = np.arange(size)[::-1, None] + np.arange(8)[::-1]
     as_low_half, as_high_half = table[shifts], table[shifts + 7]
     as_high_half[-1] = 0
-    return np.ravel(as_low_half ^ as_high_half)
+    weights = np.ravel(as_low_half ^ as_high_half)
+    return [int.from_bytes(np.packbits(weights >> bit & 1).tobytes()) for bit in range(15, -1, -1)]
 
 
-_BIT_WEIGHTS = _bit_weights()
+_MASKS = _masks()

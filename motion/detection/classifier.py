@@ -23,6 +23,7 @@ WIDTH = 1.4  # m across which they are taken
 DEPTHS = (0.6, 0.12)  # m; each is clipped twice, to show the surroundings and the surface itself
 CHANNELS = 5
 STRIDE = 2
+BLOCK = 4  # units; a hidden layer has a multiple of this
 
 
 class Network(NamedTuple):
@@ -84,7 +85,9 @@ def log_odds(network: Network, inputs: Singles) -> Singles:
         values = _layer(network.first, inputs[k], STRIDE * CHANNELS)
         values = _layer(network.second, values, STRIDE * len(network.first))
         values = _layer(network.third, values, len(values))
-        odds[k] = _affine(network.fourth[0], values)
+        odds[k] = network.fourth[0, -1]
+        for i in range(len(values)):
+            odds[k] += network.fourth[0, i] * values[i]
     return odds
 
 
@@ -95,15 +98,21 @@ def _layer(weights: Singles, inputs: Singles, shift: int) -> Singles:
     outputs = np.empty(((len(inputs) - window) // shift + 1) * units, np.float32)
     for place in range(len(outputs) // units):
         values = inputs[place * shift : place * shift + window]
-        for unit in range(units):
-            outputs[place * units + unit] = max(_affine(weights[unit], values), 0)
+        for unit in range(0, units, BLOCK):
+            totals = _four_sums(weights, unit, values)
+            for k in range(BLOCK):
+                outputs[place * units + unit + k] = max(totals[k], 0)
     return outputs
 
 
 @numba.njit(fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
-def _affine(weights: Singles, values: Singles) -> np.float32:
-    """It may add in any order, and so eight at a time."""
-    total: np.float32 = weights[-1]
+def _four_sums(weights: Singles, unit: int, values: Singles) -> tuple[np.float32, ...]:
+    """Four units share each load. They may add in any order, and so eight at a time."""
+    a, b, c, d = weights[unit], weights[unit + 1], weights[unit + 2], weights[unit + 3]
+    first, second, third, fourth = a[-1], b[-1], c[-1], d[-1]
     for i in range(len(values)):
-        total += weights[i] * values[i]
-    return total
+        first += a[i] * values[i]
+        second += b[i] * values[i]
+        third += c[i] * values[i]
+        fourth += d[i] * values[i]
+    return first, second, third, fourth

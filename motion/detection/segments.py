@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm
 from trodden.motion.records import Flags, Floats, Ints, Record, layout
 from trodden.motion.scans.background import Novelty
 from trodden.motion.scans.sweep import JOIN, Sweep, are_joined
@@ -117,7 +118,7 @@ def _foreground(sweep: Sweep, novelty: Floats, on_robot: Flags) -> Ints:
     kept = start = 0
     while start < count:
         stop = _surface_end(sweep, beams[:count], start)
-        whole = abs(sweep.points[beams[stop - 1]] - sweep.points[beams[start]]) < WIDEST_SEGMENT
+        whole = norm(sweep.points[beams[stop - 1]] - sweep.points[beams[start]]) < WIDEST_SEGMENT
         for i in beams[start:stop]:
             whole &= novelty[i] <= STATIC
         for k in range(start, stop):
@@ -133,7 +134,7 @@ def _segment(sweep: Sweep, novelty: Novelty, on_robot: Flags, segments: NDArray[
     count = start = 0
     while start < len(beams):
         stop = _surface_end(sweep, beams, start)
-        span = abs(sweep.points[beams[stop - 1]] - sweep.points[beams[start]])
+        span = norm(sweep.points[beams[stop - 1]] - sweep.points[beams[start]])
         parts = min(int(span / WIDEST_SEGMENT) + 1, stop - start) if span < WIDEST_GROUP else 0
         for part in range(parts):
             first = start + (stop - start) * part // parts
@@ -152,9 +153,9 @@ def _describe(segment: Segment, sweep: Sweep, novelty: Novelty, beams: Ints) -> 
         distance += sweep.ranges[i] * share
         score, age = score + novelty.score[i] * share, age + novelty.age[i] * share
     spacing = distance * sweep.step
-    width = abs(sweep.points[beams[-1]] - sweep.points[beams[0]]) + min(spacing, LEG_WIDTH)
+    width = norm(sweep.points[beams[-1]] - sweep.points[beams[0]]) + min(spacing, LEG_WIDTH)
     behind = 0.3 * min(width, BODY_WIDTH)  # a round thing's centre is, from its returns
-    segment["centre"] = sweep.origin + ray * (1 + behind / abs(ray))
+    segment["centre"] = sweep.origin + ray * (1 + behind / norm(ray))
     segment["width"], segment["range"], segment["shape"] = width, distance, math.nan
     segment["novelty"], segment["age"] = score, age
     segment["size"] = len(beams) / max(FULL_WIDTH / spacing, 1.5)
@@ -168,7 +169,7 @@ def _pair(segments: NDArray[Segment], detections: NDArray[Detection]) -> int:
         for ahead in range(min(PAIR_REACH + 1, len(segments))):
             j = (i + ahead) % len(segments)  # a full circle has a seam
             a, b, detection = segments[i], segments[j], detections[count]
-            width = abs(a["centre"] - b["centre"]) + (a["width"] + b["width"]) / 2
+            width = norm(a["centre"] - b["centre"]) + (a["width"] + b["width"]) / 2
             if width > WIDEST_PERSON or (ahead and min(a["size"], b["size"]) < SLIVER):
                 continue
             whole = min(max((width - LEG_WIDTH) / (BODY_WIDTH - LEG_WIDTH), 0.0), 1.0)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import Flags, Ints, Points, Record, layout
 from trodden.motion.scans.beams import LocalScan
 from trodden.motion.scans.sweep import are_joined
@@ -48,14 +49,14 @@ def _extract(
     beams, points = np.empty(len(scan.ranges), np.int64), np.empty(len(scan.ranges), np.complex128)
     returns = 0
     for i in range(len(beams)):
-        beams[returns], points[returns] = i, scan.ranges[i] * scan.rays[i]
+        beams[returns], points[returns] = i, scaled(scan.rays[i], scan.ranges[i])
         returns += scan.ranges[i] < math.inf
     beams, points = beams[:returns], points[:returns]
     count, start, previous, on_surface = 0, 0, complex(math.inf, 0), False
     for i in range(returns):
         point, weight = points[i], 0.0
         normal = 0j
-        if abs(point - previous) > SPACING:
+        if norm(point - previous) > SPACING:
             normal = _normal(points, i, 1.0)
             normal = normal if normal != 0 else _normal(points, i, 0.5)
         if normal != 0:
@@ -79,15 +80,15 @@ def _post(scan: LocalScan, beams: Ints, points: Points) -> tuple[complex, float]
     """The centre of a small thing and its weight, which is 0 if part of it may be hidden."""
     first, last, ranges = beams[0], beams[-1], scan.ranges
     cut = first == 0 or last == len(ranges) - 1
-    width = abs(points[-1] - points[0])
+    width = norm(points[-1] - points[0])
     if cut or width > WIDEST_POST or ranges[first - 1] < ranges[first]:
         return 0j, 0.0
     if ranges[last + 1] < ranges[last]:
         return 0j, 0.0
     mean = 0j
     for point in points:
-        mean += point / len(points)
-    return mean * (1 + width / 3 / abs(mean)), POST_WEIGHT * min(len(points) / 3, 1.0)
+        mean += scaled(point, 1 / len(points))
+    return mean * (1 + width / 3 / norm(mean)), POST_WEIGHT * min(len(points) / 3, 1.0)
 
 
 @kernel
@@ -97,7 +98,7 @@ def _normal(points: Points, i: int, scale: float) -> complex:
     if first < 0 or last < 0:
         return 0j
     chord = points[last] - points[first]
-    normal = chord * 1j / abs(chord)
+    normal = scaled(chord * 1j, 1 / norm(chord))
     for j in range(first, last):
         if not abs(((points[j] - points[first]) * normal.conjugate()).real) < scale * FLATNESS:
             return 0j
@@ -108,14 +109,8 @@ def _normal(points: Points, i: int, scale: float) -> complex:
 def _reach(points: Points, i: int, way: int, distance: float) -> int:
     """The first return that is so far from `i` along an unbroken surface, or -1."""
     j = i + way
-    while 0 <= j < len(points) and _is_near(points[j], points[j - way], LONGEST_GAP):
-        if not _is_near(points[j], points[i], distance):
+    while 0 <= j < len(points) and squared(points[j] - points[j - way]) < LONGEST_GAP**2:
+        if squared(points[j] - points[i]) >= distance * distance:
             return j
         j += way
     return -1
-
-
-@kernel
-def _is_near(a: complex, b: complex, distance: float) -> bool:
-    """Several times as fast as `abs`."""
-    return (a.real - b.real) ** 2 + (a.imag - b.imag) ** 2 < distance * distance

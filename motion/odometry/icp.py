@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
 from trodden.motion.odometry.landmarks import CELL, Index, nearest
+from trodden.motion.points import norm
 from trodden.motion.records import Floats
 
 SIGMA = 0.05  # m; the residual of a good match, and the last scale of the robust kernel
@@ -84,7 +85,7 @@ def _linearise(
             continue
         landmark = index.rows[found]
         gap, normal = landmark["point"] - point, landmark["normal"]
-        residual = abs((gap * normal.conjugate()).real if normal != 0 else abs(gap)) / scale
+        residual = abs((gap * normal.conjugate()).real if normal != 0 else norm(gap)) / scale
         weight = feature["weight"] * math.sqrt(landmark["weight"])
         weight /= (1 + residual * residual / 2) ** 2
         score += weight

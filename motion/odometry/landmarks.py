@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
+from trodden.motion.points import norm, squared
 from trodden.motion.records import Flags, Record, layout
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, Sweep, look_now
 
@@ -75,11 +76,10 @@ def nearest(index: Index, point: complex, normal: complex, rings: int) -> int:
         for row in range(y - rings, y + rings + 1):
             found = int(index.cells[column % SIDE, row % SIDE])
             if found >= 0:
-                gap = index.rows[found]["point"] - point
-                squared = gap.real * gap.real + gap.imag * gap.imag
+                gap = squared(index.rows[found]["point"] - point)
                 alike = normal == 0 or (index.rows[found]["normal"] * normal.conjugate()).real > 0.7
-                if alike and squared < least:
-                    best, least = found, squared
+                if alike and gap < least:
+                    best, least = found, gap
     return best
 
 
@@ -87,7 +87,7 @@ def nearest(index: Index, point: complex, normal: complex, rings: int) -> int:
 def _compare(rows: NDArray[Landmark], sweep: Sweep, reach: float) -> tuple[float, float]:
     present = gone = 0.0
     for landmark in rows:
-        distance = abs(landmark["point"] - sweep.origin)
+        distance = norm(landmark["point"] - sweep.origin)
         is_post = landmark["normal"] == 0  # its centre lies behind its returns
         width = max(TOLERANCE / 2, distance * sweep.step / 2)
         seen = look_now(sweep, landmark["point"], width, TOLERANCE * (1 + is_post))
@@ -124,7 +124,7 @@ def _add(
         if count == CAPACITY or not wanted or index.cells[_cell(point)] >= 0:
             continue
         twin = nearest(index, point, normal, 1)
-        if twin < 0 or abs(index.rows[twin]["point"] - point) > CELL:
+        if twin < 0 or norm(index.rows[twin]["point"] - point) > CELL:
             landmark = index.rows[count]
             landmark["point"], landmark["normal"] = point, normal
             landmark["weight"], landmark["mileage"] = gain, mileage

@@ -103,7 +103,7 @@ class Localiser:
                 self.latencies[name].add(t, odometry.pose.heading, given.pose.heading)
             monitor.check(t, given.pose, odometry, steady)
         self.is_sure, self.has_jumped = monitor.is_sure, monitor.jumps != jumps
-        if not self._stopped_at[1].to(odometry.pose).is_within(*SURPRISE):
+        if not self._stopped_at[1].is_near(odometry.pose, *SURPRISE):
             self._stopped_at = t, odometry.pose
         if monitor.is_tied:
             return None

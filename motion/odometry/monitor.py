@@ -58,13 +58,13 @@ class PoseMonitor:
             self.tie = given.compose(anchor.inverse())
         placed = self.tie.compose(anchor)
         error = placed.to(given)
-        self.stayed = anchor.to(robot).is_within(*creep)
+        self.stayed = anchor.is_near(robot, *creep)
         slips = self._has_slipped(given, dt, steady)
         self.agrees = self.stayed and steady and not slips and error.is_within(*gate)
         if self.agrees:
             self._agreed_at, self._rival = t, None
             # A sudden correction is made at once, or people would seem to walk along with it.
-            sudden = not self._error.to(error).is_within(*creep)
+            sudden = not self._error.is_near(error, *creep)
             taken = error if sudden else error.scaled(-math.expm1(-dt / FOLLOWING[0]))
             self._error, self.jumps = taken.to(error), self.jumps + sudden
             self._taken = self._taken if sudden else self._taken.compose(taken)
@@ -90,7 +90,7 @@ class PoseMonitor:
 
     def _consider(self, given: SE2, anchor: SE2, gate: tuple[float, float]) -> None:
         tie = given.compose(anchor.inverse())
-        if not (self._rival and self._rival[1].compose(anchor).to(given).is_within(*gate)):
+        if not (self._rival and self._rival[1].compose(anchor).is_near(given, *gate)):
             self._rival = self._t, tie
         elif self._t - self._rival[0] >= PROBATION:
             self.tie, self._rival, self.jumps = tie, None, self.jumps + 1

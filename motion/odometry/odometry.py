@@ -8,6 +8,7 @@ from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
 from trodden.motion.odometry.icp import Fit, Placement, align, place
 from trodden.motion.odometry.landmarks import LandmarkMap
+from trodden.motion.points import squared
 from trodden.motion.records import Flags, Floats, Points
 from trodden.motion.se2 import SE2
 
@@ -64,7 +65,7 @@ class Odometry:
         if self._pose_changed:
             self._given, self._by_poses = given, change and self.anchor.compose(change)
         self._settle(self._placed(self._by_poses or self._coasted) if self._follows_poses else None)
-        return not self._coasted.to(self.pose).is_within(*SURPRISE)
+        return not self._coasted.is_near(self.pose, *SURPRISE)
 
     def refine(self, features: NDArray[Feature], people: Points) -> None:
         """Match the scan's features, but for those on `people`, to the landmarks."""
@@ -75,8 +76,9 @@ class Odometry:
         if still:
             guess = guess._replace(velocity=0j, turn_rate=0.0)
         expected = align(features, index, guess, 0 if still else FINE, 0.0)
-        best = self._search(features, guess, expected)
-        overruled = best.score > expected.score + (QUORUM if still else QUORUM / 2)
+        needed = expected.score + (QUORUM if still else QUORUM / 2)
+        best = self._search(features, guess, needed) or expected
+        overruled = best.score > needed
         fit = best if overruled else expected
         self._follows_poses = not (still and overruled)
         self.score, self.constraint = fit.score, fit.constraint
@@ -100,11 +102,11 @@ class Odometry:
         _to_tracker_frame(features, self.placement)
         self.landmarks.update(features, static, dt, self._mileage)
 
-    def _search(self, features: NDArray[Feature], guess: Placement, expected: Fit) -> Fit:
-        """The best fit from any plausible start."""
+    def _search(self, features: NDArray[Feature], guess: Placement, needed: float) -> Fit | None:
+        """The best fit from any plausible start, unless none could score what is `needed`."""
         index, total = self.landmarks.index, float(features["weight"].sum())
-        if expected.score > total - QUORUM / 2:
-            return expected
+        if needed > total:
+            return None
         coasted = self._placed(self._coasted)
         fits = [align(features, index, start, COARSE, 0.0) for start in {guess: 0, coasted: 0}]
         if max(fit.score for fit in fits) < max(POOR_FIT * self.score, total / 3):
@@ -147,8 +149,7 @@ def _ignore_people(features: NDArray[Feature], at: Placement, people: Points) ->
     for feature in features:
         point, _ = place(feature, at)
         for person in people:
-            gap = point - person
-            if gap.real * gap.real + gap.imag * gap.imag < PERSON_RADIUS * PERSON_RADIUS:
+            if squared(point - person) < PERSON_RADIUS * PERSON_RADIUS:
                 feature["weight"] = 0.0
 
 

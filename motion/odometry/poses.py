@@ -107,4 +107,4 @@ class PoseHistory:
         before, reach = self._poses[earlier].to(last), (dt + STAMP_SLACK) / span
         distance = JUMP[0] + abs(before.position) * reach + TOP_ACCELERATION[0] * dt * dt
         turn = JUMP[1] + abs(before.heading) * reach + TOP_ACCELERATION[1] * dt * dt
-        return not last.to(pose).is_within(distance, turn)
+        return not last.is_near(pose, distance, turn)

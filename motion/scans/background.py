@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.records import Flags, Floats, Record, layout
-from trodden.motion.scans.sweep import NO_ECHO, OCCUPIED, UNSEEN, Sweep, look
+from trodden.motion.scans.sweep import NO_ECHO, OCCUPIED, UNSEEN, Sweep, Window, look, window_on
 
 PERIODS = (12.0, 1.5, 0.19)  # s between the scans kept in each tier
 DEPTH = 8  # scans in a tier
@@ -57,7 +57,7 @@ class Background:
         self._written = [0] * len(PERIODS)
 
     def novelty(self, sweep: Sweep) -> Novelty:
-        novelty = Novelty(np.zeros(len(sweep.points)), np.zeros(len(sweep.points)))
+        novelty = Novelty(np.empty(len(sweep.points)), np.empty(len(sweep.points)))
         _vote(self._keyframes, self._ranges, sweep, SURE_REACH * self.reach, novelty)
         return novelty
 
@@ -82,32 +82,42 @@ class Background:
 def _vote(
     keyframes: NDArray[Keyframe], kept: Floats, sweep: Sweep, reach: float, novelty: Novelty
 ) -> None:
-    points = sweep.points
-    empty, silent, occupied = np.zeros(len(points)), np.zeros(len(points)), np.zeros(len(points))
-    oldest = 0.0
+    oldest, ranges = 0.0, kept.reshape(-1)
     for old in keyframes:
         oldest = max(oldest, (sweep.t - old["t"]) * (old["count"] > 0))
-    for k in range(len(keyframes)):
-        old, ranges = keyframes[k], kept[k, : keyframes[k]["count"]]
-        age, turn = sweep.t - old["t"], old["facing"].conjugate()
-        moved = old["origin"] != sweep.origin or old["facing"] != sweep.facing
-        # A fixture is in the old scans too, but a dawdler is only in the latest.
-        weight = 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
-        for i in range(len(points) if len(ranges) else 0):
-            if not sweep.ranges[i] < math.inf or occupied[i] > MOST_VOTES:
+    for i in range(len(sweep.points)):
+        point, distance = sweep.points[i], sweep.ranges[i]
+        empty = silent = occupied = longest = 0.0
+        window, aimed_by = Window(0, 0, 0.0), (0j, 0j, 0.0, 0)
+        for k in range(len(keyframes) if distance < math.inf else 0):
+            old = keyframes[k]
+            origin, facing, step, count = view = (
+                old["origin"],
+                old["facing"],
+                old["step"],
+                old["count"],
+            )
+            if not count:
                 continue
-            error = moved * (POSE_ERROR[0] + POSE_ERROR[1] * sweep.ranges[i])
-            width = max(TOLERANCE[0] + error, moved * sweep.ranges[i] * old["step"] / 2)
-            spot = (points[i] - old["origin"]) * turn
-            seen = look(ranges, old["step"], spot, width, TOLERANCE[1] + error / 2)
+            age, moved = sweep.t - old["t"], origin != sweep.origin or facing != sweep.facing
+            error = moved * (POSE_ERROR[0] + POSE_ERROR[1] * distance)
+            if view != aimed_by:  # which a still scanner need do only once
+                width = max(TOLERANCE[0] + error, moved * distance * step / 2)
+                spot = (point - origin) * facing.conjugate()
+                window, aimed_by = window_on(spot, width, step, count), view
+            first = k * kept.shape[1]
+            in_row = Window(first + window.start, first + window.stop, window.distance)
+            seen = look(ranges, in_row, TOLERANCE[1] + error / 2)
             if seen == OCCUPIED:
-                occupied[i] += weight
-                novelty.age[i] = max(novelty.age[i], age)
+                # A fixture is in the old scans too, but a dawdler is only in the latest.
+                occupied += 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
+                longest = max(longest, age)
+                if occupied > MOST_VOTES:
+                    break
             elif seen == NO_ECHO and moved:  # a thing may echo from here, though not from there
-                silent[i] += NO_ECHO_VOTE * (abs(spot) < reach)
+                silent += NO_ECHO_VOTE * (window.distance < reach)
             elif seen != UNSEEN:
-                empty[i] += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
-    for i in range(len(points)):
-        votes = min(empty[i] + min(silent[i], 1.0), MOST_VOTES)
-        novelty.score[i] = (votes - occupied[i]) / (votes + occupied[i] + 1)
-        novelty.age[i] *= votes == 0
+                empty += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
+        votes = min(empty + min(silent, 1.0), MOST_VOTES)
+        novelty.score[i] = (votes - occupied) / (votes + occupied + 1)
+        novelty.age[i] = longest * (votes == 0)

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Points
 from trodden.motion.se2 import SE2
 
@@ -44,23 +45,35 @@ class LocalScan(NamedTuple):
 def clean(scan: RawScan, body: Outline, max_range: float) -> LocalScan:
     """`body` is the robot's outline in its own frame. Beams that end inside it are unusable."""
     stride = -(-len(scan.ranges) // MOST_BEAMS)
-    order = slice(None, None, stride if scan.step > 0 else -stride)
+    way, step = stride if scan.step > 0 else -stride, abs(scan.step) * stride
     timing = scan.first_delay, scan.beam_period
-    angles, rays, delays = _geometry(scan.first, scan.step, len(scan.ranges), order.step, *timing)
-    nearest = _clear_of_body(angles[0], abs(scan.step) * stride, len(rays), scan.mount, body)
-    ranges = np.where(scan.ranges[order] > nearest, scan.ranges[order], math.nan)
-    ranges[ranges > max_range] = math.inf
-    middle = float(angles[0] + angles[-1]) / 2
-    return LocalScan(middle, abs(scan.step) * stride, ranges, rays, delays)
+    first, last, rays, delays = _geometry(scan.first, scan.step, len(scan.ranges), way, *timing)
+    nearest = _clear_of_body(first, step, len(rays), scan.mount, body)
+    ranges = np.empty(len(rays))
+    _limit(scan.ranges, way, nearest, float(max_range), ranges)
+    return LocalScan((first + last) / 2, step, ranges, rays, delays)
+
+
+@kernel
+def _limit(raw: Floats, way: int, nearest: Floats, furthest: float, ranges: Floats) -> None:
+    for i, distance in enumerate(raw[::way]):
+        usable = distance > nearest[i]
+        ranges[i] = math.nan if not usable else math.inf if distance > furthest else distance
 
 
 @lru_cache(maxsize=16)
 def _geometry(
     first: float, step: float, count: int, stride: int, first_delay: float, beam_period: float
-) -> tuple[Floats, Points, Floats]:
+) -> tuple[float, float, Points, Floats]:
+    """The first and last angle, and each beam's direction and delay."""
     beams = np.arange(count, dtype=np.float64)[::stride]
     angles = first + step * beams
-    return angles, np.exp(1j * angles), first_delay + beam_period * beams
+    return (
+        float(angles[0]),
+        float(angles[-1]),
+        np.exp(1j * angles),
+        first_delay + beam_period * beams,
+    )
 
 
 @lru_cache(maxsize=16)

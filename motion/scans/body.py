@@ -30,7 +30,7 @@ class BodyGrid:
         return on_robot
 
     def learn(self, scan: LocalScan, robot: SE2, on_people: Flags) -> None:
-        if not self._looked_from.to(robot).is_within(*LOOK_EVERY):
+        if not self._looked_from.is_near(robot, *LOOK_EVERY):
             self._looked_from, self._looks = robot, min(self._looks + 1, LOOKS[1])
             gains = np.full_like(self._occupancy, -1 / self._looks)
             _fill(gains, scan, np.where(on_people, 1 / (PATIENCE * LOOKS[1]), 1 / self._looks))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm, scaled
 from trodden.motion.records import Floats, Points
 from trodden.motion.scans.beams import LocalScan
 from trodden.motion.se2 import SE2
@@ -53,31 +54,46 @@ def _deskew(
     for i in range(len(points)):
         turn = turn_rate * scan.delays[i]
         spin = rotation * complex(math.cos(turn), math.sin(turn)) if turn else rotation
-        points[i] = position + velocity * scan.delays[i] + scan.ranges[i] * (scan.rays[i] * spin)
+        points[i] = (
+            position
+            + scaled(velocity, scan.delays[i])
+            + scaled(scan.rays[i] * spin, scan.ranges[i])
+        )
 
 
 @kernel
 def are_joined(a: complex, b: complex, spacing: float) -> bool:
     """Whether two returns are on one surface, where the beams are `spacing` apart."""
-    return abs(a - b) < JOIN + SLANT * spacing
+    return norm(a - b) < JOIN + SLANT * spacing
+
+
+class Window(NamedTuple):
+    """The beams of one scan that pass near a spot. There are none if it is out of view."""
+
+    start: int
+    stop: int
+    distance: float  # to the spot
 
 
 @kernel
-def look(ranges: Floats, step: float, spot: complex, width: float, depth: float) -> int:
-    """What a scan saw within `width` across and `depth` along the beam to a spot.
+def window_on(spot: complex, width: float, step: float, count: int) -> Window:
+    """The spot is in the frame of the middle beam, and `width` is across the beams."""
+    distance, beam = norm(spot), _bearing(spot) / step + (count - 1) / 2
+    if not -0.5 < beam < count - 0.5:
+        return Window(0, 0, distance)
+    half = min(width / (distance * step) + 0.5, WIDEST_WINDOW)
+    return Window(max(math.ceil(beam - half), 0), min(int(beam + half) + 1, count), distance)
 
-    The spot is in the frame of the middle beam. A negative range is a return from a person.
-    """
-    distance, last = math.sqrt(spot.real * spot.real + spot.imag * spot.imag), len(ranges) - 1
-    beam = _bearing(spot) / step + last / 2
-    if not -0.5 < beam < last + 0.5:
-        return UNSEEN
-    window = min(width / (distance * step) + 0.5, WIDEST_WINDOW)
-    person = hidden = silent = False
-    for i in range(max(math.ceil(beam - window), 0), min(int(beam + window), last) + 1):
-        beyond = abs(ranges[i]) - distance
+
+@kernel
+def look(ranges: Floats, window: Window, depth: float) -> int:
+    """What a scan saw within `depth` of a spot. A negative range is a return from a person."""
+    person, hidden, silent = False, window.start == window.stop, False
+    for i in range(window.start, window.stop):
+        seen = ranges[np.uintp(i)]
+        beyond = abs(seen) - window.distance
         if abs(beyond) <= depth:
-            if ranges[i] > 0:
+            if seen > 0:
                 return OCCUPIED
             person = True
         hidden |= beyond < 0
@@ -88,7 +104,7 @@ def look(ranges: Floats, step: float, spot: complex, width: float, depth: float)
 @kernel
 def look_now(sweep: Sweep, point: complex, width: float, depth: float) -> int:
     spot = (point - sweep.origin) * sweep.facing.conjugate()
-    return look(sweep.ranges, sweep.step, spot, width, depth)
+    return look(sweep.ranges, window_on(spot, width, sweep.step, len(sweep.ranges)), depth)
 
 
 @kernel

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.detection.segments import Detection, Segment
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Ints, Record, layout
 from trodden.motion.tracking.evidence import likeness, may_explain
 from trodden.motion.tracking.track import Track
@@ -121,7 +122,7 @@ def _take(track: int, detection: Detection, segments: NDArray[Segment]) -> None:
     first, second = detection["segments"][0], detection["segments"][1]
     segments[first]["owner"] = segments[second]["owner"] = track
     for segment in segments[max(first - 3, 0) : second + 4]:
-        if segment["owner"] < 0 and abs(segment["centre"] - detection["centre"]) < ELBOW_ROOM:
+        if segment["owner"] < 0 and norm(segment["centre"] - detection["centre"]) < ELBOW_ROOM:
             segment["owner"] = track
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trodden.motion.detection.segments import Detection
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm
 from trodden.motion.scans.background import DAWDLE
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, UNSEEN, Sweep, look_now
 from trodden.motion.tracking.track import Track
@@ -53,7 +54,7 @@ def likeness(detection: Detection) -> float:
 def may_explain(track: Track, detection: Detection) -> bool:
     """A track that is hidden, or that moves, must not feed on scraps or on the furniture."""
     if detection["static"]:
-        stays = abs(detection["centre"] - track["position"]) < 0.25
+        stays = norm(detection["centre"] - track["position"]) < 0.25
         legs = detection["shape"] > LEG_LIKE and track["shape"] > LEG_LIKE
         return bool(track["novelty"] < 0.5 and (stays or legs))
     return bool(track["hidden_for"] == 0 or likeness(detection) * detection["size"] > 0.3)
@@ -79,7 +80,7 @@ def observe(track: Track, detection: Detection, residual: float) -> None:
 def retrace(track: Track, detection: Detection, sweep: Sweep) -> None:
     """A thing has really moved if the place where it was is empty. Clutter only seems to."""
     track["mileage"] *= 1 - 1 / LONG_MEMORY
-    gone = abs(track["position"] - track["footprint"])
+    gone = norm(track["position"] - track["footprint"])
     if gone > STRIDE:
         seen = look_now(sweep, track["footprint"], 0.1, 0.2)
         if seen in (EMPTY, NO_ECHO) or gone > 2.3 * STRIDE:
@@ -97,13 +98,13 @@ def miss(track: Track) -> None:
 @kernel
 def log_odds(track: Track, sweep: Sweep) -> float:
     """A shape counts against a person only so far, since some push trolleys."""
-    t, spacing = sweep.t, abs(track["position"] - sweep.origin) * sweep.step
+    t, spacing = sweep.t, norm(track["position"] - sweep.origin) * sweep.step
     w, belief = WEIGHTS, track["looks"] / (track["looks"] + 4)
     novelty, rest = track["novelty"], t - track["resting_since"]
     shape = belief * (w.shape * max(track["shape"], -1.0) + w.paired * track["paired"])
     shape += w.size * track["size"] + w.scrap * max(0.75 - track["size"], 0.0)
     shape += w.coarseness * min(spacing, 0.15)
-    motion = w.novel * max(novelty, 0.0) + w.speed * min(abs(track["pace"]), 1.0)
+    motion = w.novel * max(novelty, 0.0) + w.speed * min(norm(track["pace"]), 1.0)
     motion += w.mileage * track["mileage"]
     motion *= math.exp(-rest / (FADING[1] if track["walked"] else FADING[0]))
     fixed = w.familiar * max(-novelty, 0.0) + w.fixture * track["was_fixture"]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.detection.segments import WIDEST_PERSON, WIDEST_SEGMENT, Detection, Segment
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Floats, Ints
 from trodden.motion.scans.sweep import EMPTY, UNSEEN, Sweep, look_now
 from trodden.motion.tracking import evidence
@@ -78,7 +79,7 @@ def measure(
             continue
         detection = detections[chosen[i]]
         if is_look:
-            evidence.observe(track, detection, abs(detection["centre"] - expected))
+            evidence.observe(track, detection, norm(detection["centre"] - expected))
             evidence.retrace(track, detection, sweep)
         # A fast scanner sees the same swinging leg many times, and must not average it away.
         repeats = ERROR_PERSISTENCE * math.sqrt(detection["variance"]) / since
@@ -89,7 +90,7 @@ def measure(
 
 @kernel
 def _is_vacant(sweep: Sweep, point: complex) -> bool:
-    fine = abs(point - sweep.origin) * sweep.step < 0.12  # or legs could slip between the beams
+    fine = norm(point - sweep.origin) * sweep.step < 0.12  # or legs could slip between the beams
     return fine and look_now(sweep, point, 0.35, 0.35) == EMPTY
 
 
@@ -149,7 +150,7 @@ def _follow(track: Track, mean: Floats, t: float, dt: float) -> None:
     memory = min(t - track["born"] - PACE_TIME / 2, PACE_TIME)
     track["pace"] += dt / max(memory, dt, 0.01) * (velocity - track["pace"])
     track["position"] = position
-    if abs(position - track["resting_place"]) > REST_RADIUS:
+    if norm(position - track["resting_place"]) > REST_RADIUS:
         track["resting_place"], track["resting_since"] = position, t
 
 
@@ -159,8 +160,8 @@ def _has_walked(track: Track, on_robot: complex) -> bool:
     shows_legs = track["paired"] > 0.15 and track["shape"] > 0.5
     if (track["was_fixture"] or track["was_background"]) and not shows_legs:
         return False
-    far = abs(track["position"] - track["origin"]) > WALK[int(track["shape"] < -evidence.LEG_LIKE)]
-    loose = abs(on_robot - track["origin_on_robot"]) > 2 * REST_RADIUS
+    far = norm(track["position"] - track["origin"]) > WALK[int(track["shape"] < -evidence.LEG_LIKE)]
+    loose = norm(on_robot - track["origin_on_robot"]) > 2 * REST_RADIUS
     return bool(far and loose and track["log_odds"] > SURE and track["mileage"] > evidence.MOVED)
 
 
@@ -170,7 +171,7 @@ def _may_be_part(track: Track, tracks: NDArray[Track], t: float) -> bool:
     slight, near = track["size"] < 1, False
     reach = WIDEST_PERSON if slight else WIDEST_SEGMENT
     for other in tracks:
-        near |= other["id"] != 0 and abs(other["position"] - track["position"]) < reach
+        near |= other["id"] != 0 and norm(other["position"] - track["position"]) < reach
     return bool(near and t - track["born"] < LOST_AFTER * (1.5 if slight else 1.0))
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from trodden.motion.detection.segments import Segment, pair
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.landmarks import Index, nearest
+from trodden.motion.points import norm
 from trodden.motion.records import ESTIMATE, Estimate, Flags, Floats, Points
 from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
 from trodden.motion.se2 import SE2
@@ -101,7 +102,7 @@ def _note_fixtures(tracks: NDArray[Track], landmarks: Index, sweep: Sweep, may_s
             found = nearest(landmarks, track["origin"], 0j, 2)
             track["was_fixture"] = found >= 0 and landmarks.rows[found]["weight"] > 0.7
             track["fixture"] = landmarks.rows[found]["point"] if found >= 0 else 0j
-        elif track["was_fixture"] and abs(track["position"] - track["fixture"]) > 1.0:
+        elif track["was_fixture"] and norm(track["position"] - track["fixture"]) > 1.0:
             track["was_fixture"] = look_now(sweep, track["fixture"], 0.05, 0.2) != OCCUPIED
 
 
@@ -138,6 +139,6 @@ def _flag(
         # A leg that comes out of the other's shadow is not novel, yet is just as much theirs.
         beside = 2 * (last - first + 1) if track["walked"] else 0
         for beam in range(max(first - beside, 0), min(last + beside + 1, len(points))):
-            near = abs(points[beam] - track["position"]) < ELBOW_ROOM and novelty[beam] > -0.2
+            near = norm(points[beam] - track["position"]) < ELBOW_ROOM and novelty[beam] > -0.2
             on_movers[beam] |= mover and (near or first <= beam <= last)
             on_legs[beam] |= track["shape"] > LEG_LIKE and first <= beam <= last

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trodden.api.options import settings_from
 from trodden.api.replay import Replay
-from trodden.api.tracking import open_one_recording, rows_of
+from trodden.api.tracking import open_one_recording
 from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
@@ -62,9 +62,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _people_lines(tracks: Tracks) -> str:
+    t, rows = repr(float(tracks.t)), tracks.rows
+    columns = (rows[name].tolist() for name in ("id", "mean", "seen", "confidence"))
     return "".join(
-        f"{t!r},{person},{x:.4f},{y:.4f},{vx:.4f},{vy:.4f},{seen:d},{confidence:.3f}\n"
-        for t, person, x, y, vx, vy, seen, confidence in rows_of(tracks).tolist()
+        f"{t},{person},{x:z.4f},{y:z.4f},{vx:z.4f},{vy:z.4f},{seen:d},{confidence:.3f}\n"
+        for person, (x, y, vx, vy), seen, confidence in zip(*columns, strict=True)
     )
 
 
