@@ -111,7 +111,7 @@ def _follow(places):
     for step, centres in enumerate(places @ [1, 1j]):
         segments["centre"], segments["owner"] = centres, -1
         people.follow(sweep._replace(t=step * DT), segments, SE2(), 1, is_look=True)
-    assert len(people.reported()) == PEOPLE
+    assert len(people.reported(SE2())) == PEOPLE
 
 
 def _stone_soup(places):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 
 CLOCK_CHECK_SCANS = 100  # the first scans, whose stamps show whether the clock runs
+READ_AHEAD = 32  # scans; the reader is much faster while it stays in the CPU's caches
 MAX_SCANS_PER_STAMP = 3  # on average
 MAX_TIME_OFFSET = 5.0  # s
 MAX_MOUNT = 50.0  # m or rad
@@ -59,8 +61,10 @@ class Recording(ABC):
         """Stream the recording from its start. A pose is not `valid` if its scan has no place."""
 
     def messages(self) -> Iterator[Pose | Scan]:
-        for pair in self.placed_scans():
-            yield from pair
+        pairs = self.placed_scans()
+        while batch := list(islice(pairs, READ_AHEAD)):
+            for pair in batch:
+                yield from pair
 
     def note(self, text: str) -> None:
         if text not in self.notes:

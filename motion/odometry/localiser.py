@@ -82,7 +82,7 @@ class Localiser:
             return True
         return False
 
-    def tie_in(self, name: str, t: float, given: PoseReading) -> str | None:
+    def tie_in(self, name: str, t: float, given: PoseReading, is_look: bool) -> str | None:
         """Check a scan's pose. Returns the code of the problem if it cannot be put in the map."""
         odometry, monitor = self.odometry, self._monitor
         if not self._uses_poses:
@@ -93,6 +93,15 @@ class Localiser:
                 self._firm_at = t
             self.is_sure = t - self._firm_at < 1.0
             return None
+        if (
+            not is_look
+            and self.is_sure
+            and given.pose
+            and not given.jumped
+            and monitor.is_recent(t)
+        ):
+            self.has_jumped = False
+            return None  # between looks the odometry only repeats the poses
         jumps = monitor.jumps
         self._unsteady_until = t + 0.5 if given.jumped else self._unsteady_until
         if given.pose is None:

@@ -39,6 +39,10 @@ class PoseMonitor:
         """Whether they may be learnt from."""
         return self.agrees and self._contradicted < PROBATION / 2
 
+    def is_recent(self, t: float) -> bool:
+        """Whether a pose has just borne the tie out."""
+        return 0 <= t - self._agreed_at < STAMP_ERROR
+
     def restart(self) -> None:
         """Take the next pose as it comes."""
         self._agreed_at, self._rival = -math.inf, None

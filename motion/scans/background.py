@@ -61,6 +61,9 @@ class Background:
         _vote(self._keyframes, self._ranges, sweep, SURE_REACH * self.reach, novelty)
         return novelty
 
+    def is_due(self, t: float) -> bool:
+        return t >= min(self._due)
+
     def remember(self, sweep: Sweep, on_people: Flags) -> None:
         """Keep `sweep` if one is due. Returns `on_people` never become background."""
         tier = next((i for i, due in enumerate(self._due) if sweep.t >= due), None)

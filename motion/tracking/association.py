@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trodden.motion.detection.segments import Detection, Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Estimate, Ints, Record, layout
+from trodden.motion.records import Estimate, Ints
 from trodden.motion.tracking.evidence import likeness, may_explain
 from trodden.motion.tracking.track import Track
 
@@ -29,13 +29,7 @@ HIDDEN_COST = 2.0  # for each second unseen
 ELBOW_ROOM = 0.35  # m about a person, in which any segment is theirs
 
 
-class Match(Record):  # type: ignore[misc]
-    """A detection within a track's gate."""
-
-
-MATCH = layout(Match, [("cost", "<f8"), ("track", "<i8"), ("detection", "<i8")])
-
-
+@kernel
 def associate(
     tracks: NDArray[Track],
     predicted: NDArray[Estimate],
@@ -43,11 +37,8 @@ def associate(
     detections: NDArray[Detection],
 ) -> Ints:
     """The detection for each track, or -1. Segments are marked with their owners."""
-    matches = np.empty(MOST_MATCHES * len(tracks), MATCH)
-    by_x = detections["centre"].real.argsort(kind="stable")
-    matches = matches[: _gate(tracks, predicted, detections, by_x, matches)]
     chosen = np.empty(len(tracks), np.int64)
-    _choose(matches, matches["cost"].argsort(kind="stable"), segments, detections, chosen)
+    _choose(_gate(tracks, predicted, detections), segments, detections, chosen)
     return chosen
 
 
@@ -82,38 +73,29 @@ def _cost(estimate: Estimate, detection: Detection) -> float:
 
 
 @kernel
-def _first_beyond(detections: NDArray[Detection], by_x: Ints, least: float) -> int:
-    low, high = 0, len(by_x)
-    while low < high:
-        middle = (low + high) // 2
-        is_before = detections[by_x[middle]]["centre"].real < least
-        low, high = (middle + 1, high) if is_before else (low, middle)
-    return low
-
-
-@kernel
 def _gate(
-    tracks: NDArray[Track],
-    predicted: NDArray[Estimate],
-    detections: NDArray[Detection],
-    by_x: Ints,
-    matches: NDArray[Match],
-) -> int:
-    """List the plausible matches, looking only at detections near each track."""
-    count = 0
+    tracks: NDArray[Track], predicted: NDArray[Estimate], detections: NDArray[Detection]
+) -> Ints:
+    """Rows of track and detection, the likeliest first. Only nearby detections are looked at."""
+    costs = np.empty(MOST_MATCHES * len(tracks))
+    matches, count = np.empty((len(costs), 2), np.int64), 0
+    xs = np.empty(len(detections))
+    for k in range(len(xs)):
+        xs[k] = detections[k]["centre"].real
+    by_x = xs.argsort(kind="mergesort")
+    xs = xs[by_x]
     for i in range(len(tracks)):
         track, mean = tracks[i], predicted[i]["predicted_mean"]
         handicap = HIDDEN_COST * track["hidden_for"] + TENTATIVE_COST * (track["id"] == 0)
-        for k in by_x[_first_beyond(detections, by_x, mean[0] - REACH) :]:
+        for k in by_x[np.searchsorted(xs, mean[0] - REACH) :]:
             detection = detections[k]
             if detection["centre"].real > mean[0] + REACH or count == len(matches):
                 break
             if abs(detection["centre"].imag - mean[1]) < REACH and may_explain(track, detection):
-                match = matches[count]
-                match["cost"] = _cost(predicted[i], detection) + handicap
-                match["track"], match["detection"] = i, k
-                count += match["cost"] < WORST_COST
-    return count
+                costs[count] = _cost(predicted[i], detection) + handicap
+                matches[count, 0], matches[count, 1] = i, k
+                count += costs[count] < WORST_COST
+    return matches[costs[:count].argsort(kind="mergesort")]
 
 
 @kernel
@@ -128,23 +110,22 @@ def _take(track: int, detection: Detection, segments: NDArray[Segment]) -> None:
 
 @kernel
 def _choose(
-    matches: NDArray[Match],
-    order: Ints,
+    matches: Ints,
     segments: NDArray[Segment],
     detections: NDArray[Detection],
     chosen: Ints,
 ) -> None:
     for track in range(len(chosen)):
         chosen[track] = -1
-    for k in order:
-        track, found = matches[k]["track"], matches[k]["detection"]
+    for k in range(len(matches)):
+        track, found = matches[k, 0], matches[k, 1]
         parts = detections[found]["segments"]
         if chosen[track] < 0 and max(segments[parts[0]]["owner"], segments[parts[1]]["owner"]) < 0:
             chosen[track] = found
             _take(track, detections[found], segments)
     # A leg that is left over more likely completes a one-legged track than starts a person.
-    for k in order:
-        track, found = matches[k]["track"], matches[k]["detection"]
+    for k in range(len(matches)):
+        track, found = matches[k, 0], matches[k, 1]
         if chosen[track] < 0:
             continue
         had, parts = detections[chosen[track]]["segments"], detections[found]["segments"]

@@ -89,7 +89,7 @@ def step(
 ) -> None:
     """Apply each in turn, and write its estimate. A scan is associated between halves."""
     # A record does not keep its array alive inside a kernel, so the scratch is made out here.
-    _step(filters, measurements, estimates, predict, update, np.zeros(1, SCRATCH))
+    step_in(filters, measurements, estimates, predict, update, np.zeros(1, SCRATCH))
 
 
 @kernel
@@ -210,7 +210,7 @@ def _start(state: Filter, measurement: Measurement) -> None:
 
 
 @kernel
-def _step(
+def step_in(
     filters: NDArray[Filter],
     measurements: NDArray[Measurement],
     estimates: NDArray[Estimate],
@@ -218,6 +218,7 @@ def _step(
     update: bool,
     scratch: NDArray[Scratch],
 ) -> None:
+    """As `step`, for kernels. `scratch` is one record, zeroed or used."""
     model, mixed = scratch[0]["model"], scratch[0]["mixed"]
     vector, matrix, described = scratch[0]["vector"], scratch[0]["matrix"], -1.0
     for k in range(len(measurements)):

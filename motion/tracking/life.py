@@ -14,7 +14,7 @@ from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Floats, Ints
 from trodden.motion.scans.sweep import EMPTY, UNSEEN, Sweep, look_now
 from trodden.motion.tracking import evidence
-from trodden.motion.tracking.imm import Filter, Measurement
+from trodden.motion.tracking.imm import Filter, Measurement, Scratch
 from trodden.motion.tracking.reidentification import reidentify
 from trodden.motion.tracking.track import Track
 
@@ -35,6 +35,7 @@ class Tables(NamedTuple):
     filters: NDArray[Filter]
     measurements: NDArray[Measurement]
     estimates: NDArray[Estimate]
+    scratch: NDArray[Scratch]
 
 
 @kernel

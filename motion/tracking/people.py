@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import Segment, pair
+from trodden.motion.detection.segments import Detection, Segment, pair
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.landmarks import Index, nearest
 from trodden.motion.points import norm
@@ -16,6 +16,7 @@ from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm, life
 from trodden.motion.tracking.association import ELBOW_ROOM, associate
 from trodden.motion.tracking.evidence import LEG_LIKE, MOVED
+from trodden.motion.tracking.frames import transform
 from trodden.motion.tracking.track import TRACK, Track
 
 MOST_TRACKS = 1024
@@ -29,6 +30,7 @@ class People:
             np.zeros(MOST_TRACKS, imm.FILTER),
             np.zeros(MOST_TRACKS, imm.MEASUREMENT),
             np.zeros(MOST_TRACKS, ESTIMATE),
+            np.zeros(1, imm.SCRATCH),
         )
         self._newborn = np.zeros(1, TRACK)
         self.clear()
@@ -43,19 +45,17 @@ class People:
         """Predict, associate, start new tracks, update, and review."""
         dt, self._t = max(sweep.t - self._t, 0.0), sweep.t
         tables, detections = self._tables, pair(segments)
-        tracks, filters, measurements, estimates = tables
-        count = life.prepare(tables, len(self.tracks), dt)
-        imm.step(filters, measurements[:count], estimates, True, False)
-        chosen = associate(tracks[:count], estimates, segments, detections)
-        life.measure(tables, chosen, detections, sweep, scanner_bit, is_look)
+        count = _match(
+            tables, len(self.tracks), dt, sweep, segments, detections, scanner_bit, is_look
+        )
         if is_look:
             _conceive(self._newborn, sweep.t, scanner_bit)
             count = life.start(tables, count, segments, detections, self._newborn)
-        self.tracks, self.estimates = tracks[:count], estimates[:count]
-        imm.step(filters, measurements[:count], estimates, False, True)
-        if life.review(tables, count, sweep, robot.position, robot.rotation):
+        if count != len(self.tracks):
+            self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
+        if _update(tables, count, sweep, robot.position, robot.rotation):
             for index in np.flatnonzero(self.tracks["id"] == life.EARNT):
-                tracks["id"][index] = estimates["id"][index] = next(self._ids)
+                self.tracks["id"][index] = self.estimates["id"][index] = next(self._ids)
 
     def note_fixtures(self, landmarks: Index, sweep: Sweep, may_slide: bool) -> None:
         """Note which tracks may be a fixture that has been set moving, as a chair is.
@@ -72,10 +72,10 @@ class People:
         positions = np.empty(len(self.tracks), np.complex128)
         return positions[: _likely_positions(self.tracks, t, positions)]
 
-    def reported(self) -> NDArray[Estimate]:
-        shown = np.empty(len(self.tracks), bool)
-        _choose_shown(self.tracks, shown)
-        return self.estimates.compress(shown)
+    def reported(self, tie: SE2) -> NDArray[Estimate]:
+        """In the frame that `tie` leads to."""
+        rows = np.empty(len(self.tracks), ESTIMATE)
+        return rows[: _report(self.tracks, self.estimates, tie.position, tie.rotation, rows)]
 
     def returns_on(
         self, sweep: Sweep, novelty: Floats, segments: NDArray[Segment]
@@ -84,6 +84,35 @@ class People:
         on_movers, on_legs = np.zeros(len(novelty), bool), np.zeros(len(novelty), bool)
         _flag(self.tracks, segments, sweep.points, novelty, on_movers, on_legs)
         return on_movers, on_legs
+
+
+@kernel
+def _match(
+    tables: life.Tables,
+    count: int,
+    dt: float,
+    sweep: Sweep,
+    segments: NDArray[Segment],
+    detections: NDArray[Detection],
+    scanner_bit: int,
+    is_look: bool,
+) -> int:
+    """Give each track its measurement. Returns how many tracks are left."""
+    tracks, filters, measurements, estimates, scratch = tables
+    count = life.prepare(tables, count, dt)
+    imm.step_in(filters, measurements[:count], estimates, True, False, scratch)
+    chosen = associate(tracks[:count], estimates, segments, detections)
+    life.measure(tables, chosen, detections, sweep, scanner_bit, is_look)
+    return count
+
+
+@kernel
+def _update(
+    tables: life.Tables, count: int, sweep: Sweep, robot: complex, rotation: complex
+) -> bool:
+    _, filters, measurements, estimates, scratch = tables
+    imm.step_in(filters, measurements[:count], estimates, False, True, scratch)
+    return life.review(tables, count, sweep, robot, rotation)
 
 
 @kernel
@@ -116,9 +145,19 @@ def _likely_positions(tracks: NDArray[Track], t: float, positions: Points) -> in
 
 
 @kernel
-def _choose_shown(tracks: NDArray[Track], shown: Flags) -> None:
+def _report(
+    tracks: NDArray[Track],
+    estimates: NDArray[Estimate],
+    shift: complex,
+    spin: complex,
+    rows: NDArray[Estimate],
+) -> int:
+    count = 0
     for i, track in enumerate(tracks):
-        shown[i] = track["id"] != 0 and track["log_odds"] > life.REPORT and not track["over"]
+        rows[count] = estimates[i]
+        count += track["id"] != 0 and track["log_odds"] > life.REPORT and not track["over"]
+    transform(rows[:count], shift, spin)
+    return count
 
 
 @kernel

@@ -16,7 +16,6 @@ from trodden.motion.scans.beams import LocalScan, Outline, RawScan, clean
 from trodden.motion.scans.sweep import Sweep, lay_out
 from trodden.motion.scans.visibility import field_of, union
 from trodden.motion.se2 import SE2
-from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.front_end import FrontEnd
 from trodden.motion.tracking.people import People
 from trodden.motion.tracking.reflections import is_reflection
@@ -76,7 +75,7 @@ class Pipeline:
         if look and localiser.review(name, sweep, look.features, novelty.score, reach):
             self._forget_scene()
             novelty = front.background.novelty(sweep)
-        untied = localiser.tie_in(name, now, given)
+        untied = localiser.tie_in(name, now, given, is_look=look is not None)
         if problem := localiser.scene_problems.get(name):
             return problem
 
@@ -87,9 +86,7 @@ class Pipeline:
         self._track(front, scan, sweep, segments, look)
         self._select_steps(sweep)
         tie = localiser.tie
-        return untied or Observation(
-            transformed(self._people.reported(), tie), tie.compose(scanner)
-        )
+        return untied or Observation(self._people.reported(tie), tie.compose(scanner))
 
     def view(self, since: float) -> tuple[FieldOfView, Points]:
         """In the map: the floor in view of the scanners heard lately, and the fixtures on it."""
@@ -119,6 +116,8 @@ class Pipeline:
     ) -> None:
         people, odometry = self._people, self.localiser.odometry
         people.follow(sweep, segments, odometry.pose, front.bit, is_look=look is not None)
+        if not (look or front.background.is_due(sweep.t)):
+            return
         on_movers, on_legs = people.returns_on(sweep, front.novelty, segments)
         front.background.remember(sweep, on_movers)
         if look:
