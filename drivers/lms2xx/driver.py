@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -88,24 +87,29 @@ class _Driver:
         stamper = Stamper(stream.variant, stream.baud, self._clock)
         figures = _figures(stream)
         patience = SILENCE + SILENT_PERIODS * stream.variant.period(stream.baud) / self._clock.speed
-        deadline = time.monotonic() + patience
-        port.parser.damaged = 0
-        while arrival := await port.receive(deadline - time.monotonic()):
+
+        def ceased() -> Fault:
+            garbled = port.parser.damaged >= SILENT_PERIODS
+            return Fault(problems.CORRUPT if garbled else problems.silent(self._name))
+
+        def take(arrival: Arrival) -> bool:
             if arrival.telegram.code == Notice.POWERED_ON:
-                break
+                raise ceased()
             if has_unknown_unit(arrival.telegram):
                 raise Fault(problems.UNKNOWN_UNIT)
             data = ScanData.read(arrival.telegram)
             if data is None or len(data.words) != stream.variant.beams:
-                continue
-            deadline = time.monotonic() + patience
+                return False
             self._note_damage(port, arrival.time)
             complaints = stream.problems + self._complain(data.status, arrival.time)
             self._say(complaints, figures | {"damaged_frames": self._damaged})
             if data.status & SEVERITY < FATAL:
                 self._deliver(_scan(data, arrival, stream, stamper))
-        garbled = port.parser.damaged >= SILENT_PERIODS
-        raise Fault(problems.CORRUPT if garbled else problems.silent(self._name))
+            return True
+
+        port.parser.damaged = 0
+        await port.stream(take, patience)
+        raise ceased()
 
     def _note_damage(self, port: SerialPort, now: float) -> None:
         damaged, port.parser.damaged = port.parser.damaged, 0

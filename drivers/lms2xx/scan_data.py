@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from trodden.drivers.lms2xx.telegrams import CRC_BYTES, HEADER_BYTES, REPLY, Command, Telegram
@@ -85,8 +86,7 @@ def wire_time(size: int, baud: int) -> float:
     return max(size * byte, turns * MIRROR_TURN + (rest + 1) * byte)
 
 
-@dataclass(frozen=True, slots=True)
-class ScanData:
+class ScanData(Struct, frozen=True):
     """The content of a scan telegram."""
 
     words: NDArray[np.uint16]  # a range in the low bits, flags above

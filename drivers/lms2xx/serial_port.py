@@ -12,11 +12,11 @@ import termios
 import time
 from array import array
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 import serial
+from msgspec import Struct
 from serial_asyncio import connection_for_serial
 
 from trodden.drivers.lms2xx import problems
@@ -37,8 +37,7 @@ SERIAL_STRUCT_INTS, FLAGS, CUSTOM_DIVISOR = 32, 4, 6
 ASYNC_SPD_MASK = 0x1030  # the flags that give 38400 baud another meaning
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class Arrival(Struct, frozen=True):
     telegram: Telegram
     time: float  # steady
     telegrams_behind: int  # that were read together with it
@@ -55,6 +54,7 @@ class SerialPort(asyncio.Protocol):
         self.closed = asyncio.Event()
         self._arrivals: deque[Arrival] = deque()
         self._news = asyncio.Event()
+        self._on_news: Callable[[], None] = self._news.set
         self._last_byte = b""  # since the last request
 
     @property
@@ -98,18 +98,36 @@ class SerialPort(asyncio.Protocol):
         return None
 
     async def receive(self, patience: float) -> Arrival | None:
-        if not self._arrivals and not self.closed.is_set():
-            self._news.clear()
-            alarm = asyncio.get_running_loop().call_later(patience, self._news.set)
+        if not self._arrivals:
+            await self._wait(patience)
+        return self._arrivals.popleft() if self._arrivals else None
+
+    async def stream(self, take: Callable[[Arrival], bool], patience: float) -> None:
+        """Call `take` on each arrival, until it raises or has found none of use for so long.
+
+        That costs far less than waking a task for each.
+        """
+        deadline, failures = time.monotonic() + patience, list[Exception]()
+
+        def pass_on() -> None:
+            nonlocal deadline
             try:
-                await self._news.wait()
-            finally:
-                alarm.cancel()
-        if self._arrivals:
-            return self._arrivals.popleft()
-        if self.closed.is_set():
-            raise Fault(problems.of_port(self.name, errno.EIO))
-        return None
+                while self._arrivals and not failures:
+                    if take(self._arrivals.popleft()):
+                        deadline = time.monotonic() + patience
+            except Exception as error:
+                failures.append(error)
+                self._news.set()
+
+        self._on_news = pass_on
+        try:
+            pass_on()
+            while not failures and (left := deadline - time.monotonic()) > 0:
+                await self._wait(left)
+        finally:
+            self._on_news = self._news.set
+        if failures:
+            raise failures[0]
 
     def data_received(self, data: bytes) -> None:
         if len(data) >= BIG_READ:
@@ -119,11 +137,24 @@ class SerialPort(asyncio.Protocol):
         for number, telegram in enumerate(telegrams, start=1):
             behind = len(telegrams) - number
             self._arrivals.append(Arrival(telegram, now, behind, self.parser.unfinished))
-            self._news.set()
+        if telegrams:
+            self._on_news()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
         self._news.set()
+
+    async def _wait(self, patience: float) -> None:
+        """For news. What came before the port closed is not lost."""
+        if not self.closed.is_set():
+            self._news.clear()
+            alarm = asyncio.get_running_loop().call_later(patience, self._news.set)
+            try:
+                await self._news.wait()
+            finally:
+                alarm.cancel()
+        if self.closed.is_set() and not self._arrivals:
+            raise Fault(problems.of_port(self.name, errno.EIO))
 
     def _set_baud(self, baud: int) -> bool:
         """The rate is read back, since a UART that cannot reach it keeps its old one silently."""

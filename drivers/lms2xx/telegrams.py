@@ -2,10 +2,10 @@
 
 import re
 import struct
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+from msgspec import Struct
 
 STX, ACK, NAK = b"\x02", b"\x06", b"\x15"
 REPLY = 0x80  # added to the address and to the command
@@ -53,8 +53,7 @@ AVAILABILITY_AT, MEASURING_MODE_AT, UNIT_AT = 4, 5, 6
 SEND_INDICES = 0x02  # a bit of the availability byte
 
 
-@dataclass(frozen=True, slots=True)
-class Telegram:
+class Telegram(Struct, frozen=True):
     code: int
     data: bytes = b""  # from the scanner, this ends with its status byte
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import zmq
 
-_EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)  # pyzmq's enums are slow to combine
+_POLLIN = int(zmq.POLLIN)  # pyzmq's enums are slow, and `getsockopt` makes one for each call
 
 
 def has_message(socket: zmq.Socket[bytes]) -> bool:
-    return bool(socket.getsockopt(_EVENTS) & _POLLIN)  # type: ignore[operator]
+    return bool(zmq.zmq_poll([(socket, _POLLIN)], 0))
 
 
 async def keep_reading(descriptor: int, read: Callable[[], bool | None]) -> None:
