@@ -32,7 +32,7 @@ from trodden.runtime.protocol.messages import (
 )
 from trodden.runtime.supervision.handler import Handler
 
-STEPS_PERIOD = 0.19  # s
+STEPS_PERIOD = 0.39  # s; about one sample of each person
 VIEW_PERIOD = 1.0  # s
 SILENCE = 3.0  # s without a scan that can be used, after which every track ends
 

@@ -14,7 +14,7 @@ from trodden.runtime.clock import Clock
 from trodden.runtime.protocol.messages import Heartbeat, Message, Problem, Report, Tick
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.bus import Bus, Inbox, Outbox
-from trodden.runtime.transport.reading import keep_reading
+from trodden.runtime.transport.reading import Reader
 
 Job: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
 
@@ -34,6 +34,7 @@ class Host:
         self.name, self._bus, self._clock = name, bus, clock
         self._outbox = Outbox(bus, name)
         self._log = ProblemLog(name)
+        self.reader = Reader(self.catch_up)
         self.restarts = 0
         self.problems: list[Problem] = []
         self.last_progress = time.monotonic()
@@ -73,7 +74,7 @@ class Host:
             await asyncio.sleep(pause)
 
     async def _listen(self) -> None:
-        await keep_reading(self._inbox.fileno(), self.catch_up)
+        await self.reader.run(self._inbox.fileno())
 
     async def _tick(self) -> None:
         while True:

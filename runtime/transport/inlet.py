@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from trodden.runtime.protocol.messages import MAX_BEAMS, Angle, Message, Name, Pose, Rejected, Scan
 from trodden.runtime.protocol.queries import Coordinate, Time
 from trodden.runtime.protocol.ros import Map
-from trodden.runtime.transport.reading import has_message, keep_reading
+from trodden.runtime.transport.reading import Reader, has_message
 from trodden.runtime.transport.sockets import Sockets
 
 MAX_MESSAGE_BYTES = 128 * 1024
@@ -92,7 +92,7 @@ class Inlet:
         self._second = self._count = 0
 
     async def listen(self, deliver: Callable[[Message], None]) -> None:
-        await keep_reading(self._socket.fileno(), partial(self._read, deliver))
+        await Reader(partial(self._read, deliver)).run(self._socket.fileno())
 
     def _read(self, deliver: Callable[[Message], None]) -> bool:
         """One message at a time, so that a flood cannot hold up the other parts."""

@@ -12,30 +12,36 @@ def has_message(socket: zmq.Socket[bytes]) -> bool:
     return bool(zmq.zmq_poll([(socket, _POLLIN)], 0))
 
 
-async def keep_reading(descriptor: int, read: Callable[[], bool | None]) -> None:
-    """Call `read` whenever messages arrive, until it raises.
+class Reader:
+    """Calls `read` whenever messages arrive, until it raises.
 
     ZeroMQ signals only the first message after a socket was found empty. So `read` either
     empties it, or returns true to be called again when others have had their turn.
     """
-    next_turn: asyncio.Handle | None = None
 
-    def on_arrival() -> None:
-        nonlocal next_turn
-        if next_turn:
-            next_turn.cancel()
-        if failure.done():
+    def __init__(self, read: Callable[[], bool | None]) -> None:
+        self._read = read
+        self._failure: asyncio.Future[None] | None = None
+        self._next_turn: asyncio.Handle | None = None
+
+    async def run(self, descriptor: int) -> None:
+        loop = asyncio.get_running_loop()
+        self._failure = failure = loop.create_future()
+        loop.add_reader(descriptor, self.read_now)
+        try:
+            self.read_now()
+            await failure
+        finally:
+            loop.remove_reader(descriptor)
+
+    def read_now(self) -> None:
+        """Does nothing unless it is running. An error is raised by `run`, and not here."""
+        if self._next_turn:
+            self._next_turn.cancel()
+        if self._failure is None or self._failure.done():
             return
         try:
-            next_turn = loop.call_soon(on_arrival) if read() else None
+            more = self._read()
+            self._next_turn = self._failure.get_loop().call_soon(self.read_now) if more else None
         except Exception as error:
-            failure.set_exception(error)
-
-    loop = asyncio.get_running_loop()
-    failure = loop.create_future()
-    loop.add_reader(descriptor, on_arrival)
-    try:
-        on_arrival()
-        await failure
-    finally:
-        loop.remove_reader(descriptor)
+            self._failure.set_exception(error)

@@ -24,6 +24,8 @@ from trodden.service.learner import build_learner
 from trodden.service.part import Setting
 from trodden.service.perception import build_sampler, build_tracker
 
+YOUNG_OBJECTS = 10_000  # more than a reply holds, so that making one prompts no collection
+
 BUILDERS = {
     "lms": build_lms,
     "localisation": build_localisation,
@@ -40,7 +42,7 @@ async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
     with Sockets(config.security) as sockets, ExitStack() as held:
         bus = Bus(sockets, private_folder(Path(config.model.path)) if only else None)
         hosts = [Host(name, bus, clock) for name in ([only] if only else PARTS)]
-        setting = Setting(config, bus, clock, held)
+        setting = Setting(config, bus, clock, held, {host.name: host for host in hosts})
         parts = {host: BUILDERS[host.name](host, setting) for host in hosts}
         log.info("starting; the first start compiles for a minute or so")
         async with Supervisor() as supervisor:
@@ -49,6 +51,7 @@ async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
                 await in_daemon_thread(part.warm_up)
                 supervisor.start(host, part.run)
             gc.freeze()  # or a full collection would walk all of numba, between two scans
+            gc.set_threshold(YOUNG_OBJECTS)
             log.info("ready", parts=[host.name for host in hosts], model=config.model.path)
             try:
                 await systemd.keep_informed(hosts)

@@ -22,7 +22,14 @@ Source: TypeAlias = Callable[[Deliver], Coroutine[Any, Any, None]]
 
 def build_lms(host: Host, setting: Setting) -> Part:
     sources = scan_sources(setting.config, setting.bus.sockets, setting.clock)
-    jobs = [partial(source, host.deliver) for source in sources]
+    listeners = [setting.hosts[name] for name in ("tracker", "gateway") if name in setting.hosts]
+
+    def deliver(message: Message) -> None:
+        host.deliver(message)
+        for listener in listeners:  # which spares each a turn of the event loop
+            listener.reader.read_now()
+
+    jobs = [partial(source, deliver) for source in sources]
     return Part(lambda: host.run(Lms(setting.config), *jobs))
 
 

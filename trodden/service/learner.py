@@ -10,7 +10,7 @@ from trodden.runtime.supervision.supervisor import in_own_thread
 from trodden.runtime.transport.rpc import QueryServer
 from trodden.service.part import ID_BITS, Part, Setting
 
-LEARNER_PAUSE = 0.1  # s; waking for every scan, it would contend with the tracker for the GIL
+LEARNER_PAUSE = 0.2  # s; waking for every scan, it would contend with the tracker for the GIL
 
 
 def build_learner(host: Host, setting: Setting) -> Part:

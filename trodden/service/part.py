@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config
-from trodden.runtime.supervision.host import Job
+from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.transport.bus import Bus
 
 ID_BITS = 52  # JavaScript's integers are exact up to 53
@@ -18,6 +18,7 @@ class Setting:
     bus: Bus
     clock: Clock
     held: ExitStack
+    hosts: dict[str, Host]  # in this process
 
 
 @dataclass(frozen=True)
