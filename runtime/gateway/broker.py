@@ -10,8 +10,8 @@ from trodden.runtime.gateway.health import Health
 from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.queries import Query, QueryError, Status, decode_query
 from trodden.runtime.transport.bus import Bus
+from trodden.runtime.transport.reading import Reader, has_message
 from trodden.runtime.transport.rpc import QueryClient, failure, success
-from trodden.runtime.transport.sockets import awaitable
 
 MAX_WAITING_PER_CLIENT = 64
 MAX_WAITING = 256
@@ -41,33 +41,22 @@ class Broker:
     def __init__(self, bus: Bus, endpoint: str, health: Health, about: dict[str, Any]) -> None:
         """`about` is added to every `status`."""
         self._health, self._about = health, about
-        self._socket = awaitable(
-            bus.sockets.bind(
-                zmq.ROUTER,
-                endpoint,
-                "clients.query",
-                maxmsgsize=MAX_FRAME_BYTES,
-                rcvhwm=UNREAD_QUERIES,
-                sndhwm=UNSENT_REPLIES,
-            )
+        self._socket = bus.sockets.bind(
+            zmq.ROUTER,
+            endpoint,
+            "clients.query",
+            maxmsgsize=MAX_FRAME_BYTES,
+            rcvhwm=UNREAD_QUERIES,
+            sndhwm=UNSENT_REPLIES,
         )
+        self._reader = Reader(self._receive_one)
         self._learner = QueryClient(bus)
         self._queues: dict[bytes, deque[QueuedQuery]] = {}  # by client, the next to be served first
         self._has_work = asyncio.Event()
         self._unsent: list[Unsent] = []
 
     async def receive(self) -> None:
-        while True:
-            *outer, request = await self._socket.recv_multipart(copy=False)
-            if len(outer) < MAX_FRAMES and max(map(len, outer)) <= MAX_ENVELOPE_FRAME_BYTES:
-                envelope = [frame.bytes for frame in outer]
-                reply = self._admit(envelope, request.buffer)
-            else:
-                envelope = [outer[0].bytes, *(b"" for frame in outer[1:2] if not len(frame))]
-                reply = failure(QueryError("bad_request", "send one frame after the envelope"))
-            if reply:
-                await self._socket.send_multipart([*envelope, reply])
-            await asyncio.sleep(0)  # a receive that can finish at once never yields
+        await self._reader.run(self._socket.fileno())
 
     async def serve(self) -> None:
         while True:
@@ -77,9 +66,24 @@ class Broker:
                 reply = await self._learner.ask(queued.request, self._annotations(queued.is_live))
             except QueryError as error:
                 reply = failure(error, self._liveness() if queued.is_live else {})
-            await self._send(queued.envelope, reply)
+            self._send(queued.envelope, reply)
 
-    async def _send(self, envelope: list[bytes], reply: bytes) -> None:
+    def _receive_one(self) -> bool:
+        """One at a time, so that a flood cannot hold up the other parts."""
+        if not has_message(self._socket):
+            return False
+        *outer, request = self._socket.recv_multipart(copy=False)
+        if len(outer) < MAX_FRAMES and max(map(len, outer)) <= MAX_ENVELOPE_FRAME_BYTES:
+            envelope = [frame.bytes for frame in outer]
+            reply = self._admit(envelope, request.buffer)
+        else:
+            envelope = [outer[0].bytes, *(b"" for frame in outer[1:2] if not len(frame))]
+            reply = failure(QueryError("bad_request", "send one frame after the envelope"))
+        if reply:
+            self._socket.send_multipart([*envelope, reply])
+        return has_message(self._socket)
+
+    def _send(self, envelope: list[bytes], reply: bytes) -> None:
         """ZeroMQ bounds a client's queue in messages. Large replies are bounded in bytes too."""
         frame: bytes | zmq.Frame = reply
         if len(reply) > LARGE_REPLY_BYTES:
@@ -90,7 +94,8 @@ class Broker:
             else:
                 frame = zmq.Frame(reply, track=True, copy=False)
                 self._unsent.append(Unsent(envelope[0], len(reply), zmq.MessageTracker(frame)))
-        await self._socket.send_multipart([*envelope, frame], copy=False)
+        self._socket.send_multipart([*envelope, frame], copy=False)
+        self._reader.read_now()  # a send can swallow the signal that a query has come
 
     def _admit(self, envelope: list[bytes], request: memoryview) -> bytes | None:
         """The reply, if it needs no learner."""

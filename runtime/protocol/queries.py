@@ -61,6 +61,11 @@ class Query(Struct, tag_field="op", forbid_unknown_fields=True, kw_only=True, om
         """Whether the answer depends on who is there now."""
         return False
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether the answer takes a few milliseconds at most."""
+        return False
+
 
 class Status(Query, tag="status"):
     pass
@@ -96,6 +101,10 @@ class Predict(Query, tag="predict"):
     @property
     def is_live(self) -> bool:
         return self.track is not None
+
+    @property
+    def is_brief(self) -> bool:
+        return isinstance(self.track, int)
 
 
 class Traffic(Query, tag="traffic"):

@@ -1,4 +1,4 @@
-"""Waits on a ZeroMQ socket with a plain callback, at a fraction of the cost of awaiting it."""
+"""Waits on plain ZeroMQ sockets, at a fraction of the cost of `zmq.asyncio`."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,6 +10,18 @@ _POLLIN = int(zmq.POLLIN)  # pyzmq's enums are slow, and `getsockopt` makes one 
 
 def has_message(socket: zmq.Socket[bytes]) -> bool:
     return bool(zmq.zmq_poll([(socket, _POLLIN)], 0))
+
+
+async def until_ready(socket: zmq.Socket[bytes], event: int) -> None:
+    """For a socket that nothing else uses meanwhile, since any use can swallow its signal."""
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    while not zmq.zmq_poll([(socket, event)], 0):
+        signalled.clear()
+        loop.add_reader(descriptor := socket.fileno(), signalled.set)
+        try:
+            await signalled.wait()
+        finally:
+            loop.remove_reader(descriptor)
 
 
 class Reader:

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeAlias
 
 import msgspec
@@ -13,7 +14,7 @@ import zmq
 from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.queries import PROTOCOL_VERSION, Query, QueryError, decode_query
 from trodden.runtime.transport.bus import Bus
-from trodden.runtime.transport.sockets import awaitable
+from trodden.runtime.transport.reading import until_ready
 
 Body: TypeAlias = dict[str, Any]
 
@@ -34,20 +35,21 @@ class QueryClient:
     """The gateway's end."""
 
     def __init__(self, bus: Bus) -> None:
-        socket = bus.sockets.open(zmq.DEALER, immediate=True)
-        socket.connect(bus.endpoint(LINK))
-        self._socket = awaitable(socket)
+        self._socket = bus.sockets.open(zmq.DEALER, immediate=True)
+        self._socket.connect(bus.endpoint(LINK))
 
     async def ask(self, request: bytes, additions: Body) -> bytes:
         token = secrets.token_bytes(8)  # tells this reply from a late one to an earlier query
         try:
             async with asyncio.timeout(PATIENCE):
-                await self._socket.send_multipart([token, request, codec.encode(additions)])
+                await until_ready(self._socket, zmq.POLLOUT)
+                self._socket.send(codec.encode((token, request, additions)), zmq.DONTWAIT)
                 while True:
-                    answered, reply = await self._socket.recv_multipart()
+                    await until_ready(self._socket, zmq.POLLIN)
+                    answered, reply = self._socket.recv(), self._socket.recv()
                     if answered == token:
                         return reply
-        except TimeoutError:
+        except (TimeoutError, zmq.Again):
             raise QueryError("not_ready", "the learner did not answer; ask again") from None
 
 
@@ -55,21 +57,23 @@ class QueryServer:
     """The learner's end."""
 
     def __init__(self, bus: Bus) -> None:
-        self._socket = awaitable(bus.sockets.bind(zmq.ROUTER, bus.endpoint(LINK), "learner"))
+        self._socket = bus.sockets.bind(zmq.ROUTER, bus.endpoint(LINK), "learner")
 
     async def serve(
         self, prepare: Callable[[Query], Callable[[], Body]], catch_up: Callable[[], None]
     ) -> None:
-        """The work that `prepare` gives is done on a thread of its own, so learning goes on."""
+        """Long work from `prepare` is done on a thread of its own, so that learning goes on."""
         loop = asyncio.get_running_loop()
         with ThreadPoolExecutor(1, "queries") as worker:
             while True:
-                gateway, token, request, packed = await self._socket.recv_multipart()
+                await until_ready(self._socket, zmq.POLLIN)
+                gateway, packed = self._socket.recv(), self._socket.recv()
+                token, request, additions = msgspec.msgpack.decode(packed)
                 catch_up()  # the client may be asking about a track that we have not yet heard of
-                additions = msgspec.msgpack.decode(packed)
                 try:
-                    work = prepare(decode_query(request))
-                    reply = await loop.run_in_executor(worker, _reply, work, additions)
+                    query = decode_query(request)
+                    work = partial(_reply, prepare(query), additions)
+                    reply = work() if query.is_brief else await loop.run_in_executor(worker, work)
                 except QueryError as error:
                     reply = failure(error, additions)
                 except Exception:  # a query changes nothing, so the learner need not restart
@@ -77,7 +81,7 @@ class QueryServer:
                     reply = failure(
                         QueryError("internal", "the query failed; see the service's log")
                     )
-                await self._socket.send_multipart([gateway, token, reply])
+                self._socket.send_multipart([gateway, token, reply])
 
 
 def _reply(work: Callable[[], Body], additions: Body) -> bytes:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import zmq
-import zmq.asyncio
 from zmq.auth.thread import ThreadAuthenticator
 
 from trodden.runtime.config import SecurityConfig
@@ -73,10 +72,6 @@ class Sockets:
     def _lock(self, path: Path) -> None:
         """ZeroMQ lets a second bind take over a live ipc path, so a lock has to refuse it."""
         fcntl.flock(self._held.enter_context(path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def awaitable(socket: zmq.Socket[bytes]) -> zmq.asyncio.Socket:
-    return zmq.asyncio.Socket.from_socket(socket)
 
 
 def _is_loopback(endpoint: str) -> bool:
