@@ -68,25 +68,19 @@ def sketch_of(
 
 def _routes_of(bundles: Bundles, steps: int) -> tuple[Ints, Floats]:
     """Each bundle's route, and their probabilities. The nearest bundles are joined first."""
-    apart, shares = _apartness(bundles.scatter, bundles.counts, steps), bundles.shares.tolist()
-    routes = [[bundle] for bundle in range(len(shares))]
-
-    def probability(route: list[int]) -> float:
-        return float(sum(shares[bundle] for bundle in route))
-
-    pairs = [(one, other) for one in range(len(shares)) for other in range(one)]
-    for pair in sorted(pairs, key=apart.__getitem__):
-        one, other = (next(route for route in routes if bundle in route) for bundle in pair)
-        slight = min(probability(one), probability(other)) < LEAST_PROBABILITY
-        if one is not other and (apart[pair] < 1 or slight or len(routes) > MAX_ROUTES):
-            one += other
-            routes.remove(other)
-    routes.sort(key=probability, reverse=True)
-    labels = np.empty(len(shares), np.int64)
-    for number, route in enumerate(routes):
-        labels[route] = number
-    probabilities = np.array([probability(route) for route in routes])
-    return labels, probabilities / probabilities.sum()
+    apart = _apartness(bundles.scatter, bundles.counts, steps).tolist()
+    shares = dict(enumerate(bundles.shares.tolist()))  # by route, which is named for a bundle
+    routes = list(shares)
+    pairs = [(apart[one][other], one, other) for one in routes for other in range(one)]
+    for gap, *pair in sorted(pairs):
+        one, other = routes[pair[0]], routes[pair[1]]
+        slight = min(shares[one], shares[other]) < LEAST_PROBABILITY
+        if one != other and (gap < 1 or slight or len(shares) > MAX_ROUTES):
+            shares[one] += shares.pop(other)
+            routes = [one if route == other else route for route in routes]
+    ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+    probabilities = np.array([shares[route] for route in ranked])
+    return np.array([ranked.index(route) for route in routes]), probabilities / probabilities.sum()
 
 
 @kernel
