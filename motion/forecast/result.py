@@ -52,7 +52,8 @@ def forecast_of(
 
     def at_times(steps: NDArray[Any], start: float) -> NDArray[Any]:
         """`start` is the value at time 0, as a share of that at the first step."""
-        parts = np.concatenate([start * steps[:1], steps]).view(float)  # complex is slower
+        rows = np.ascontiguousarray(steps).view(float)  # complex arithmetic is slower
+        parts = np.concatenate([start * rows[:1], rows])
         earlier, later = parts.take(before, axis=0), parts[1:].take(before, axis=0)
         return np.asarray(earlier + onward * (later - earlier)).view(steps.dtype)
 

@@ -18,7 +18,6 @@ POOR_FIT = 0.75  # of the last score; anything less prompts a wider search
 SEARCH_TURNS = (0.0, 0.12, -0.12, 0.25, -0.25, 0.4, -0.4, 0.6, -0.6)  # rad
 PERSON_RADIUS = 0.5  # m
 BASELINE = 0.074  # s; the least over which a velocity is measured
-RECHECK = 0.3  # s between searches, while a standstill fits no worse
 COASTING = 3.0  # s in which a velocity that nothing confirms fades
 AT_REST = (0.04, 0.02)  # m/s and rad/s
 UNCHANGED = (1e-4, 1e-4)  # m and rad; so little is rounding
@@ -41,7 +40,6 @@ class Odometry:
         self._measured_from = SE2()
         self._velocity, self._turn_rate = 0j, 0.0  # in the robot's frame
         self.score = self._mileage = 0.0
-        self._searched = -math.inf, 0.0  # when a standstill was last put to the test, and its score
 
     @property
     def pose(self) -> SE2:
@@ -79,8 +77,7 @@ class Odometry:
             guess = guess._replace(velocity=0j, turn_rate=0.0)
         expected = align(features, index, guess, 0 if still else FINE, 0.0)
         needed = expected.score + (QUORUM if still else QUORUM / 2)
-        is_settled = still and self._fits_as_before(expected.score)
-        best = (None if is_settled else self._search(features, guess, needed)) or expected
+        best = self._search(features, guess, needed) or expected
         overruled = best.score > needed
         fit = best if overruled else expected
         self._follows_poses = not (still and overruled)
@@ -104,14 +101,6 @@ class Odometry:
         """After `refine` and the landmarks' `compare`. `features` are used up."""
         _to_tracker_frame(features, self.placement)
         self.landmarks.update(features, static, dt, self._mileage)
-
-    def _fits_as_before(self, score: float) -> bool:
-        """Whether a standstill fits about as well as at a search just made, which it survived."""
-        t, before = self._searched
-        if self.is_resting and 0 <= self._t - t < RECHECK and score > before - QUORUM / 2:
-            return True
-        self._searched = self._t, score
-        return False
 
     def _search(self, features: NDArray[Feature], guess: Placement, needed: float) -> Fit | None:
         """The best fit from any plausible start, unless none could score what is `needed`."""

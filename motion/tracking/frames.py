@@ -9,7 +9,7 @@ from trodden.motion.se2 import SE2
 
 def transformed(estimates: NDArray[Estimate], tie: SE2) -> NDArray[Estimate]:
     """Changes them in place."""
-    transform(estimates, tie.position, tie.rotation)
+    _transform(estimates, tie.position, tie.rotation)
     return estimates
 
 
@@ -33,7 +33,7 @@ def _move_belief(mean: Floats, covariance: Floats, shift: complex, spin: complex
 
 
 @kernel
-def transform(estimates: NDArray[Estimate], shift: complex, spin: complex) -> None:
+def _transform(estimates: NDArray[Estimate], shift: complex, spin: complex) -> None:
     for estimate in estimates:
         _move(estimate["position"], 0, shift, spin)
         _move_belief(estimate["mean"], estimate["covariance"], shift, spin)

@@ -16,7 +16,7 @@ from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm, life
 from trodden.motion.tracking.association import ELBOW_ROOM, associate
 from trodden.motion.tracking.evidence import LEG_LIKE, MOVED
-from trodden.motion.tracking.frames import transform
+from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.track import TRACK, Track
 
 MOST_TRACKS = 1024
@@ -75,7 +75,7 @@ class People:
     def reported(self, tie: SE2) -> NDArray[Estimate]:
         """In the frame that `tie` leads to."""
         rows = np.empty(len(self.tracks), ESTIMATE)
-        return rows[: _report(self.tracks, self.estimates, tie.position, tie.rotation, rows)]
+        return transformed(rows[: _copy_shown(self.tracks, self.estimates, rows)], tie)
 
     def returns_on(
         self, sweep: Sweep, novelty: Floats, segments: NDArray[Segment]
@@ -145,18 +145,13 @@ def _likely_positions(tracks: NDArray[Track], t: float, positions: Points) -> in
 
 
 @kernel
-def _report(
-    tracks: NDArray[Track],
-    estimates: NDArray[Estimate],
-    shift: complex,
-    spin: complex,
-    rows: NDArray[Estimate],
+def _copy_shown(
+    tracks: NDArray[Track], estimates: NDArray[Estimate], rows: NDArray[Estimate]
 ) -> int:
     count = 0
     for i, track in enumerate(tracks):
         rows[count] = estimates[i]
         count += track["id"] != 0 and track["log_odds"] > life.REPORT and not track["over"]
-    transform(rows[:count], shift, spin)
     return count
 
 
