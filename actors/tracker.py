@@ -133,6 +133,7 @@ class Tracker(Handler):
             ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
             spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
             spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
+        spare.finish()
 
     def _admit(self, scan: Scan) -> Iterator[Message]:
         self._quiet_since, stamps = None, self._stamps[scan.scanner]
