@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.drivers.recordings.wall_clock import WallClock
 from trodden.motion.records import Flags, Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 
@@ -20,8 +21,6 @@ ANYONE = "*"  # in a column's name, where each person has columns of their own
 LIMITS = {"t": 1e11, "x": 1e8, "y": 1e8}  # s and m; a Unix time in milliseconds is beyond
 HIDDEN = frozenset({"0", "0.0", "0,0", "false"})  # in the column `seen`
 MISSING = frozenset({"", "nan", "na", "n/a"})
-HOUR = 3600.0  # s
-SUNDAY, SMALL_HOURS = 6, 4  # when clocks are put back
 
 
 class Row(Record):  # type: ignore[misc]
@@ -115,8 +114,7 @@ class RowParser:
         self._places = locate(headings, options)
         self._codes: dict[Hashable, int] = {}
         self._dated: bool | None = None
-        self._latest_date = -math.inf
-        self._steps_back: list[tuple[int, datetime, float]] = []  # of half an hour or more
+        self._clock = WallClock(options.zone, self.error)
 
     @property
     def ids(self) -> list[Hashable]:
@@ -138,12 +136,8 @@ class RowParser:
         rows["unsure"] = "confidence" in self._names
         return np.concatenate([self._place(rows, numbers, column, at) for at in self._places])
 
-    def require_steady_clock(self) -> None:
-        """Refuse dates in order but for one step back, as summer time ends in some other zone."""
-        if len(self._steps_back) == 1:
-            [(number, moment, step)] = self._steps_back
-            if step <= HOUR and moment.weekday() == SUNDAY and moment.hour < SMALL_HOURS:
-                raise self._ambiguous(number, moment)
+    def require_steady_clock(self, rows: NDArray[Row]) -> None:
+        self._clock.require_steady(rows["t"], rows["id"])
 
     def _place(
         self, rows: NDArray[Row], numbers: Sequence[int], column: Callable[[int], Cells], at: Places
@@ -183,20 +177,7 @@ class RowParser:
         moment = as_date(cell)
         if moment is None or moment.tzinfo:
             return moment.timestamp() if moment else math.nan
-        local = moment.replace(tzinfo=self._options.zone)
-        if local.utcoffset() != local.replace(fold=1).utcoffset():
-            raise self._ambiguous(number, moment)
-        step, self._latest_date = self._latest_date - local.timestamp(), local.timestamp()
-        if step >= HOUR / 2 and len(self._steps_back) < 2:
-            self._steps_back.append((number, moment, step))
-        return self._latest_date
-
-    def _ambiguous(self, number: int, moment: datetime) -> TroddenError:
-        return self.error(
-            number,
-            f"t is {moment}, which is ambiguous since the clocks change in that hour; "
-            "give the dates their zone, as in 2024-10-27T02:30:00+01:00",
-        )
+        return self._clock.read(moment, number)
 
     def _require_in_range(
         self, name: str, values: Floats, cells: Cells, numbers: Sequence[int]

@@ -56,8 +56,9 @@ def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[Row], lis
         count += len(parts[-1])
         if max(count, batch[-1][0]) > MAX_ROWS:
             raise parser.error(batch[-1][0], f"the file has over {MAX_ROWS:,} rows; split it")
-    parser.require_steady_clock()
-    return np.concatenate(parts), parser.ids
+    rows = np.concatenate(parts)
+    parser.require_steady_clock(rows)
+    return rows, parser.ids
 
 
 def is_table(text: TextFile, options: TableOptions) -> bool:

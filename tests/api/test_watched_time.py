@@ -73,6 +73,37 @@ def test_dates_across_the_autumn_change_need_their_zone(model_zone):
         cell([(t[:19], *rest) for t, *rest in zoned], time_zone=model_zone)
 
 
+def night(day, zone):
+    """A person a minute for four hours from midnight, dated by that zone's clocks."""
+    start = datetime.fromisoformat(day).replace(tzinfo=ZoneInfo(zone)).timestamp()
+    rows = [(start + 60 * i + s, i, s, 0.5) for i in range(240) for s in range(11)]
+    return sorted(
+        (datetime.fromtimestamp(t, ZoneInfo(zone)).isoformat()[:19], *r) for t, *r in rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("day", "zone", "complaint"),
+    [
+        ("2024-10-27", "Europe/Berlin", "02:00:00, which is ambiguous"),
+        ("2024-11-03", "America/Chicago", "01:00:00, which is ambiguous"),
+        ("2024-03-31", "Europe/Berlin", "03:00:00, after an empty hour"),
+    ],
+)
+def test_sorted_dates_across_a_change_are_refused_unless_they_are_in_utc(day, zone, complaint):
+    with pytest.raises(trodden.TroddenError, match=rf"row \d+: t is {day} {complaint}"):
+        cell(night(day, zone))
+    assert rate(night(day, "UTC")) == 60
+
+
+def test_a_named_zone_bridges_the_hour_that_spring_skips():
+    assert rate(night("2024-03-31", "Europe/Berlin"), time_zone="Europe/Berlin") == 60
+
+
+def test_an_empty_hour_on_another_sunday_is_believed():
+    assert rate([row for row in night("2024-06-16", "UTC") if "T02" not in row[0]]) == 45
+
+
 def test_every_walked_cell_of_a_campus_is_kept():
     along = np.arange(0, 2000, 4.0)
     paths = [(1 + 1j) * along, along + 1j * (2000 - along), along + 700.5j, 300.5 + 1j * along]

@@ -101,7 +101,7 @@ def _parse(
     parser.require_distinct_names(0)
     count = len(cells(locate(headings, options)[0].t))
     rows = parser.parse(range(count), cells)
-    parser.require_steady_clock()
+    parser.require_steady_clock(rows)
     return parser, rows
 
 
