@@ -1,5 +1,7 @@
 """The Python API, as a notebook uses it."""
 
+import copy
+import pickle
 import re
 import subprocess
 import sys
@@ -83,6 +85,25 @@ def test_forecasts_and_traffic_are_those_of_the_commands(model, walks):
             np.testing.assert_allclose(made, written[made.columns], rtol=0, atol=1e-4)
     assert forecasts[0].y[-1] > 1
     np.testing.assert_allclose(pd.DataFrame(model.traffic(22)), pd.read_csv("cells.csv"), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))]
+)
+def test_a_copy_answers_alike_and_learns_apart(model, walks, duplicate):
+    wall = b"".join(b"\0" * 200 if row == 20 else b"\xff" * 200 for row in range(100))
+    Path("wall.pgm").write_bytes(b"P5 200 100 255\n" + wall)
+    Path("wall.yaml").write_text(
+        "{image: wall.pgm, resolution: 0.1, origin: [-5, -5, 0], negate: 0,"
+        " occupied_thresh: 0.65, free_thresh: 0.2}"
+    )
+    model.use_map("wall.yaml")
+    before, twin = answers(model), duplicate(model)
+    assert answers(twin) == before
+    northwards = [[0, 2, 0.5], [1, 2, 1.5]]
+    assert twin.predict(northwards).y.max() < 3
+    twin.learn(walks | {"y": walks["y"] - 2})
+    assert answers(twin) != answers(model) == before
 
 
 def saved(table):

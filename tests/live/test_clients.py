@@ -49,7 +49,7 @@ def test_the_async_client_asks_and_mirrors(running):
     rig, crowd, _ = running
 
     async def main():
-        with AsyncClient(rig.query, rig.publish, timeout=PATIENCE) as client:
+        async with AsyncClient(rig.query, rig.publish, timeout=PATIENCE) as client:
             asked = (client.predict(np.array(HISTORY), horizon=h, step=1) for h in (1, 2, 3))
             assert [len(reply["path"]) for reply in await asyncio.gather(*asked)] == [1, 2, 3]
             async with aclosing(client.mirror()) as mirrors:

@@ -1,7 +1,7 @@
 """A model to learn into and ask, with no service."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -25,11 +25,15 @@ from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
 from trodden.motion import model as motion
+from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.hmm.matching import Match
 from trodden.motion.model import Method
+from trodden.motion.tables import Tables
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model, save_model
+
+_State: TypeAlias = tuple[Tables, FloorPlan | None, bool]  # what `pickle` and `copy` carry
 
 
 class Model:
@@ -136,6 +140,14 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<trodden.Model of {contents_of(self._model)}>"
+
+    def __getstate__(self) -> _State:
+        return self._model.tables(), self._model.floor_plan, self._is_new
+
+    def __setstate__(self, state: _State) -> None:
+        tables, floor_plan, self._is_new = state
+        self._model = motion.Model(tables)
+        self._model.floor_plan = floor_plan
 
     @property
     def _plain_table(self) -> TableOptions:

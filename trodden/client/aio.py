@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Coroutine
 from contextlib import aclosing, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import zmq.asyncio
 
@@ -63,6 +63,12 @@ class AsyncClient(Connection, Questions[Coroutine[Any, Any, Body]]):
 
     def close(self) -> None:
         self._awaitable_asker.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
 
     async def _pages(self) -> list[Body]:
         pages = [await self.snapshot()]
