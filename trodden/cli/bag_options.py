@@ -1,8 +1,19 @@
 """The options of every command that reads a ROS bag."""
 
 import argparse
+from pathlib import Path
 
 from trodden.drivers.recordings import BagOptions
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "parts",
+        type=Path,
+        nargs="+",
+        metavar="RECORDING",
+        help="a CARMEN log, a ROS bag, or the parts of a split one",
+    )
 
 
 def add_bag_options(parser: argparse.ArgumentParser, *, placing: bool = True) -> None:

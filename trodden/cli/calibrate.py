@@ -8,13 +8,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from trodden.actors.tracker import Tracker
 from trodden.api.tracking import open_one_recording
-from trodden.cli.bag_options import add_bag_options, bag_options
+from trodden.cli.bag_options import add_bag_options, add_recording, bag_options
 from trodden.cli.progress import progress_bar, warn
 from trodden.motion.odometry.calibration import Calibration, calibrate
 from trodden.runtime.config import TrackerConfig
@@ -30,13 +29,7 @@ Row = tuple[float, float, float, float]  # t, x, y, heading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "parts",
-        type=Path,
-        nargs="+",
-        metavar="RECORDING",
-        help="a CARMEN log, a ROS bag, or the parts of a split one",
-    )
+    add_recording(parser)
     add_bag_options(parser, placing=False)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from trodden.api.options import settings_from
 from trodden.api.replay import Replay
 from trodden.api.tracking import open_one_recording
-from trodden.cli.bag_options import add_bag_options, bag_options
+from trodden.cli.bag_options import add_bag_options, add_recording, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
 from trodden.runtime.errors import TroddenError
@@ -18,13 +18,7 @@ from trodden.runtime.protocol.messages import Tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "parts",
-        type=Path,
-        nargs="+",
-        metavar="RECORDING",
-        help="a CARMEN log, a ROS bag, or the parts of a split one",
-    )
+    add_recording(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="CSV", help="the file to write")
     parser.add_argument(
         "--trajectory",
