@@ -32,7 +32,7 @@ class LiveTf:
     def add_transforms(self, transforms: Transforms) -> Iterator[Pose | Scan]:
         for t, parent, child, shift, turn in transforms.rows:
             frames = tf.frame_name(parent), tf.frame_name(child)
-            sample = tf.Sample(t, *frames, Transform.checked(shift, turn))
+            sample = tf.StampedTransform(t, *frames, Transform.checked(shift, turn))
             yield from self._release(self._placer.add_transform(sample, transforms.static))
 
     def frame_of(self, scanner: ScannerConfig) -> str:
@@ -42,7 +42,7 @@ class LiveTf:
         if not self._tree.parents(frame := f"{frame} on {BASE}"):
             mount = Transform.level(*scanner.mount)
             mount = mount.then(UPSIDE_DOWN) if scanner.upside_down else mount
-            self._tree.add(tf.Sample(0.0, BASE, frame, mount), static=True)
+            self._tree.add(tf.StampedTransform(0.0, BASE, frame, mount), static=True)
         return frame
 
     def objection(self, frame: str) -> Problem | None:

@@ -69,7 +69,7 @@ class Inventory:
             stream.returns += int(np.sum((ranges > 0) & (ranges < message.range_max)))
         stream.timing.add(stamp_of(message), recorded)
 
-    def _add_sample(self, topic: Topic, sample: tf.Sample, recorded: float) -> None:
+    def _add_sample(self, topic: Topic, sample: tf.StampedTransform, recorded: float) -> None:
         key, static = (source_of(topic), sample.parent, sample.child), _leaf(topic) == TF_STATIC
         if key not in self.poses:
             if len(self.poses) == tf.MAX_EDGES:
@@ -101,21 +101,21 @@ def stamp_of(message: Any) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
-def samples_of(topic: Topic, message: Any) -> Iterator[tf.Sample]:
+def samples_of(topic: Topic, message: Any) -> Iterator[tf.StampedTransform]:
     if TYPES[topic.type] == ODOMETRY:
         pose = message.pose.pose
         t, parent, child, transform = _sample(message, pose.position, pose.orientation)
-        yield tf.Sample(t, parent or "odom", child or ROBOT, transform)
+        yield tf.StampedTransform(t, parent or "odom", child or ROBOT, transform)
         return
     for entry in message.transforms:
         sample = _sample(entry, entry.transform.translation, entry.transform.rotation)
         yield sample._replace(transform=None) if _leaf(topic) == TF_LOST else sample
 
 
-def _sample(entry: Any, v: Any, q: Any) -> tf.Sample:
+def _sample(entry: Any, v: Any, q: Any) -> tf.StampedTransform:
     parent, child = tf.frame_name(entry.header.frame_id), tf.frame_name(entry.child_frame_id)
     transform = Transform.checked((v.x, v.y, v.z), (q.x, q.y, q.z, q.w))
-    return tf.Sample(stamp_of(entry), parent, child, transform)
+    return tf.StampedTransform(stamp_of(entry), parent, child, transform)
 
 
 def _leaf(topic: Topic) -> str:

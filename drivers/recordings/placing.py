@@ -71,7 +71,9 @@ class Placer:
         self._tree, self._patience, self._reorder = tree, patience, reorder
         self._waiting: deque[_Waiting] = deque()
 
-    def add_transform(self, sample: tf.Sample, static: bool = False) -> list[tuple[Pose, Scan]]:
+    def add_transform(
+        self, sample: tf.StampedTransform, static: bool = False
+    ) -> list[tuple[Pose, Scan]]:
         edge = self._tree.edges.get((sample.parent, sample.child))
         new_clock = edge and edge.moves and not edge.static and edge.steps_back(sample.t)
         placed = self.flush() if new_clock else []

@@ -21,7 +21,7 @@ MAX_BLEND = 0.25  # likewise; a larger correction stays a jump, or it would pass
 _stamp = itemgetter(0)
 
 
-class Sample(NamedTuple):
+class StampedTransform(NamedTuple):
     t: float
     parent: str
     child: str
@@ -130,7 +130,7 @@ class Tree:
             self._above.setdefault(edge.child, []).append(edge)
             self._chains.clear()
 
-    def add(self, sample: Sample, static: bool = False) -> None:
+    def add(self, sample: StampedTransform, static: bool = False) -> None:
         """An edge that is not known yet is taken to move, unless it is static."""
         key = sample.parent, sample.child
         if key not in self.edges:

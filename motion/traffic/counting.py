@@ -15,7 +15,7 @@ from trodden.motion.traffic.fading import left_after
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
 from trodden.motion.traffic.hours import DAY, hours_of, seconds_by_hour
-from trodden.motion.traffic.passes import StepPiece, Walkers, tally
+from trodden.motion.traffic.passes import Passers, StepPiece, tally
 from trodden.motion.traffic.tallies import Tallies
 from trodden.motion.traffic.tiles import ABSENT
 from trodden.motion.traffic.timeline import Timeline
@@ -30,7 +30,7 @@ class Counting:
         self.grid = TallyGrid(Tallies())
         self.evidence = 0.0
         self.is_live = False  # then it follows `latest` whatever its clock says
-        self._walkers, self._timeline = Walkers(), Timeline()
+        self._passers, self._timeline = Passers(), Timeline()
         self._start, self._end = math.inf, -math.inf
         self._latest, self._delay = latest, 0.0
         self._day, self._seconds_by_then = -math.inf, np.zeros(0)
@@ -49,8 +49,8 @@ class Counting:
             if len(self._timeline.watched):
                 self._timeline = self._timeline.seeing(times[~batch["linked"]])
                 weights, last = self._timeline.weights(times), np.full(len(batch), self._end)
-            self._add_passes(self._walkers.cut_steps(batch), hours_of(times, zone), weights, last)
-        self._walkers.end(ended)
+            self._add_passes(self._passers.cut_steps(batch), hours_of(times, zone), weights, last)
+        self._passers.end(ended)
 
     def watch(self, cells: Points, start: float, end: float, zone: ZoneInfo) -> bool:
         """Returns whether this began a new day."""

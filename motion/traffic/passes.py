@@ -17,12 +17,12 @@ MOST_PIECES = 2 * LONGEST_STEP + 1
 SLIVER = 1e-4  # of a step; a line through a corner does not enter the cells beside it
 
 
-class Walker(Record):  # type: ignore[misc]
+class Passer(Record):  # type: ignore[misc]
     """Where one person is, and the cells that they are passing."""
 
 
-WALKER = layout(
-    Walker,
+PASSER = layout(
+    Passer,
     [
         ("known", "?"),
         ("position", "<c16"),
@@ -51,9 +51,9 @@ STEP_PIECE = layout(
 )
 
 
-class Walkers:
+class Passers:
     def __init__(self) -> None:
-        self._table = TrackTable(WALKER)
+        self._table = TrackTable(PASSER)
 
     def cut_steps(self, clusters: NDArray[Cluster]) -> NDArray[StepPiece]:
         rows = self._table.rows_of(clusters["id"])
@@ -68,15 +68,15 @@ class Walkers:
 def _cut_steps(
     clusters: NDArray[Cluster],
     rows: Ints,
-    walkers: NDArray[Walker],
+    passers: NDArray[Passer],
     pieces: NDArray[StepPiece],
 ) -> int:
     """Cut each step at the edges of cells. A stretch starts with a step of no length or time."""
     count = 0
     for i in range(len(clusters)):
-        walker, cluster = walkers[rows[i]], clusters[i]
-        start, end = walker["position"], complex(cluster["position"][0], cluster["position"][1])
-        walked = walker["known"] and cluster["linked"] and abs(end - start) < LONGEST_STEP
+        passer, cluster = passers[rows[i]], clusters[i]
+        start, end = passer["position"], complex(cluster["position"][0], cluster["position"][1])
+        walked = passer["known"] and cluster["linked"] and abs(end - start) < LONGEST_STEP
         start, seconds = (start, SAMPLE_PERIOD) if walked else (end, 0.0)
         step, done = end - start, 0.0
         for _ in range(MOST_PIECES):
@@ -86,11 +86,11 @@ def _cut_steps(
             piece = pieces[count]
             piece["cell"], piece["cluster"] = complex(x, y), i
             piece["velocity"], piece["seconds"] = step / SAMPLE_PERIOD, (until - done) * seconds
-            piece["enters"] = _enters(walker, x, y)
+            piece["enters"] = _enters(passer, x, y)
             count, done = count + 1, until
             if done > 1 - SLIVER:
                 break
-        _arrive(walker, end)
+        _arrive(passer, end)
     return count
 
 
@@ -101,20 +101,20 @@ def _leaves(edge: float, step: float) -> float:
 
 
 @kernel
-def _enters(walker: Walker, x: float, y: float) -> bool:
+def _enters(passer: Passer, x: float, y: float) -> bool:
     entry = int(x) % 2 + int(y) % 2 * 2
-    is_new = not walker["passing"][entry] or walker["cell"][entry] != complex(x, y)
-    walker["cell"][entry], walker["passing"][entry] = complex(x, y), True
+    is_new = not passer["passing"][entry] or passer["cell"][entry] != complex(x, y)
+    passer["cell"][entry], passer["passing"][entry] = complex(x, y), True
     return bool(is_new)
 
 
 @kernel
-def _arrive(walker: Walker, position: complex) -> None:
-    walker["known"], walker["position"] = True, position
+def _arrive(passer: Passer, position: complex) -> None:
+    passer["known"], passer["position"] = True, position
     for entry in range(4):
-        offset = position - walker["cell"][entry] - (0.5 + 0.5j)
+        offset = position - passer["cell"][entry] - (0.5 + 0.5j)
         if max(abs(offset.real), abs(offset.imag)) > 0.5 + GONE:
-            walker["passing"][entry] = False
+            passer["passing"][entry] = False
 
 
 @kernel

@@ -98,10 +98,12 @@ def test_two_scanners_that_share_their_stamps_are_not_echoes(tmp_path):
 def test_a_live_stream_is_placed_with_no_knowledge_of_what_is_to_come():
     placer = Placer(tf.Tree(), "odom", "base_link", patience=0.5)
     assert not placer.add_scan(Scan(1.5, 0, 1, b""), "laser")
-    mount = tf.Sample(0, "base_link", "laser", Transform.level(0.5, 0, 1))
+    mount = tf.StampedTransform(0, "base_link", "laser", Transform.level(0.5, 0, 1))
     assert not placer.add_transform(mount, static=True)
-    assert not placer.add_transform(tf.Sample(1, "odom", "base_link", Transform.level(1, 0, 0)))
-    [(pose, scan)] = placer.add_transform(tf.Sample(2, "odom", "base_link", Transform()))
+    assert not placer.add_transform(
+        tf.StampedTransform(1, "odom", "base_link", Transform.level(1, 0, 0))
+    )
+    [(pose, scan)] = placer.add_transform(tf.StampedTransform(2, "odom", "base_link", Transform()))
     assert (pose.x, pose.fixed, scan.mount) == (0.5, False, approx((0.5, 0, 1)))
     late = [pair for t in (3, 4, 5) for pair in placer.add_scan(Scan(t, 0, 1, b""), "laser")]
     assert [(pose.t, pose.valid) for pose, _ in late] == [(3, False)]
