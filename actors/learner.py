@@ -195,7 +195,7 @@ def _displaced(correction: Move | None, pose: Placement | None) -> Problem:
     if correction and pose:
         (position,) = correction.of(np.array([complex(*pose[:2])]))
         heading = math.remainder(pose[2] + correction.turn, math.tau)
-        fitting = f"[{position.real:.2f}, {position.imag:.2f}, {heading:.3f}]"
+        fitting = f"[{position.real:z.2f}, {position.imag:z.2f}, {heading:z.3f}]"
         remedy = f"put it back, or set localisation.pose = {fitting} and restart"
     elif correction:
         turn = math.degrees(correction.turn)
