@@ -155,6 +155,20 @@ class Config(Section, frozen=True):
         """The one `[scanner]`, or every `[[scanner]]`."""
         return self.scanner if isinstance(self.scanner, tuple) else (self.scanner,)
 
+    @property
+    def set_up(self) -> dict[str, Any]:
+        """What `status` says of it."""
+        return {
+            "frame": self.frame,
+            "own_frame": self.own_frame,
+            "fixed": self.localisation.source == "fixed",
+            "scanners": [
+                {"name": scanner.name, "source": scanner.source, "mount": list(scanner.mount)}
+                for scanner in self.scanners
+            ],
+            "mount": list(self.scanners[0].mount),
+        }
+
 
 def load_config(path: Path, *, live: bool = True) -> Config:
     """Read and check a file. Paths in it are taken from the file's own folder.

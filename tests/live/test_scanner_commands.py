@@ -59,6 +59,8 @@ def test_doctor_asks_a_running_service(rig, capsys):
     status, faults = doctor(rig, capsys)
     assert status == 1
     assert "plug the adapter in" in faults["lms"]
+    rig.configure(scanner={"mount": [0.3, 0.0, 0.0]})
+    assert "started with other settings" in doctor(rig, capsys)[1]["service"]
 
 
 @pytest.mark.parametrize(

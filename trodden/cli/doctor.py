@@ -48,7 +48,10 @@ def _examine(path: Path) -> Iterator[Finding]:
     config = load_config(path)
     status = _ask_service(config)
     yield Finding("configuration", True, f"{path} is valid")
-    if status:
+    if status and _is_of_another(status, config):
+        cause = f"the one at {config.clients.query} was started with other settings"
+        yield Finding("service", False, f"{cause}; restart it with these, or stop it to try them")
+    elif status:
         yield from _from_service(status)
         if not status["own_frame"]:
             yield _check_file(Path(config.model.path))
@@ -63,6 +66,13 @@ def _ask_service(config: Config) -> Body:
             return client.status()
         except ServiceError as error:
             return error.reply
+
+
+def _is_of_another(status: Body, config: Config) -> bool:
+    """Whether it plainly has another configuration. A sound service has made its model's file."""
+    lacks_model = not config.own_frame and not Path(config.model.path).exists()
+    differs = any(status[field] != value for field, value in config.set_up.items())
+    return differs or (lacks_model and status["state"] == "ok")
 
 
 def _from_service(status: Body) -> Iterator[Finding]:

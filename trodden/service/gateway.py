@@ -1,9 +1,7 @@
 """The part that clients talk to."""
 
 from functools import partial
-from typing import Any
 
-from trodden.runtime.config import Config
 from trodden.runtime.gateway.broker import Broker
 from trodden.runtime.gateway.forecast_topic import ForecastTopic
 from trodden.runtime.gateway.health import Health
@@ -17,21 +15,7 @@ def build_gateway(host: Host, setting: Setting) -> Part:
     config, health = setting.config, Health()
     topics = Topics(setting.bus.sockets, config.clients.publish)
     publisher = Publisher(topics, health, setting.clock, has_poses=not config.own_frame)
-    broker = Broker(setting.bus, config.clients.query, health, _describe(config))
+    broker = Broker(setting.bus, config.clients.query, health, config.set_up)
     forecasts = ForecastTopic(setting.bus, topics, health, config)
     jobs = publisher.publish_health, forecasts.keep_publishing, broker.receive, broker.serve
     return Part(partial(host.run, publisher, *jobs))
-
-
-def _describe(config: Config) -> dict[str, Any]:
-    """What `status` says about the set-up."""
-    return {
-        "frame": config.frame,
-        "own_frame": config.own_frame,
-        "fixed": config.localisation.source == "fixed",
-        "scanners": [
-            {"name": scanner.name, "source": scanner.source, "mount": scanner.mount}
-            for scanner in config.scanners
-        ],
-        "mount": config.scanners[0].mount,
-    }
