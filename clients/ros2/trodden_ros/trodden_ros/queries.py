@@ -47,8 +47,10 @@ class Queries:
 
     def _rows(self, path: Path) -> np.ndarray:
         """t, x and y."""
-        frame, own = path.header.frame_id.lstrip("/"), self._outputs.frame
-        if frame and own and frame != own:
+        frame = path.header.frame_id.lstrip("/")
+        # A query can come before the service has been heard.
+        own = self._outputs.frame or self._service.ask("status")["frame"].lstrip("/")
+        if frame and frame != own:
             raise Refusal(f"the path is in `{frame}`; transform it into `{own}`")
         if not path.poses:
             raise Refusal("the path has no poses")
