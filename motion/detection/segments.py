@@ -15,7 +15,8 @@ from trodden.motion.records import Flags, Floats, Ints, Record, layout
 from trodden.motion.scans.background import Novelty
 from trodden.motion.scans.sweep import JOIN, Sweep, are_joined
 
-STATIC = -0.45  # any less novelty, and a return is background
+STATIC, NEW = -0.45, 0.3  # any less novelty, and a return is background; any more, and it is new
+UNLIKE = -1.0  # any less shape, and a segment looks like no part of a person
 WIDEST_SEGMENT = 0.62  # m
 WIDEST_GROUP = 2.0  # m; anything longer and unbroken is not people
 WIDEST_PERSON = 0.95  # m, in full stride
@@ -62,6 +63,7 @@ DETECTION = layout(
         ("age", "<f8"),
         ("size", "<f8"),
         ("shape", "<f8"),
+        ("clutter", "<f8"),  # of the whole scan; see `_clutter`
         ("static", "?"),  # whether either segment is background
         ("segments", "<i8", (2,)),  # the same one twice, if alone
     ],
@@ -163,8 +165,18 @@ def _describe(segment: Segment, sweep: Sweep, novelty: Novelty, beams: Ints) -> 
 
 
 @kernel
+def _clutter(segments: NDArray[Segment]) -> float:
+    """The share of new things that look like nobody: high in sunlight, or if the pose is off."""
+    new = odd = 0
+    for segment in segments:
+        new += segment["novelty"] > NEW
+        odd += segment["novelty"] > NEW and segment["shape"] < UNLIKE
+    return odd / (new + 2)
+
+
+@kernel
 def _pair(segments: NDArray[Segment], detections: NDArray[Detection]) -> int:
-    count = 0
+    count, clutter = 0, _clutter(segments)
     for i in range(len(segments)):
         for ahead in range(min(PAIR_REACH + 1, len(segments))):
             j = (i + ahead) % len(segments)  # a full circle has a seam
@@ -179,7 +191,7 @@ def _pair(segments: NDArray[Segment], detections: NDArray[Detection]) -> int:
             detection["variance"] = (LEG_SIGMA + whole * (BODY_SIGMA - LEG_SIGMA)) ** 2
             detection["novelty"] = share * a["novelty"] + (1 - share) * b["novelty"]
             detection["shape"] = share * a["shape"] + (1 - share) * b["shape"]
-            detection["age"] = min(a["age"], b["age"])
+            detection["age"], detection["clutter"] = min(a["age"], b["age"]), clutter
             detection["size"] = min(a["size"] + b["size"] * (ahead > 0), 1.4)
             detection["static"] = min(a["novelty"], b["novelty"]) <= STATIC
             detection["segments"][0], detection["segments"][1] = i, j

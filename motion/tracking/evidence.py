@@ -18,20 +18,22 @@ from trodden.motion.tracking.track import Track
 class Weights(NamedTuple):
     """What each unit of evidence adds to the log-odds."""
 
-    prior: float = 0.8
-    youth: float = -5.5  # fades with its first few looks
+    prior: float = 5.0
+    youth: float = -6.5  # fades with its first few looks
+    clutter: float = -15.0  # fades more slowly: amid false returns, a track is likely one more
     shape: float = 4.0
-    paired: float = 3.2  # the share of looks that showed two legs
-    size: float = -4.7  # the better a thing is seen, the more its shape should show a person
-    coarseness: float = 7.0  # m between the beams there, up to 0.15, for the same reason
-    scrap: float = -9.0  # the size that it lacks of three quarters
+    paired: float = 3.5  # the share of looks that showed two legs
+    size: float = -8.0  # the better a thing is seen, the more its shape should show a person
+    coarseness: float = 8.0  # m between the beams there, up to 0.15, for the same reason
+    scrap: float = -21.0  # the size that it lacks of three quarters
     novel: float = 7.2
-    speed: float = 3.0  # up to 1 m/s
-    mileage: float = 0.9  # up to 2 m
+    near: float = 12.0  # more, for each metre short of one: there a person overfills the view
+    speed: float = 4.3  # up to 1 m/s
+    mileage: float = 0.8  # up to 2 m
     familiar: float = -5.5  # negative novelty, unless it has just moved
-    fixture: float = -2.7
+    fixture: float = -1.6
     stillness: float = -1 / 15  # for each second as background
-    misses: float = -9.5
+    misses: float = -12.0
     residual: float = -10.5
 
 
@@ -68,6 +70,7 @@ def observe(track: Track, detection: Detection, residual: float) -> None:
     track["novelty"] += gain * (detection["novelty"] - track["novelty"])
     track["size"] += gain * (detection["size"] - track["size"])
     track["residual"] += gain * (residual - track["residual"])
+    track["clutter"] += gain * (detection["clutter"] - track["clutter"])
     track["misses"] -= gain * track["misses"]
     gain, parts = 1 / min(track["looks"], LONG_MEMORY), detection["segments"]
     track["shape"] += gain * (detection["shape"] - track["shape"])
@@ -98,18 +101,19 @@ def miss(track: Track) -> None:
 @kernel
 def log_odds(track: Track, sweep: Sweep) -> float:
     """A shape counts against a person only so far, since some push trolleys."""
-    t, spacing = sweep.t, norm(track["position"] - sweep.origin) * sweep.step
+    t, distance = sweep.t, norm(track["position"] - sweep.origin)
     w, belief = WEIGHTS, track["looks"] / (track["looks"] + 4)
     novelty, rest = track["novelty"], t - track["resting_since"]
     shape = belief * (w.shape * max(track["shape"], -1.0) + w.paired * track["paired"])
     shape += w.size * track["size"] + w.scrap * max(0.75 - track["size"], 0.0)
-    shape += w.coarseness * min(spacing, 0.15)
-    motion = w.novel * max(novelty, 0.0) + w.speed * min(norm(track["pace"]), 1.0)
-    motion += w.mileage * track["mileage"]
+    shape += w.coarseness * min(distance * sweep.step, 0.15)
+    motion = (w.novel + w.near * max(1 - distance, 0.0)) * max(novelty, 0.0)
+    motion += w.speed * min(norm(track["pace"]), 1.0) + w.mileage * track["mileage"]
     motion *= math.exp(-rest / (FADING[1] if track["walked"] else FADING[0]))
     fixed = w.familiar * max(-novelty, 0.0) + w.fixture * track["was_fixture"]
     fixed *= max(1 - track["mileage"] / MOVED, 0.0)
     fixed += w.stillness * max(track["age"], rest * (novelty < 0))
     youth = w.youth / max(track["looks"], 1 + 7 * (t - track["born"]))
+    youth += w.clutter * track["clutter"] / (1 + track["looks"] / LONG_MEMORY)
     unsteady = w.misses * track["misses"] + w.residual * track["residual"]
     return float(w.prior + youth + shape + motion + fixed + unsteady)

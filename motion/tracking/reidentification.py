@@ -9,12 +9,12 @@ import math
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
-from trodden.motion.tracking.evidence import MEMORY
+from trodden.motion.tracking.evidence import LONG_MEMORY, MEMORY
 from trodden.motion.tracking.track import Track
 
 ABSENCE = (-1.0, 2.6)  # s from the end of one track to the start of the other
 RADIUS = 0.65  # m from where they could be expected
-LONELY_RADIUS = 1.0  # m more, shared among everyone: with few about, strangers are unlikely
+LONELY_RADIUS = 1.0  # m more, shared among walkers: with few about, strangers are unlikely
 PACE_CHANGE = 2.2  # m/s
 
 
@@ -31,12 +31,13 @@ def reidentify(newcomer: Track, tracks: NDArray[Track], t: float, worst_misfit: 
     """Give `newcomer` the identity of the hidden person that they best continue, if any."""
     best, people = -1, 0
     for track in tracks:
-        people += track["id"] != 0
-    radius = RADIUS + LONELY_RADIUS / max(people, 1)
+        people += track["walked"]
     for i, lost in enumerate(tracks):
         away, absence = t - lost["seen_at"], newcomer["born"] - lost["seen_at"]
         hidden = lost["id"] != 0 and not lost["over"] and not lost["seen_by"]
         if hidden and ABSENCE[0] < absence < ABSENCE[1]:
+            known = min(lost["looks"] / LONG_MEMORY, 1.0)  # or false tracks would join up
+            radius = RADIUS + LONELY_RADIUS * known / max(people, 1)
             pace = complex(newcomer["pace"])
             off = _detour(newcomer["position"] - lost["position"], lost["pace"], pace, away)
             misfit = math.hypot(off / (radius + 0.1 * away), abs(pace - lost["pace"]) / PACE_CHANGE)

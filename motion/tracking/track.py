@@ -24,12 +24,13 @@ TRACK = layout(
         ("resting_place", "<c16"),
         ("resting_since", "<f8"),
         ("looks", "<f8"),
-        ("shape", "<f8"),  # this and the next five are means over its latest looks
+        ("shape", "<f8"),  # this and the next six are means over its latest looks
         ("novelty", "<f8"),
         ("paired", "<f8"),
         ("size", "<f8"),
         ("residual", "<f8"),  # m
         ("misses", "<f8"),
+        ("clutter", "<f8"),
         ("mileage", "<f8"),  # m lately gone from places that were then seen empty
         ("footprint", "<c16"),  # the next such place to check
         ("age", "<f8"),  # s for which it has been background
