@@ -31,7 +31,7 @@ X, Y, HEADING, OFFSET, DISTANCE_SCALE, TURN_SCALE = range(6)
 PRIOR_SIGMA = np.array([2.0, 2.0, math.pi, 2.0, 0.05, 0.1])
 
 
-class Calibration(NamedTuple):
+class Mounting(NamedTuple):
     values: Floats  # x, y and heading of the mount, and the seconds to add to the scans' stamps
     margins: Floats  # two standard deviations of each
     mirrored: bool  # the scans turn against the poses, so the scanner is upside down
@@ -58,7 +58,7 @@ class Trajectory:
         return np.where((gaps == last_gaps)[:, None], motion, math.nan)
 
 
-def calibrate(scanner: Floats, robot: Floats) -> Calibration | None:
+def calibrate(scanner: Floats, robot: Floats) -> Mounting | None:
     """From rows of t, x, y and heading: the scanner's by its scans alone, and the robot's poses.
 
     None if the two have too little motion in common.
@@ -76,7 +76,7 @@ def calibrate(scanner: Floats, robot: Floats) -> Calibration | None:
     values, covariance = (mirrored if is_mirrored else upright).refine(guess)
     values[HEADING] = math.remainder(values[HEADING], math.tau)
     shown = slice(OFFSET + 1)
-    return Calibration(values[shown], 2 * np.sqrt(np.diag(covariance))[shown], is_mirrored)
+    return Mounting(values[shown], 2 * np.sqrt(np.diag(covariance))[shown], is_mirrored)
 
 
 class _Problem:

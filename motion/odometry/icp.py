@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
-from trodden.motion.odometry.landmarks import CELL, Index, nearest
+from trodden.motion.odometry.landmarks import CELL, LandmarkIndex, nearest
 from trodden.motion.points import norm
 from trodden.motion.records import Floats
 
@@ -28,7 +28,7 @@ class Placement(NamedTuple):
     turn_rate: float
 
 
-class Fit(NamedTuple):
+class Alignment(NamedTuple):
     placement: Placement
     score: float  # the weight of the features that lie on landmarks
     constraint: float  # the same, counting only what holds the least certain direction
@@ -45,8 +45,12 @@ def place(feature: Feature, at: Placement) -> tuple[complex, complex]:
 
 @kernel
 def align(
-    features: NDArray[Feature], index: Index, guess: Placement, iterations: int, stiffness: float
-) -> Fit:
+    features: NDArray[Feature],
+    index: LandmarkIndex,
+    guess: Placement,
+    iterations: int,
+    stiffness: float,
+) -> Alignment:
     """The kernel narrows at each iteration but the last two, so more of them reach further.
 
     `stiffness` is added to the prior of the turn rate.
@@ -66,12 +70,12 @@ def align(
         )
     score = _linearise(features, index, at, SIGMA, system)
     xx, xy, yy = system[0, 0], system[0, 1], system[1, 1]
-    return Fit(at, score, (xx + yy) / 2 - math.hypot((xx - yy) / 2, xy))
+    return Alignment(at, score, (xx + yy) / 2 - math.hypot((xx - yy) / 2, xy))
 
 
 @kernel
 def _linearise(
-    features: NDArray[Feature], index: Index, at: Placement, scale: float, system: Floats
+    features: NDArray[Feature], index: LandmarkIndex, at: Placement, scale: float, system: Floats
 ) -> float:
     """Fill in the normal equations, with their right-hand side last. Returns the score."""
     for i in range(4):

@@ -40,7 +40,7 @@ LANDMARK = layout(
 )
 
 
-class Index(NamedTuple):
+class LandmarkIndex(NamedTuple):
     rows: NDArray[Landmark]
     cells: NDArray[np.int16]  # the row in each cell, or -1
 
@@ -48,7 +48,7 @@ class Index(NamedTuple):
 class LandmarkMap:
     def __init__(self) -> None:
         self._rows = np.zeros(CAPACITY, LANDMARK)
-        self.index = Index(self._rows[:0], np.full((SIDE, SIDE), -1, np.int16))
+        self.index = LandmarkIndex(self._rows[:0], np.full((SIDE, SIDE), -1, np.int16))
 
     def compare(self, sweep: Sweep, reach: float) -> tuple[float, float]:
         """The weight of landmarks that a sweep shows, and of those that it shows to be gone."""
@@ -58,8 +58,8 @@ class LandmarkMap:
         """After `compare`. `features` are in the tracker's frame, and `static` is by beam."""
         cells, gain = self.index.cells, min(dt / PROVEN, 0.5)
         count = _age(self.index, gain, mileage)
-        count = _add(Index(self._rows, cells), count, features, static, gain, mileage)
-        self.index = Index(self._rows[:count], cells)
+        count = _add(LandmarkIndex(self._rows, cells), count, features, static, gain, mileage)
+        self.index = LandmarkIndex(self._rows[:count], cells)
 
 
 @kernel
@@ -68,7 +68,7 @@ def _cell(point: complex) -> tuple[int, int]:
 
 
 @kernel
-def nearest(index: Index, point: complex, normal: complex, rings: int) -> int:
+def nearest(index: LandmarkIndex, point: complex, normal: complex, rings: int) -> int:
     """The landmark that a feature could be, within so many cells, or -1."""
     x, y = _cell(point)
     best, least = -1, ((rings + 0.5) * CELL) ** 2
@@ -98,7 +98,7 @@ def _compare(rows: NDArray[Landmark], sweep: Sweep, reach: float) -> tuple[float
 
 
 @kernel
-def _age(index: Index, gain: float, mileage: float) -> int:
+def _age(index: LandmarkIndex, gain: float, mileage: float) -> int:
     """Weigh the landmarks by what was seen, and drop the worthless. Returns how many remain."""
     count = 0
     for i in range(len(index.rows)):
@@ -116,7 +116,12 @@ def _age(index: Index, gain: float, mileage: float) -> int:
 
 @kernel
 def _add(
-    index: Index, count: int, features: NDArray[Feature], static: Flags, gain: float, mileage: float
+    index: LandmarkIndex,
+    count: int,
+    features: NDArray[Feature],
+    static: Flags,
+    gain: float,
+    mileage: float,
 ) -> int:
     for feature in features:
         point, normal = feature["point"], feature["normal"]

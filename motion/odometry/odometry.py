@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
-from trodden.motion.odometry.icp import Fit, Placement, align, place
+from trodden.motion.odometry.icp import Alignment, Placement, align, place
 from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.points import squared
 from trodden.motion.records import Flags, Floats, Points
@@ -102,7 +102,9 @@ class Odometry:
         _to_tracker_frame(features, self.placement)
         self.landmarks.update(features, static, dt, self._mileage)
 
-    def _search(self, features: NDArray[Feature], guess: Placement, needed: float) -> Fit | None:
+    def _search(
+        self, features: NDArray[Feature], guess: Placement, needed: float
+    ) -> Alignment | None:
         """The best fit from any plausible start, unless none could score what is `needed`."""
         index, total = self.landmarks.index, float(features["weight"].sum())
         if needed > total:

@@ -197,7 +197,8 @@ def review(tables: Tables, count: int, sweep: Sweep, robot: complex, rotation: c
         track["over"] |= track["missing_for"] > LONGEST_MISSING
         is_scenery = track["was_background"] and track["shape"] < -evidence.LEG_LIKE
         track["over"] |= is_scenery and track["id"] == 0
-        if track["id"] == 0 and track["log_odds"] > CONFIRM and not _may_be_part(track, tracks, t):
+        is_due = track["id"] == 0 and track["log_odds"] > CONFIRM and track["seen_at"] == t
+        if is_due and not _may_be_part(track, tracks, t):
             track["id"], nameless = EARNT, True
         estimate["t"], estimate["id"] = t, track["id"]
         estimate["seen"] = estimate["linked"] = track["seen_by"] != 0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.detection.segments import Detection, Segment, pair
 from trodden.motion.jit import kernel
-from trodden.motion.odometry.landmarks import Index, nearest
+from trodden.motion.odometry.landmarks import LandmarkIndex, nearest
 from trodden.motion.points import norm
 from trodden.motion.records import ESTIMATE, Estimate, Flags, Floats, Points
 from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
@@ -57,7 +57,7 @@ class People:
             for index in np.flatnonzero(self.tracks["id"] == life.EARNT):
                 self.tracks["id"][index] = self.estimates["id"][index] = next(self._ids)
 
-    def note_fixtures(self, landmarks: Index, sweep: Sweep, may_slide: bool) -> None:
+    def note_fixtures(self, landmarks: LandmarkIndex, sweep: Sweep, may_slide: bool) -> None:
         """Note which tracks may be a fixture that has been set moving, as a chair is.
 
         If the scanner `may_slide` unnoticed, so may anything that was not seen to arrive.
@@ -123,7 +123,9 @@ def _conceive(newborn: NDArray[Track], t: float, scanner_bit: int) -> None:
 
 
 @kernel
-def _note_fixtures(tracks: NDArray[Track], landmarks: Index, sweep: Sweep, may_slide: bool) -> None:
+def _note_fixtures(
+    tracks: NDArray[Track], landmarks: LandmarkIndex, sweep: Sweep, may_slide: bool
+) -> None:
     """A track may be the landmark that it began beside, until the two are seen apart."""
     for track in tracks:
         track["was_background"] |= may_slide and track["looks"] > 2 and track["novelty"] < 0.4

@@ -6,7 +6,7 @@ from trodden.motion.records import Points
 
 LEAST_WAY = 0.8  # m that the two must be seen to go together
 LEAST_APART = 1.0  # m at some time; companions walk closer than this
-TOLERANCE = 0.15  # m, as a root mean square
+TOLERANCE = 0.22  # m, as a root mean square; a far image often shows only one leg
 ON_WALL = 3  # landmarks along the line, which show that a pane is there
 
 

@@ -47,6 +47,7 @@ def test_still_scanners_give_one_id_for_each_walker(shared, name, people):
     heard = replayed(shared / "data/scans" / name)
     assert (walkers(heard), len(heard.times), heard.has_moved) == (people, heard.scans, False)
     assert len(set(heard.steps["id"])) == people
+    assert set(heard.tracks["id"]) == set(heard.tracks["id"][heard.tracks["seen"]])
 
 
 @pytest.mark.parametrize("name", ["hokuyo_no_poses.bag", "depth_camera.bag"])

@@ -15,7 +15,7 @@ from trodden.actors.tracker import Tracker
 from trodden.api.tracking import open_one_recording
 from trodden.cli.bag_options import add_bag_options, add_recording, bag_options
 from trodden.cli.progress import progress_bar, warn
-from trodden.motion.odometry.calibration import Calibration, calibrate
+from trodden.motion.odometry.calibration import Mounting, calibrate
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan, Tracks
@@ -74,17 +74,17 @@ class _Drive:
         if pose.valid:
             self._given.append((pose.t, pose.x, pose.y, pose.heading))
 
-    def calibrate(self) -> Calibration | None:
+    def calibrate(self) -> Mounting | None:
         return calibrate(np.reshape(self._seen, (-1, 4)), np.reshape(self._given, (-1, 4)))
 
 
-def _determined(found: Calibration) -> tuple[bool, bool, bool]:
+def _determined(found: Mounting) -> tuple[bool, bool, bool]:
     """The whole mount, its heading, and the time offset."""
     x, y, heading, offset = found.margins < MAX_MARGINS
     return x and y and heading, heading, offset
 
 
-def _lines(found: Calibration | None, applied_offset: float, half_sweep: float) -> Iterator[str]:
+def _lines(found: Mounting | None, applied_offset: float, half_sweep: float) -> Iterator[str]:
     if found is None:
         yield f"# This drive does not determine the mount or the time offset; {DRIVE}."
         return
