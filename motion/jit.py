@@ -32,7 +32,10 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     with suppress(RuntimeError):  # nowhere to write: it works, but compiles at every start
         dispatcher.enable_caching()
         # numba watches only the kernel's own file, yet builds in what it uses from the others.
-        dispatcher._cache._cache_file._source_stamp = _fingerprint(function.__code__.co_filename)
+        # It reads the version first, so it never unpickles types that have since been renamed.
+        index = dispatcher._cache._cache_file
+        index._source_stamp = _fingerprint(function.__code__.co_filename)
+        index._version = index._version, index._source_stamp
     return cast(Callable[P, R], dispatcher)
 
 

@@ -3,6 +3,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from trodden.motion import jit
 
 USER = """
@@ -17,19 +19,42 @@ print(answer(), sum(answer.stats.cache_hits.values()))
 """
 
 
-def test_a_cached_kernel_is_reused_until_anything_that_it_imports_changes(tmp_path):
+TYPED = """
+from trodden.motion.jit import kernel
+from trodden.motion.constants import ANSWER
+
+@kernel
+def first(record):
+    return record[0]
+
+print(first(ANSWER))
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
     package = tmp_path / "trodden/motion"
     package.mkdir(parents=True)
     (package.parent / "__init__.py").touch()
     (package / "__init__.py").touch()
     shutil.copy(jit.__file__, package)
     (package / "middle.py").write_text("from trodden.motion.constants import ANSWER")
-    (tmp_path / "user.py").write_text(USER)
 
-    def run(answer):
-        (package / "constants.py").write_text(f"ANSWER = {answer}")
+    def run(user, constants):
+        (tmp_path / "user.py").write_text(user)
+        (package / "constants.py").write_text(constants)
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         command = [sys.executable, "-B", tmp_path / "user.py"]
         return subprocess.check_output(command, text=True, env=environment).split()
 
-    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    return run
+
+
+def test_a_cached_kernel_is_reused_until_anything_that_it_imports_changes(run):
+    answers = [run(USER, f"ANSWER = {answer}") for answer in (1, 1, 2)]
+    assert answers == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_a_cache_from_before_a_type_was_renamed_is_passed_over(run):
+    source = "import collections\n{0} = collections.namedtuple('{0}', 'x')\nANSWER = {0}(7)"
+    assert [run(TYPED, source.format(name)) for name in ("Old", "New")] == [["7"], ["7"]]
