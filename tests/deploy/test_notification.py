@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.deploy import watched
 from tests.deploy.manager import Manager
 from tests.live.rig import PATIENCE, eventually
@@ -39,6 +41,7 @@ def test_it_is_ready_once_compiled_then_shows_the_scanner_and_stops(rig):
     assert service.wait(PATIENCE) == 0
 
 
+@pytest.mark.slow
 def test_the_watchdog_is_fed_only_while_every_part_makes_progress(rig):
     manager = Manager(rig)
     start_watched(rig, manager)

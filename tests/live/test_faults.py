@@ -207,6 +207,7 @@ def test_steps_of_the_clock_leave_tracks_and_transitions_sane(rig):
     assert sum(t["count"] for t in transitions) <= 2 * played / 0.4  # two people at a time
 
 
+@pytest.mark.slow
 def test_a_file_damaged_under_the_service_is_left_alone_and_the_model_rescued(rig):
     crowd = Crowd(rig)
     service = rig.start()

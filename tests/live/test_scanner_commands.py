@@ -80,6 +80,7 @@ def test_emulate_refuses_in_one_line(rig, capsys, monkeypatch, arguments, cause)
     assert [path.name for path in rig.folder.iterdir()] == ["trodden.toml"]
 
 
+@pytest.mark.slow
 def test_the_demo_forecasts_a_walk_round_the_planter(rig):
     demo = rig.call("demo", "--out", rig.folder / "demo.png", "--model", rig.model)
     assert demo.returncode == 0, demo.stderr

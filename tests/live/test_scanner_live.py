@@ -5,6 +5,7 @@ import signal
 
 import msgpack
 import numpy as np
+import pytest
 import zmq
 
 from tests.live.rig import PATIENCE, codes, eventually
@@ -35,6 +36,7 @@ def stop(process):
     assert process.wait(PATIENCE) == 0
 
 
+@pytest.mark.slow
 def test_a_real_passer_by_is_tracked_learnt_and_remembered(rig, shared):
     service = rig.start()
     messages = published(rig, "tracks", "model")

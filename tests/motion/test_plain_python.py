@@ -42,6 +42,7 @@ def figures():
     return [*found, site.cost([[NOW, 0, 0], [NOW + 9, 0, 9]])["encounters"]]
 
 
+@pytest.mark.slow
 def test_the_models_kernels_give_the_same_as_plain_python():
     program = "import json, tests.motion.test_plain_python as t; print(json.dumps(t.figures()))"
     said = subprocess.check_output(

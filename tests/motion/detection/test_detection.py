@@ -61,6 +61,7 @@ def test_legs_look_more_like_a_person_than_a_box_a_door_or_a_chair(things):
     )
 
 
+@pytest.mark.slow
 def test_a_short_training_learns_and_is_seeded():
     def trained():
         rng = np.random.default_rng(0)

@@ -30,6 +30,7 @@ def errors_and_radii(forecaster, people, horizon):
 
 
 @pytest.mark.parametrize(("whim", "noise"), [(0.01, 0.01), (0.12, 0.01), (0.03, 0.15)])
+@pytest.mark.slow
 def test_the_radius_holds_nine_in_ten_on_known_and_unknown_ground(whim, noise):
     rng = np.random.default_rng(0)
     forecaster = taught(wanderers(300, rng, whim=whim, noise=noise))
