@@ -9,7 +9,8 @@ from trodden.motion.records import Floats
 
 COVER = 0.3  # m; a scanner whose beams nearly all end so near is covered
 NEARLY_ALL = 0.9
-IMPLAUSIBLE = 100.0  # m; most ranges are beyond this only if they are not in metres
+LONGEST_DROPOUT = 8  # beams; so near, a scanner loses many echoes, but not whole sectors
+IMPLAUSIBLE = 100.0  # m; most echoes are beyond this only if they are not in metres
 FROZEN_AFTER = 1.0  # s; noise alone changes a real scan
 FEWEST_DISTINCT = 5  # ranges; fewer may be a driver's codes for no echo
 
@@ -26,8 +27,8 @@ class FaultDetector:
         content = raw.tobytes()
         if content != self._previous or t < self.changed_at:
             self.changed_at, self._previous = t, content
-        usable, near, implausible = _count(raw, cleaned)
-        if 2 * implausible > len(raw) and _is_varied(raw[raw > IMPLAUSIBLE]):
+        usable, near, echoes, implausible = _count(raw, cleaned)
+        if 2 * implausible > echoes and _is_varied(raw[raw > IMPLAUSIBLE]):
             return "wrong_unit"
         if near >= NEARLY_ALL * usable:
             return "blind"
@@ -39,11 +40,14 @@ def _is_varied(ranges: Floats) -> bool:
 
 
 @kernel
-def _count(raw: Floats, cleaned: Floats) -> tuple[int, int, int]:
-    usable = near = implausible = 0
+def _count(raw: Floats, cleaned: Floats) -> tuple[int, int, int, int]:
+    usable = near = gap = echoes = implausible = 0
     for distance in cleaned:
         usable += distance > 0
-        near += distance < COVER
+        if distance < COVER:
+            near, gap = near + 1 + gap * (gap <= LONGEST_DROPOUT), 0
+        gap += distance >= COVER
     for distance in raw:
+        echoes += 0 < distance < math.inf
         implausible += IMPLAUSIBLE < distance < math.inf
-    return usable, near, implausible
+    return usable, near, echoes, implausible

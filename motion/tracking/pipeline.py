@@ -84,7 +84,7 @@ class Pipeline:
         if look:
             classify(scan.ranges, scan.step, segments)
         self._track(front, scan, sweep, segments, look)
-        self._select_steps(sweep)
+        self._select_steps(sweep, is_repeat=front.faults.changed_at < now)
         tie = localiser.tie
         return untied or Observation(self._people.reported(tie), tie.compose(scanner))
 
@@ -134,14 +134,15 @@ class Pipeline:
         for front in self.front_ends.values():
             front.background.clear()
 
-    def _select_steps(self, sweep: Sweep) -> None:
+    def _select_steps(self, sweep: Sweep, is_repeat: bool) -> None:
+        """A scan that repeats the last may be the first of a frozen scanner's."""
         steps, people, localiser = self.steps, self._people, self.localiser
         if not steps.has_taught:
             self._breaks = localiser.breaks
         if localiser.has_jumped or not self.may_teach:
             steps.interrupt()
             steps.end_absent(people.tracks)
-        if not (self.may_teach and steps.is_due(sweep.t)):
+        if is_repeat or not (self.may_teach and steps.is_due(sweep.t)):
             return
         steps.end_absent(people.tracks)
         steps.hold(sweep.t, people.tracks, people.estimates, sweep.origin)

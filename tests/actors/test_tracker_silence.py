@@ -49,6 +49,32 @@ def test_a_useless_scanner_is_named_and_watches_nothing(code, change, robot, rat
     assert errors(between(recovered.tracks, 12, 14), WALKER).max() < 0.4
 
 
+@pytest.mark.parametrize("lost", [0.15, 0.5])
+@pytest.mark.parametrize("code", ["blind", "wrong_unit"])
+def test_a_fault_is_named_though_many_beams_have_no_echo(code, lost):
+    rng = np.random.default_rng(0)
+
+    def change(ranges, noise):
+        return np.where(rng.random(len(ranges)) < lost, math.inf, FAULTS[code](ranges, noise))
+
+    heard = Heard(with_ranges(Scene(ROOM, [], [WALKER]).messages(0, 4), change, 0))
+    assert (heard.codes, len(heard.views)) == ([code], 0)
+
+
+def test_a_scanner_that_sees_only_its_own_robot_on_open_ground_is_not_blind():
+    def half_hidden(ranges, noise):
+        return np.where(np.arange(len(ranges)) < 180, 0.2 + noise, math.inf)
+
+    assert Heard(with_ranges(Scene().messages(0, 3), half_hidden, 0)).codes == []
+
+
+def test_a_frame_that_freezes_on_a_driving_robot_teaches_nothing():
+    scene = Scene(ROOM, [], [WALKER], driving)
+    frozen = scene.scan(6.0).distances
+    heard = Heard(with_ranges(scene.messages(0, 9), lambda ranges, noise: frozen, 6))
+    assert 5.5 < heard.steps["t"].max() < 6.15
+
+
 def test_open_ground_is_not_a_fault():
     assert Heard(Scene(robot=driving).messages(0, 5)).codes == []
 
