@@ -14,6 +14,7 @@ HOUR = 3600.0  # s
 SUNDAY, SMALL_HOURS = 6, 4  # when clocks are changed
 FEWEST_ARRIVALS = 10  # that an hour must expect, for their number to tell anything
 TWICE = 1.5  # times the arrivals expected, above which an hour was lived twice
+SIGMAS = 4.0  # of chance, which that excess must pass too
 
 
 class WallClock:
@@ -51,9 +52,12 @@ class WallClock:
         for start, (number, moment) in self._first_rows.items():
             if not _is_sunday_night(moment):
                 continue
-            if _busyness(arrivals, start) > TWICE and _is_changed_somewhere(start, -HOUR):
+            count, expected = _arrivals_in(arrivals, start)
+            by_chance = expected + SIGMAS * math.sqrt(TWICE * expected)
+            if count > max(by_chance, TWICE * expected) and _is_changed_somewhere(start, -HOUR):
                 raise self._ambiguous(number, moment)
-            if _busyness(arrivals, start - HOUR) == 0 and _is_changed_somewhere(start - HOUR, HOUR):
+            count, expected = _arrivals_in(arrivals, start - HOUR)
+            if count == 0 < expected and _is_changed_somewhere(start - HOUR, HOUR):
                 raise self._error(
                     number,
                     f"t is {moment}, after an empty hour in which the clocks go forward; "
@@ -73,13 +77,13 @@ def _is_sunday_night(moment: datetime) -> bool:
     return moment.weekday() == SUNDAY and moment.hour <= SMALL_HOURS
 
 
-def _busyness(arrivals: Floats, start: float) -> float:
-    """An hour's arrivals, over what the hours on either side suggest. NaN if those are too few."""
+def _arrivals_in(arrivals: Floats, start: float) -> tuple[int, float]:
+    """An hour's count, and what the hours on either side suggest: NaN if that is too few."""
     edges = start + HOUR * np.arange(-1, 3)
     before, within, after = np.diff(arrivals.searchsorted(edges))
     seconds = np.diff(edges.clip(arrivals[0], arrivals[-1]))
     expected = (before + after) * seconds[1] / max(seconds[0] + seconds[2], 1)
-    return float(within / expected) if expected >= FEWEST_ARRIVALS else math.nan
+    return int(within), float(expected) if expected >= FEWEST_ARRIVALS else math.nan
 
 
 def _is_changed_somewhere(start: float, change: float) -> bool:

@@ -96,6 +96,18 @@ def test_sorted_dates_across_a_change_are_refused_unless_they_are_in_utc(day, zo
     assert rate(night(day, "UTC")) == 60
 
 
+def test_an_hour_that_is_busier_only_by_chance_is_believed():
+    start = datetime.fromisoformat("2024-10-27T00:00:00+00:00").timestamp()
+    arrivals = [
+        3600 * (hour + n / count)
+        for hour, count in enumerate([12, 12, 20, 12])
+        for n in range(count)
+    ]
+    rows = [(start + t + s, i, s, 0.5) for i, t in enumerate(arrivals) for s in range(11)]
+    dated = [(datetime.fromtimestamp(t, ZoneInfo("UTC")).isoformat()[:19], *r) for t, *r in rows]
+    assert rate(dated) == pytest.approx(14, abs=1)
+
+
 def test_a_named_zone_bridges_the_hour_that_spring_skips():
     assert rate(night("2024-03-31", "Europe/Berlin"), time_zone="Europe/Berlin") == 60
 
