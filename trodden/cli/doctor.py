@@ -71,7 +71,7 @@ def _ask_service(config: Config) -> Body:
 def _is_of_another(status: Body, config: Config) -> bool:
     """Whether it plainly has another configuration. A sound service has made its model's file."""
     lacks_model = not config.own_frame and not Path(config.model.path).exists()
-    differs = any(status[field] != value for field, value in config.set_up.items())
+    differs = any(status.get(field) != value for field, value in config.set_up.items())
     return differs or (lacks_model and status["state"] == "ok")
 
 
