@@ -18,6 +18,7 @@ from trodden.motion.traffic.walls import CELL, Walls
 MAX_PLAN_CELLS = 100_000_000
 SQUARE = round(1 / CELL)  # cells along a square metre
 FURTHEST = 60.0  # m each way from the person, beyond which walls need not be heeded
+MOST_GROWTH = 3.0  # times the area that is wanted, to cover the last forecast's too
 STRIDES_HEEDED = 4  # the newest, for each square metre and heading
 OPENING = 3  # cells each way from where a stride meets a wall
 LONGEST_STRIDE = 30  # cells
@@ -88,8 +89,7 @@ class Obstacles:
         if wanted[0] > wanted[2] or wanted[1] > wanted[3]:
             return None
         if (both := _hull(wanted, self._drawn)) != self._drawn:
-            is_small = max(both[2] - both[0], both[3] - both[1]) <= 2 * FURTHEST
-            self._drawn = both if is_small else wanted
+            self._drawn = both if _area(both) < MOST_GROWTH * _area(wanted) else wanted
             self._floor = self._draw(self._drawn)
         return self._floor and Floor(self._floor.clearances, self._floor.corner - origin)
 
@@ -109,6 +109,10 @@ class Obstacles:
 
 def _hull(a: Bounds, b: Bounds) -> Bounds:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def _area(bounds: Bounds) -> float:
+    return (bounds[2] - bounds[0]) * (bounds[3] - bounds[1])
 
 
 def _overlap(a: Bounds, b: Bounds) -> Bounds:
