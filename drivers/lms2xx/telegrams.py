@@ -90,7 +90,7 @@ class Parser:
             self._buffer += data[offset : offset + MAX_PAYLOAD]
             self._note_headers()
             while self._candidates and self._candidates[0][0] <= len(self._buffer):
-                if telegram := self._judge(*self._candidates.pop(0)):
+                if telegram := self._verified(*self._candidates.pop(0)):
                     telegrams.append(telegram)
             self._drop_spent_bytes()
         return telegrams
@@ -104,7 +104,7 @@ class Parser:
         self._candidates.sort()
         self._searched = max(self._searched, len(self._buffer) - HEADER_BYTES + 1)
 
-    def _judge(self, end: int, start: int) -> Telegram | None:
+    def _verified(self, end: int, start: int) -> Telegram | None:
         frame = bytes(self._buffer[start:end])
         if crc(frame[:-CRC_BYTES]) != int.from_bytes(frame[-CRC_BYTES:], "little"):
             # A false header within another frame's data is no sign of damage.
