@@ -37,6 +37,7 @@ VIEWER_PERIOD = 0.5  # s
 VIEWER_PATHS = ["/metrics", "/data/forecasts?horizon=5"]
 VIEWER_PATHS += [f"/data/{name}" for name in ("status", "frame", "hmm", "traffic")]
 ALLOWED_GROWTH = 5.0  # MiB
+OWN_MEMORY = "RssAnon"  # the kernel may drop the libraries' pages, which would hide a leak
 
 
 def main() -> int:
@@ -62,7 +63,7 @@ def main() -> int:
         memory = []
         print("hour  memory MiB  viewer MiB  file MB  states  samples  dropped")
         for hour, _ in zip(range(1, hours + 1), _play_hours(rig, hour_length), strict=False):
-            memory.append(memory_mib(service.pid))
+            memory.append(memory_mib(service.pid, OWN_MEMORY))
             next(peer)
             status = rig.client.status()
             actors = status["actors"]
@@ -73,7 +74,7 @@ def main() -> int:
             model = actors["learner"]["figures"]
             dropped = sum(sum(actor["dropped"].values()) for actor in actors.values())
             print(
-                f"{hour:4} {memory[-1]:11.1f} {memory_mib(viewer.process.pid):11.1f} "
+                f"{hour:4} {memory[-1]:11.1f} {memory_mib(viewer.process.pid, OWN_MEMORY):11.1f} "
                 f"{rig.model.stat().st_size / 1e6:8.1f} "
                 f"{model['states']:7} {model['samples']:8} {dropped:8}",
                 flush=True,
