@@ -37,6 +37,7 @@ def film() -> list[Image.Image]:
         tools.on("Page.screencastFrame", keep)
         tools.send("Page.startScreencast", {"format": "png"})
         page.wait_for_timeout(1000 * FILMED)
+        tools.remove_listener("Page.screencastFrame", keep)
         tools.send("Page.stopScreencast")
     times = np.array([t for t, _ in shots])
     nearest = (abs(times - t).argmin() for t in np.arange(times[0], times[-1], 1 / RATE))
