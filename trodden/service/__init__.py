@@ -24,8 +24,6 @@ from trodden.service.learner import build_learner
 from trodden.service.part import Setting
 from trodden.service.perception import build_sampler, build_tracker
 
-YOUNG_OBJECTS = 10_000  # more than a reply holds, so that making one prompts no collection
-
 BUILDERS = {
     "lms": build_lms,
     "localisation": build_localisation,
@@ -51,7 +49,6 @@ async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
                 await in_daemon_thread(part.warm_up)
                 supervisor.start(host, part.run)
             gc.freeze()  # or a full collection would walk all of numba, between two scans
-            gc.set_threshold(YOUNG_OBJECTS)
             log.info("ready", parts=[host.name for host in hosts], model=config.model.path)
             try:
                 await systemd.keep_informed(hosts)
