@@ -16,7 +16,7 @@ from trodden.motion.forecast.spatial_index import (
     turned_sector,
 )
 from trodden.motion.jit import kernel
-from trodden.motion.points import scaled, squared
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 
 # Each of these differences has a cost of 1.
@@ -90,7 +90,7 @@ def _search(index: Index, person: Points, slots: Ints, costs: Floats) -> None:
     samples, heads, older = index
     position, quick, steady = person[0], person[1], person[2]
     sectors = turned_sector(steady, -0.5), turned_sector(steady, 0.5), SECTORS
-    candidates, speed = 0, math.sqrt(squared(steady))
+    candidates, speed = 0, norm(steady)
     for square in range(len(SQUARES)):
         if candidates >= ENOUGH_CANDIDATES and square in RING_STARTS:
             return

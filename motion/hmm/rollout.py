@@ -10,6 +10,7 @@ from trodden.motion.hmm.gaussian import WALKING_SPEED, moving
 from trodden.motion.hmm.graph import MAX_TRANSITIONS, Graph, State, Transition
 from trodden.motion.hmm.matching import forward, observe
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
 WALKS = 40
@@ -110,7 +111,7 @@ def _choose(
             staying += weight * may_stay
         elif weight:
             change = (_motion(states[target]["mean"])[1] - course) * (1 / COURSE_SPREAD)
-            favoured += weight * math.exp(-(change.real**2 + change.imag**2) / 2)
+            favoured += weight * math.exp(-squared(change) / 2)
             leaving += weight
         odds[k] = favoured
     for k in range(MAX_TRANSITIONS):
@@ -122,7 +123,7 @@ def _choose(
 @kernel
 def _ahead_and_aside(gap: complex, flow: complex) -> tuple[float, complex]:
     """Split a gap into its length along a flow, and the rest."""
-    speed = math.sqrt(flow.real**2 + flow.imag**2)
+    speed = norm(flow)
     direction = flow * (1 / speed if speed else 0.0)
     ahead = (gap * direction.conjugate()).real
     return ahead, gap - ahead * direction

@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.motion.forecast.mixture import Mixture, variance_along
 from trodden.motion.jit import kernel
-from trodden.motion.points import scaled, squared
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import Floats, Points
 
 LIVE_HORIZON = 20.0  # s for which tracked people are forecast
@@ -43,7 +43,7 @@ def _shares(
     gap: complex, move: complex, shape: tuple[float, complex], radius: float
 ) -> tuple[float, float]:
     """Of a Gaussian that a `move` has brought to `gap` from the robot: what came in, and is in."""
-    length = math.sqrt(squared(move))
+    length = norm(move)
     axis = scaled(move, 1 / length) if length > 0 else 1 + 0j
     place, lengthwise = gap * axis.conjugate(), variance_along(shape[0], shape[1], axis)
     scale = 1 / math.sqrt(shape[0] - lengthwise)
