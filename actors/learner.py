@@ -10,11 +10,11 @@ import numpy as np
 from trodden.actors.checked_map import CheckedMap
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.map.fingerprint import Move
+from trodden.motion.map.start_check import StartCheck, Verdict
 from trodden.motion.model import Model
 from trodden.motion.points import as_points
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.fingerprint import Move
-from trodden.motion.traffic.start_check import StartCheck, Verdict
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.runtime.config import Placement
 from trodden.runtime.protocol import forecast_replies, planning_replies
 from trodden.runtime.protocol.forecast_replies import Reply

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trodden.motion.hmm.sampling import Sampling
+from trodden.motion.patterns.sampling import Sampling
 from trodden.motion.records import CLUSTER, ESTIMATE
 from trodden.runtime.protocol.messages import Clusters, Lost, Message, Steps
 from trodden.runtime.supervision.handler import Handler

@@ -9,7 +9,7 @@ from trodden.client.connection import pack_query
 from trodden.client.questions import Questions
 from trodden.motion.model import Model
 from trodden.motion.records import ESTIMATE
-from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.messages import Tracks
 from trodden.runtime.protocol.queries import decode_query

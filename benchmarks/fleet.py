@@ -15,8 +15,8 @@ import trodden
 from benchmarks.live import memory_mib
 from benchmarks.scaling import clusters_of
 from trodden.motion.model import Model
+from trodden.motion.tiles import bounds_of, cells_holding
 from trodden.motion.traffic.hours import DAY, HOUR
-from trodden.motion.traffic.tiles import bounds_of, cells_holding
 from trodden.motion.warm_up import warm_up_model
 from trodden.runtime.storage import fleet
 from trodden.runtime.storage.models import load_model, save_model

@@ -5,8 +5,8 @@ import time
 import numpy as np
 from hmmlearn import _hmmc
 
-from trodden.motion.hmm.matching import forward
-from trodden.motion.hmm.model import Hmm
+from trodden.motion.patterns.matching import forward
+from trodden.motion.patterns.model import Hmm
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 STATES = 1_000

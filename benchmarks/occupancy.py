@@ -15,7 +15,7 @@ from scipy.special import erf
 from benchmarks.crowds import Crowd, history_until, learn_and_hold_out, places
 from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.points import as_points
-from trodden.motion.traffic.tiles import bounds_of
+from trodden.motion.tiles import bounds_of
 
 PLACES = ("thor_magni", "atc")
 HORIZONS = np.array([2.0, 5.0])  # s

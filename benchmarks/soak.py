@@ -20,12 +20,12 @@ import numpy as np
 
 from benchmarks.live import memory_mib
 from tests.live.rig import Rig
-from tests.motion.hmm.crowd import clusters_at
+from tests.motion.patterns.crowd import clusters_at
 from tests.view.viewing import Served
 from trodden.demo.office import duration, office
 from trodden.motion.model import Model
 from trodden.motion.records import SAMPLE_PERIOD
-from trodden.motion.traffic.tiles import cells_holding
+from trodden.motion.tiles import cells_holding
 from trodden.runtime.protocol.messages import Pose, Scan
 from trodden.runtime.storage.fleet import Fleet
 

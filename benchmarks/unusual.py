@@ -12,7 +12,7 @@ import numpy as np
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
-from trodden.motion.hmm.model import Hmm
+from trodden.motion.patterns.model import Hmm
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Clusters, Positions
 from trodden.runtime.supervision.handler import run_inline

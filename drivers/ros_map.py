@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from trodden.motion.records import Points
-from trodden.motion.traffic.tiles import Bounds
+from trodden.motion.tiles import Bounds
 from trodden.runtime.config import Placement
 from trodden.runtime.errors import TroddenError
 

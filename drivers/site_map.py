@@ -8,11 +8,11 @@ import numpy as np
 
 from trodden.drivers.ros_map import FREE, OCCUPIED, RosMap
 from trodden.motion.forecast.obstacles import FloorPlan
+from trodden.motion.map.fingerprint import FEWEST, Fingerprint
+from trodden.motion.map.walls import CELL
 from trodden.motion.model import Model
 from trodden.motion.records import Ints, Points
-from trodden.motion.traffic.fingerprint import FEWEST, Fingerprint
-from trodden.motion.traffic.tiles import floor
-from trodden.motion.traffic.walls import CELL
+from trodden.motion.tiles import floor
 from trodden.runtime.errors import TroddenError
 
 FLOOR_PROBES = 4  # along each side of a 1 m cell

@@ -13,11 +13,11 @@ from trodden.motion.forecast.memory import SERIALS_PER_SECOND
 from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
 from trodden.motion.forecast.spatial_index import Sample
 from trodden.motion.forgotten import Forgotten
-from trodden.motion.hmm.matching import Match
-from trodden.motion.hmm.model import Hmm
-from trodden.motion.hmm.retracing import RETRACED_ID, in_walking_order, retraced
 from trodden.motion.lock import FairLock
 from trodden.motion.origins import Origins
+from trodden.motion.patterns.matching import Match
+from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.retracing import RETRACED_ID, in_walking_order, retraced
 from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
@@ -27,7 +27,7 @@ from trodden.motion.records import (
     Ints,
 )
 from trodden.motion.tables import Columns, Sheet, Table, Tables, tables_of
-from trodden.motion.traffic.tiles import Bounds
+from trodden.motion.tiles import Bounds
 from trodden.motion.traffic.traffic import Traffic
 
 Method: TypeAlias = Literal["routes", "transitions"]

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.obstacles import FloorPlan
+from trodden.motion.map.fingerprint import Fingerprint
+from trodden.motion.map.registration import best_fits
 from trodden.motion.model import Model
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
-from trodden.motion.traffic.fingerprint import Fingerprint
-from trodden.motion.traffic.registration import best_fits
 
 SMALLEST_MODEL = 1_000  # samples; the walkers below overfill it, so that thinning runs too
 WALKERS = 56

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.drivers.recordings.columns import Row
-from trodden.motion.hmm.sampling import LONGEST_GAP, STAMP_TOLERANCE
+from trodden.motion.patterns.sampling import LONGEST_GAP, STAMP_TOLERANCE
 from trodden.motion.records import Flags, Floats, Ints
 
 MAX_SPEED = 6.0  # m/s; a fast run

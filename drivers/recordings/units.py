@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from trodden.drivers.recordings import stretches
 from trodden.drivers.recordings.columns import Row, TableOptions
-from trodden.motion.hmm.sampling import LONGEST_GAP
+from trodden.motion.patterns.sampling import LONGEST_GAP
 from trodden.motion.records import Flags, Floats, Ints
 from trodden.motion.traffic.survey import EARLIEST_UNIX_TIME
 

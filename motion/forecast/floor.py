@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.mixture import Mixture, variance_along
 from trodden.motion.jit import kernel
+from trodden.motion.map.walls import CELL
 from trodden.motion.points import norm, scaled
 from trodden.motion.records import Floats, Points
-from trodden.motion.traffic.walls import CELL
 
 WALL, BESIDE_WALL, FREE = range(3)  # a cell's level: its clearance, up to 2
 FAR = 254  # cells; no clearance is greater

@@ -10,10 +10,10 @@ from trodden.motion.forecast.floor import FAR, REACH, Floor
 from trodden.motion.forecast.memory import RouteMemory
 from trodden.motion.forecast.spatial_index import NONE, SECTORS, Index, newest
 from trodden.motion.jit import kernel
+from trodden.motion.map.walls import CELL, Walls
 from trodden.motion.points import norm, scaled
 from trodden.motion.records import Flags, Points
-from trodden.motion.traffic.tiles import CENTRE, NOWHERE, Bounds, bounds_of
-from trodden.motion.traffic.walls import CELL, Walls
+from trodden.motion.tiles import CENTRE, NOWHERE, Bounds, bounds_of
 
 MAX_PLAN_CELLS = 100_000_000
 SQUARE = round(1 / CELL)  # cells along a square metre

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Points
-from trodden.motion.traffic.tiles import CENTRE, Bounds
+from trodden.motion.tiles import CENTRE, Bounds
 
 DROPPED = 3e-4  # of a person, in the tail of each Gaussian
 FINEST = 0.5  # sigmas between the points at which a Gaussian is read

@@ -13,8 +13,8 @@ from trodden.motion.model import Model
 from trodden.motion.planning.encounters import LIVE_HORIZON
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.tiles import Bounds, bounds_of
+from trodden.motion.scans.field_of_view import FieldOfView
+from trodden.motion.tiles import Bounds, bounds_of
 
 FASTEST_PERSON = 2.5  # m/s
 REACH_AT_ONCE = 2.0  # m; allows for the uncertainty in a forecast

@@ -9,7 +9,7 @@ from trodden.motion.jit import kernel
 from trodden.motion.planning.encounters import LIVE_HORIZON
 from trodden.motion.points import scaled
 from trodden.motion.records import Floats, Ints, Points
-from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import COMPASS
 from trodden.motion.traffic.hours import hours_of
 from trodden.motion.traffic.traffic import Traffic

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.scans.sweep import Sweep
-from trodden.motion.traffic.field_of_view import FieldOfView
 
 NARROWEST_PERSON = 0.24  # m; two legs. Where beams are further apart, people slip between them
 WALL_MARGIN = 0.1  # m

@@ -13,6 +13,7 @@ from trodden.motion.odometry.localiser import Localiser
 from trodden.motion.odometry.poses import PoseReading
 from trodden.motion.records import Estimate, Points
 from trodden.motion.scans.beams import LocalScan, Outline, RawScan, clean
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.scans.sweep import Sweep, lay_out
 from trodden.motion.scans.visibility import field_of, union
 from trodden.motion.se2 import SE2
@@ -20,7 +21,6 @@ from trodden.motion.tracking.front_end import FrontEnd
 from trodden.motion.tracking.people import People
 from trodden.motion.tracking.reflections import is_reflection
 from trodden.motion.tracking.steps import StepSelector
-from trodden.motion.traffic.field_of_view import FieldOfView
 
 
 class Observation(NamedTuple):

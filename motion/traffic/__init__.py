@@ -1,1 +1,1 @@
-"""How many people pass each cell, and the walls around them."""
+"""How many people pass each cell, for each hour that it is watched."""

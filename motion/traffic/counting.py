@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.records import Cluster, Floats, Ints, Points
+from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.fading import left_after
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
 from trodden.motion.traffic.hours import DAY, hours_of, seconds_by_hour
 from trodden.motion.traffic.passes import Passers, StepPiece, tally
 from trodden.motion.traffic.tallies import Tallies
-from trodden.motion.traffic.tiles import ABSENT
 from trodden.motion.traffic.timeline import Timeline
 
 EARLIEST_DATE = 1e9  # s; smaller times count from some start of their own

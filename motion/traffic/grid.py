@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from trodden.motion.records import Floats, Ints, Points, R
 from trodden.motion.tables import find
+from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.hours import HOURS
 from trodden.motion.traffic.tallies import HOUR_KEY, TALLY, Tallies, keys_of, rows_in_cells
-from trodden.motion.traffic.tiles import ABSENT
 
 MAX_CELLS = 300_000
 

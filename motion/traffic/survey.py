@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.records import Floats, Points, Position
+from trodden.motion.tiles import bounds_of, cells_holding, floor
 from trodden.motion.traffic.hours import DAY
-from trodden.motion.traffic.tiles import bounds_of, cells_holding, floor
 
 Span: TypeAlias = tuple[float, float]  # start and end
 

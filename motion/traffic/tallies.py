@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from trodden.motion.records import Flags, Ints, Points, Record, layout
 from trodden.motion.tables import Columns, Sheet, Table, find
+from trodden.motion.tiles import moved_cells
 from trodden.motion.traffic.hours import HOURS
-from trodden.motion.traffic.tiles import moved_cells
 
 # A tally starts with the seconds spent walking in each direction, anticlockwise from +x.
 DIRECTIONS = 8

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 
 from trodden.motion.forgotten import Forgotten
 from trodden.motion.lock import FairLock
+from trodden.motion.map.walls import Walls
 from trodden.motion.points import as_points, as_xy
 from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tables import Sheet, Tables
+from trodden.motion.tiles import CENTRE, Bounds, is_outside
 from trodden.motion.traffic.counting import Counting
 from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
-from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import AMPLE_WATCHING, Flows
 from trodden.motion.traffic.grid import Sums, TallyGrid, no_sums
 from trodden.motion.traffic.history import History
 from trodden.motion.traffic.hours import hours_ahead
 from trodden.motion.traffic.tallies import Tallies, Watched
-from trodden.motion.traffic.tiles import CENTRE, Bounds, is_outside
-from trodden.motion.traffic.walls import Walls
 
 OUTWORN = 4 * HALF_LIFE  # of watching, after which little is left of what came before
 CELLS_PER_TURN = 2_048  # that a query reads before the learner may go on

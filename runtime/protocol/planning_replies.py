@@ -23,8 +23,8 @@ from trodden.motion.planning.people import (
 )
 from trodden.motion.planning.usual_cost import ALL_DAY, legs_of, progress_of, usual_cost
 from trodden.motion.records import Floats, Points
+from trodden.motion.tiles import CENTRE, Bounds, bounds_of
 from trodden.motion.traffic.flows import FIGURES
-from trodden.motion.traffic.tiles import CENTRE, Bounds, bounds_of
 from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.queries import (
     Cost,

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from tests.actors.tracking import ROOM, Heard, between, errors
 from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, box, polyline
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.se2 import SE2
-from trodden.motion.traffic.field_of_view import FieldOfView
 from trodden.runtime.protocol.messages import Pose, Scan, Tracks
 
 FURNITURE = [Post((9, 2), 0.2), Post((3, -5.4), 0.15), Post((-3, 4), 0.3)]

@@ -17,4 +17,4 @@ def test_the_wheel_holds_exactly_the_modules_in_the_tree(tmp_path):
     (wheel,) = (tree / "dist").iterdir()
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
-    assert "trodden/motion/hmm/model.py" in expected
+    assert "trodden/motion/patterns/model.py" in expected

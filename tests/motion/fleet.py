@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tests.motion.hmm.crowd import walk
+from tests.motion.patterns.crowd import walk
 from tests.motion.traffic.walking import at, ground
 from trodden.motion.model import Model
-from trodden.motion.traffic.field_of_view import FieldOfView
+from trodden.motion.scans.field_of_view import FieldOfView
 
 MORNING = 1.7e9 // 86400 * 86400 + 8 * 3600
 CORRIDOR = [(0, 0.5), (30, 0.5)]

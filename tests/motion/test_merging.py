@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.motion.fleet import CORRIDOR, MORNING, merged, people, rate, robot, survey
-from tests.motion.hmm.crowd import history, listing, walk
 from tests.motion.models import contents
+from tests.motion.patterns.crowd import history, listing, walk
 from tests.motion.traffic.walking import at
 from trodden.motion.model import Model
 from trodden.motion.tables import tables_of

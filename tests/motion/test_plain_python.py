@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.motion.hmm.crowd import history, walk
+from tests.motion.patterns.crowd import history, walk
 from tests.runtime.test_planning import NOW, Site
-from trodden.motion.hmm.sampling import Sampling
 from trodden.motion.model import Model
+from trodden.motion.patterns.sampling import Sampling
 from trodden.motion.records import ESTIMATE
 
 

@@ -2,9 +2,9 @@
 
 from trodden.drivers.ros_map import RosMap
 from trodden.drivers.site_map import fingerprint_of
+from trodden.motion.map.fingerprint import FEWEST, Move
+from trodden.motion.map.registration import Fit, best_fits
 from trodden.motion.model import Model
-from trodden.motion.traffic.fingerprint import FEWEST, Move
-from trodden.motion.traffic.registration import Fit, best_fits
 from trodden.runtime.errors import TroddenError
 
 BY_HAND = "or give the move yourself with `trodden model move`"

@@ -11,8 +11,8 @@ from trodden.drivers.recordings.columns import TableOptions
 from trodden.motion.forecast.mixture import COVERAGE
 from trodden.motion.forecast.scorecard import KNOT_TIMES, REPORTED, error_ratio
 from trodden.motion.forecast.trail import SMOOTHING, STANDING, times_of
-from trodden.motion.hmm.sampling import LONGEST_GAP, STAMP_TOLERANCE
 from trodden.motion.model import Model
+from trodden.motion.patterns.sampling import LONGEST_GAP, STAMP_TOLERANCE
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 

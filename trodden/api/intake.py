@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.actors.learner import Learner, field_of_view
+from trodden.motion.map.fingerprint import FEWEST, Fingerprint
+from trodden.motion.map.walls import Walls
 from trodden.motion.model import Model
 from trodden.motion.points import as_points
 from trodden.motion.records import Flags, Position
-from trodden.motion.traffic.fingerprint import FEWEST, Fingerprint
-from trodden.motion.traffic.walls import Walls
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Positions, View
 from trodden.runtime.storage.input_digest import InputDigest

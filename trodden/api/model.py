@@ -26,8 +26,8 @@ from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
 from trodden.motion import model as motion
 from trodden.motion.forecast.obstacles import FloorPlan
-from trodden.motion.hmm.matching import Match
 from trodden.motion.model import Method
+from trodden.motion.patterns.matching import Match
 from trodden.motion.tables import Tables
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError

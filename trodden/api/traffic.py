@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from trodden.drivers.ros_map import UNKNOWN, RosMap
 from trodden.motion.records import Record, layout
+from trodden.motion.tiles import CENTRE, floor
 from trodden.motion.traffic.flows import FIGURES, busy_rate
 from trodden.motion.traffic.hours import HOURS
-from trodden.motion.traffic.tiles import CENTRE, floor
 from trodden.motion.traffic.traffic import Traffic
 from trodden.runtime.errors import TroddenError
 

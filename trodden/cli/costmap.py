@@ -16,7 +16,7 @@ from trodden.cli.region import add_region, region_bounds
 from trodden.cli.traffic_options import add_hour, hour_title
 from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap, open_floor, read_map
 from trodden.drivers.site_map import SiteMap
-from trodden.motion.traffic.tiles import CENTRE, bounds_of
+from trodden.motion.tiles import CENTRE, bounds_of
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model
 

@@ -13,8 +13,8 @@ from trodden.cli.progress import warn
 from trodden.cli.region import add_region, number, region_bounds
 from trodden.cli.status import show_record
 from trodden.drivers.ros_map import read_map
+from trodden.motion.map.fingerprint import Move
 from trodden.motion.model import Model
-from trodden.motion.traffic.fingerprint import Move
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.drafts import back_up
 from trodden.runtime.storage.file_format import read_file

@@ -2,7 +2,7 @@
 
 import argparse
 
-from trodden.motion.traffic.tiles import Bounds
+from trodden.motion.tiles import Bounds
 from trodden.runtime.errors import TroddenError
 
 LARGEST_NUMBER = 1e8

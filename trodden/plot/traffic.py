@@ -8,8 +8,8 @@ from matplotlib.transforms import ScaledTranslation
 
 from trodden.motion.points import as_xy
 from trodden.motion.records import Points
+from trodden.motion.tiles import CENTRE
 from trodden.motion.traffic.flows import Flows
-from trodden.motion.traffic.tiles import CENTRE
 from trodden.plot.canvas import INK, MUTED
 
 RATES = LinearSegmentedColormap.from_list("rates", ["#eef0f2", "#fde3a7", "#f7a35c", "#e2543e"])

@@ -8,9 +8,9 @@ from tests.motion.traffic.walking import at, stepping
 from trodden.api.traffic import traffic_mask
 from trodden.drivers.ros_map import open_floor
 from trodden.motion.model import Model
+from trodden.motion.tiles import cells_holding
 from trodden.motion.traffic import grid
 from trodden.motion.traffic.hours import DAY, HOUR
-from trodden.motion.traffic.tiles import cells_holding
 
 DAYS = 60  # as good as a year, by then
 

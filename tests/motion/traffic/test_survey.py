@@ -1,8 +1,8 @@
 import numpy as np
 
 from trodden.motion.records import POSITION
+from trodden.motion.tiles import cells_holding, floor
 from trodden.motion.traffic.survey import Coverage, watched_cells
-from trodden.motion.traffic.tiles import cells_holding, floor
 
 START = 1e9
 

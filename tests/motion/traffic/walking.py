@@ -7,8 +7,8 @@ import numpy as np
 
 from trodden.drivers.simulation.scene import Walker
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.tiles import cells_holding
+from trodden.motion.scans.field_of_view import FieldOfView
+from trodden.motion.tiles import cells_holding
 from trodden.motion.traffic.traffic import Traffic
 
 UTC = ZoneInfo("UTC")

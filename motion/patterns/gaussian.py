@@ -2,8 +2,8 @@
 
 import math
 
-from trodden.motion.hmm.graph import State, StateCache
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.graph import State, StateCache
 from trodden.motion.records import Floats
 
 FLOORS = (0.5, 0.5, 0.35, 0.35)  # m, m, rad, m/s; blur each cluster, or none would ever merge

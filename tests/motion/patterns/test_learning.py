@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from tests.motion.hmm.crowd import NOBODY, clusters_at, listing, passers, taught, teach, walk
 from tests.motion.models import stored
-from trodden.motion.hmm.gaussian import divergence
-from trodden.motion.hmm.model import Hmm
+from tests.motion.patterns.crowd import NOBODY, clusters_at, listing, passers, taught, teach, walk
+from trodden.motion.patterns.gaussian import divergence
+from trodden.motion.patterns.model import Hmm
 
 CORRIDOR = [(0, 0), (12, 0)]
 

@@ -5,11 +5,11 @@ from enum import Enum, auto
 
 import numpy as np
 
+from trodden.motion.map.fingerprint import FEWEST, SAME, Fingerprint, Move
+from trodden.motion.map.registration import best_fits
+from trodden.motion.map.walls import Walls
 from trodden.motion.records import Points
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.fingerprint import FEWEST, SAME, Fingerprint, Move
-from trodden.motion.traffic.registration import best_fits
-from trodden.motion.traffic.walls import Walls
+from trodden.motion.scans.field_of_view import FieldOfView
 
 VIEWS_PER_LOOK = 3
 PATIENCE = 10  # looks that settle nothing, as behind a crowd, after which the pose is believed

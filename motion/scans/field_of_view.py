@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trodden.motion.records import Floats, Ints, Points
-from trodden.motion.traffic.tiles import Bounds, bounds_of, cells_holding
+from trodden.motion.tiles import Bounds, bounds_of, cells_holding
 
 # Nine points in a cell, no two in line along x or y, since walls often are.
 PROBES = np.array([complex(n + 0.5, (4 * n + 6) % 9 + 0.5) / 9 for n in range(9)])

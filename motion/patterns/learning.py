@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm.gaussian import absorb, blur, difference, divergence, invert
-from trodden.motion.hmm.graph import Graph
-from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby, refresh
-from trodden.motion.hmm.transitions import fade, link
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import absorb, blur, difference, divergence, invert
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby, refresh
+from trodden.motion.patterns.transitions import fade, link
 from trodden.motion.records import Cluster, Floats, Ints, Record, layout
 
 THRESHOLD = 3.0  # nats of symmetric divergence, where no other state is near

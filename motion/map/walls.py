@@ -4,11 +4,11 @@ import numpy as np
 
 from trodden.motion.forgotten import NEVER, Forgotten
 from trodden.motion.jit import kernel
+from trodden.motion.map.fingerprint import Fingerprint
 from trodden.motion.records import Flags, Ints, Points
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tables import Sheet, Table, Tables
-from trodden.motion.traffic.field_of_view import FieldOfView
-from trodden.motion.traffic.fingerprint import Fingerprint
-from trodden.motion.traffic.tiles import (
+from trodden.motion.tiles import (
     ABSENT,
     CENTRE,
     NOWHERE,

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from trodden.motion.hmm.graph import MAX_TRANSITIONS, Graph, probabilities
+from trodden.motion.patterns.graph import MAX_TRANSITIONS, Graph, probabilities
 from trodden.motion.records import Ints
 
 Items: TypeAlias = list[dict[str, Any]]

@@ -10,9 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.records import Floats, Points
-from trodden.motion.tables import find
-from trodden.motion.traffic.fingerprint import (
+from trodden.motion.map.fingerprint import (
     FEWEST,
     SAME,
     Agreement,
@@ -23,7 +21,9 @@ from trodden.motion.traffic.fingerprint import (
     buckets_of,
     nearest,
 )
-from trodden.motion.traffic.tiles import floor
+from trodden.motion.records import Floats, Points
+from trodden.motion.tables import find
+from trodden.motion.tiles import floor
 
 FINEST = 0.2  # m; of the coarse grid
 WORK = 2e8  # turns times cells of that grid, which is coarsened to fit

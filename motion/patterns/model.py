@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm import learning, matching, merging, rollout, spatial
-from trodden.motion.hmm.changes import Items, Published, describe
-from trodden.motion.hmm.graph import empty_graph
-from trodden.motion.hmm.stored import graph_of, sheets_of
+from trodden.motion.patterns import learning, matching, merging, rollout, spatial
+from trodden.motion.patterns.changes import Items, Published, describe
+from trodden.motion.patterns.graph import empty_graph
+from trodden.motion.patterns.stored import graph_of, sheets_of
 from trodden.motion.records import Cluster, Floats, Ints
 from trodden.motion.tables import Sheet, Tables
 from trodden.motion.track_table import TrackTable

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.motion.hmm.crowd import clusters_at, history, listing, passers, taught, teach, walk
-from trodden.motion.hmm.matching import forward, observe
-from trodden.motion.hmm.model import Hmm
+from tests.motion.patterns.crowd import clusters_at, history, listing, passers, taught, teach, walk
+from trodden.motion.patterns.matching import forward, observe
+from trodden.motion.patterns.model import Hmm
 from trodden.motion.records import SAMPLE_PERIOD
 
 STRAIGHT = [(0, 0), (24, 0)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trodden.motion.hmm.graph import MAX_TRANSITIONS, Graph, empty_graph
+from trodden.motion.patterns.graph import MAX_TRANSITIONS, Graph, empty_graph
 from trodden.motion.tables import Sheet, Table, Tables, find, only
 
 AXES = ("x", "y", "heading", "speed")

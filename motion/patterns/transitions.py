@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm.gaussian import difference
-from trodden.motion.hmm.graph import MAX_TRANSITIONS, State, Transition
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import difference
+from trodden.motion.patterns.graph import MAX_TRANSITIONS, State, Transition
 from trodden.motion.records import Ints
 
 FADING = 0.92  # what is left of a state's transition weights each time someone leaves it

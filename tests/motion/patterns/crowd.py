@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trodden.motion.hmm.model import Hmm
+from trodden.motion.patterns.model import Hmm
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 NOBODY = np.zeros(0, np.int64)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm.gaussian import invert
-from trodden.motion.hmm.graph import Graph, State, StateCache
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import invert
+from trodden.motion.patterns.graph import Graph, State, StateCache
 from trodden.motion.records import Floats, Ints
 
 CELL = 1.0  # m

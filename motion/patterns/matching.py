@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm.gaussian import density
-from trodden.motion.hmm.graph import Graph, StateCache, Transition
-from trodden.motion.hmm.spatial import MOST_NEARBY, gather
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import density
+from trodden.motion.patterns.graph import Graph, StateCache, Transition
+from trodden.motion.patterns.spatial import MOST_NEARBY, gather
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
 REACH = 2.0  # m; a state further from a step cannot have produced it

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from trodden.motion.hmm.gaussian import absorb
-from trodden.motion.hmm.graph import Graph
-from trodden.motion.hmm.learning import REACH, likest
-from trodden.motion.hmm.spatial import MOST_NEARBY, find_nearby
-from trodden.motion.hmm.transitions import link
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import absorb
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.learning import REACH, likest
+from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
+from trodden.motion.patterns.transitions import link
 from trodden.motion.records import Floats, Ints
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints, Points
 from trodden.motion.tables import find
-from trodden.motion.traffic.tiles import floor
+from trodden.motion.tiles import floor
 
 SAME = 0.2  # m between two sightings of one wall
 APART = 0.5  # m from any wall, beyond which one on open floor is a conflict

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.motion.hmm.crowd import NOBODY, history, listing, passers, taught, teach, walk
 from tests.motion.models import contents, stored
-from trodden.motion.hmm import spatial
-from trodden.motion.hmm.model import Hmm
+from tests.motion.patterns.crowd import NOBODY, history, listing, passers, taught, teach, walk
+from trodden.motion.patterns import spatial
+from trodden.motion.patterns.model import Hmm
 
 BEND = [(0, 0), (8, 0), (8, 8)]
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.hmm.gaussian import WALKING_SPEED, moving
-from trodden.motion.hmm.graph import MAX_TRANSITIONS, Graph, State, Transition
-from trodden.motion.hmm.matching import forward, observe
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.gaussian import WALKING_SPEED, moving
+from trodden.motion.patterns.graph import MAX_TRANSITIONS, Graph, State, Transition
+from trodden.motion.patterns.matching import forward, observe
 from trodden.motion.points import norm, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 

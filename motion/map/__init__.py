@@ -1,0 +1,1 @@
+"""The place itself: its walls, and whether two views are of the same one."""
