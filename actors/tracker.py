@@ -195,8 +195,8 @@ class Tracker(Handler):
         if scan.t < self._now:
             _wind_back(seen.people, scan.t)
         yield Tracks(scan.t, seen.people, scan.scanner, seen.scanner.xyh)
-        if not self._pipeline.may_teach or self._viewing_since is None:
-            self._viewing_since = self._now if self._pipeline.may_teach else None
+        if not self._pipeline.is_valid_for_learning or self._viewing_since is None:
+            self._viewing_since = self._now if self._pipeline.is_valid_for_learning else None
         elif (duration := self._now - self._viewing_since) >= VIEW_PERIOD:
             (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since)
             self._viewing_since = t

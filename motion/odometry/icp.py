@@ -19,7 +19,7 @@ SIGMA = 0.05  # m; the residual of a good match, and the last scale of the robus
 PRIOR = (0.3, 0.3, 1.0, 0.05)  # features' worth of trust in x, y, heading and turn rate
 
 
-class Placement(NamedTuple):
+class PoseTwist(NamedTuple):
     """The robot during one sweep, in the tracker's frame."""
 
     position: complex  # at the stamp
@@ -29,13 +29,13 @@ class Placement(NamedTuple):
 
 
 class Alignment(NamedTuple):
-    placement: Placement
+    pose_twist: PoseTwist
     score: float  # the weight of the features that lie on landmarks
     constraint: float  # the same, counting only what holds the least certain direction
 
 
 @kernel
-def place(feature: Feature, at: Placement) -> tuple[complex, complex]:
+def place(feature: Feature, at: PoseTwist) -> tuple[complex, complex]:
     """A feature's point and normal in the tracker's frame."""
     heading = at.heading + at.turn_rate * feature["delay"]
     spin = complex(math.cos(heading), math.sin(heading))
@@ -47,7 +47,7 @@ def place(feature: Feature, at: Placement) -> tuple[complex, complex]:
 def align(
     features: NDArray[Feature],
     index: LandmarkIndex,
-    guess: Placement,
+    guess: PoseTwist,
     iterations: int,
     stiffness: float,
 ) -> Alignment:
@@ -65,7 +65,7 @@ def align(
             system[i, i] += prior
             system[i, 4] += prior * pull[i]
         x, y, turn, faster = _solve(system)
-        at = Placement(
+        at = PoseTwist(
             at.position + complex(x, y), at.heading + turn, at.velocity, at.turn_rate + faster
         )
     score = _linearise(features, index, at, SIGMA, system)
@@ -75,7 +75,7 @@ def align(
 
 @kernel
 def _linearise(
-    features: NDArray[Feature], index: LandmarkIndex, at: Placement, scale: float, system: Floats
+    features: NDArray[Feature], index: LandmarkIndex, at: PoseTwist, scale: float, system: Floats
 ) -> float:
     """Fill in the normal equations, with their right-hand side last. Returns the score."""
     for i in range(4):

@@ -27,17 +27,17 @@ class Localiser:
         self.latencies: defaultdict[str, LatencyEstimator] = defaultdict(LatencyEstimator)
         self.has_moved = False  # from where it started
         self.breaks = 0  # how often a frame with no poses has lost its place
-        self.has_jumped = False  # whether the last scan changed the tie at a stroke
-        self.is_sure = False  # whether the last scan may teach
+        self.has_jumped = False  # whether the last scan changed the transform at a stroke
+        self.is_sure = False  # whether the last scan is valid for learning
         self.scene_problems: dict[str, str | None] = {}  # by scanner
         self._stopped_at = 0.0, SE2()  # when and where it was last seen to move
         self._start: SE2 | None = None
         self._unsteady_until = self._firm_at = -math.inf
 
     @property
-    def tie(self) -> SE2:
+    def map_from_odom(self) -> SE2:
         """From the tracker's frame to the map."""
-        return self._monitor.tie if self._uses_poses else self._start or SE2()
+        return self._monitor.map_from_odom if self._uses_poses else self._start or SE2()
 
     @property
     def jumps(self) -> int:
@@ -82,7 +82,7 @@ class Localiser:
             return True
         return False
 
-    def tie_in(self, name: str, t: float, given: PoseReading, is_look: bool) -> str | None:
+    def check_pose(self, name: str, t: float, given: PoseReading, is_processed: bool) -> str | None:
         """Check a scan's pose. Returns the code of the problem if it cannot be put in the map."""
         odometry, monitor = self.odometry, self._monitor
         if not self._uses_poses:
@@ -94,14 +94,14 @@ class Localiser:
             self.is_sure = t - self._firm_at < 1.0
             return None
         if (
-            not is_look
+            not is_processed
             and self.is_sure
             and given.pose
             and not given.jumped
             and monitor.is_recent(t)
         ):
             self.has_jumped = False
-            return None  # between looks the odometry only repeats the poses
+            return None  # between processed scans the odometry only repeats the poses
         jumps = monitor.jumps
         self._unsteady_until = t + 0.5 if given.jumped else self._unsteady_until
         if given.pose is None:
@@ -114,7 +114,7 @@ class Localiser:
         self.is_sure, self.has_jumped = monitor.is_sure, monitor.jumps != jumps
         if not self._stopped_at[1].is_near(odometry.pose, *SURPRISE):
             self._stopped_at = t, odometry.pose
-        if monitor.is_tied:
+        if monitor.is_localised:
             return None
         if given.pose is None:
             return given.missing

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.features import Feature
-from trodden.motion.odometry.icp import Alignment, Placement, align, place
+from trodden.motion.odometry.icp import Alignment, PoseTwist, align, place
 from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.points import squared
 from trodden.motion.records import Flags, Floats, Points
@@ -28,7 +28,7 @@ LONGEST_COAST = 1.0  # s between scans; over a longer gap the last velocity says
 class Odometry:
     def __init__(self) -> None:
         self.landmarks = LandmarkMap()
-        self.placement = Placement(0j, 0.0, 0j, 0.0)
+        self.pose_twist = PoseTwist(0j, 0.0, 0j, 0.0)
         self.anchor = SE2()  # where the robot was when its given pose last changed
         self.constraint = 0.0  # how firmly the walls fixed the last match
         self.is_resting = True
@@ -43,7 +43,7 @@ class Odometry:
 
     @property
     def pose(self) -> SE2:
-        return SE2(self.placement.position, self.placement.heading)
+        return SE2(self.pose_twist.position, self.pose_twist.heading)
 
     @property
     def is_pinned(self) -> bool:
@@ -64,15 +64,17 @@ class Odometry:
         self._by_poses = change and self.anchor
         if self._pose_changed:
             self._given, self._by_poses = given, change and self.anchor.compose(change)
-        self._settle(self._placed(self._by_poses or self._coasted) if self._follows_poses else None)
+        self._settle(
+            self._with_twist(self._by_poses or self._coasted) if self._follows_poses else None
+        )
         return not self._coasted.is_near(self.pose, *SURPRISE)
 
     def refine(self, features: NDArray[Feature], people: Points) -> None:
         """Match the scan's features, but for those on `people`, to the landmarks."""
-        _ignore_people(features, self.placement, people)
+        _ignore_people(features, self.pose_twist, people)
         index, by_poses = self.landmarks.index, self._by_poses
         still = self.is_pinned if by_poses else self.is_resting
-        guess = self._placed(by_poses or self._coasted)
+        guess = self._with_twist(by_poses or self._coasted)
         if still:
             guess = guess._replace(velocity=0j, turn_rate=0.0)
         expected = align(features, index, guess, 0 if still else FINE, 0.0)
@@ -82,7 +84,7 @@ class Odometry:
         fit = best if overruled else expected
         self._follows_poses = not (still and overruled)
         self.score, self.constraint = fit.score, fit.constraint
-        self._settle(fit.placement)
+        self._settle(fit.pose_twist)
         self._measure_velocity(resting=still and not overruled)
 
     def reversal_gain(self, features: NDArray[Feature], delays: Floats) -> float:
@@ -90,7 +92,7 @@ class Odometry:
         first, last = float(delays[0]), float(delays[-1])
         if abs(self._turn_rate * (last - first)) < SURPRISE[1]:
             return 0.0
-        at, index, backwards = self.placement, self.landmarks.index, features.copy()
+        at, index, backwards = self.pose_twist, self.landmarks.index, features.copy()
         backwards["delay"] = first + last - features["delay"]
         heading = at.heading + (at.turn_rate - self._turn_rate) * (first + last) / 2
         turning = at._replace(heading=heading, turn_rate=self._turn_rate)
@@ -99,21 +101,21 @@ class Odometry:
 
     def remember(self, features: NDArray[Feature], static: Flags, dt: float) -> None:
         """After `refine` and the landmarks' `compare`. `features` are used up."""
-        _to_tracker_frame(features, self.placement)
+        _to_tracker_frame(features, self.pose_twist)
         self.landmarks.update(features, static, dt, self._mileage)
 
     def _search(
-        self, features: NDArray[Feature], guess: Placement, needed: float
+        self, features: NDArray[Feature], guess: PoseTwist, needed: float
     ) -> Alignment | None:
         """The best fit from any plausible start, unless none could score what is `needed`."""
         index, total = self.landmarks.index, float(features["weight"].sum())
         if needed > total:
             return None
-        coasted = self._placed(self._coasted)
+        coasted = self._with_twist(self._coasted)
         fits = [align(features, index, start, COARSE, 0.0) for start in {guess: 0, coasted: 0}]
         if max(fit.score for fit in fits) < max(POOR_FIT * self.score, total / 3):
             for turn in SEARCH_TURNS:
-                start = self._placed(self._measured_from.compose(SE2(0j, turn)))
+                start = self._with_twist(self._measured_from.compose(SE2(0j, turn)))
                 fit = align(features, index, start, COARSE, 0.0)
                 fits.append(fit._replace(score=POOR_FIT * fit.score))
         return max(fits, key=lambda fit: fit.score)
@@ -122,11 +124,11 @@ class Odometry:
         turn = self._turn_rate * dt
         return self.pose.compose(SE2(self._velocity * dt * SE2(0j, turn / 2).rotation, turn))
 
-    def _placed(self, pose: SE2) -> Placement:
-        return Placement(*pose, self._velocity * pose.rotation, self._turn_rate)
+    def _with_twist(self, pose: SE2) -> PoseTwist:
+        return PoseTwist(*pose, self._velocity * pose.rotation, self._turn_rate)
 
-    def _settle(self, placement: Placement | None) -> None:
-        self.placement = placement or self._placed(self._coasted)
+    def _settle(self, pose_twist: PoseTwist | None) -> None:
+        self.pose_twist = pose_twist or self._with_twist(self._coasted)
         if self._pose_changed:
             self.anchor = self.pose
 
@@ -147,7 +149,7 @@ class Odometry:
 
 
 @kernel
-def _ignore_people(features: NDArray[Feature], at: Placement, people: Points) -> None:
+def _ignore_people(features: NDArray[Feature], at: PoseTwist, people: Points) -> None:
     for feature in features:
         point, _ = place(feature, at)
         for person in people:
@@ -156,6 +158,6 @@ def _ignore_people(features: NDArray[Feature], at: Placement, people: Points) ->
 
 
 @kernel
-def _to_tracker_frame(features: NDArray[Feature], at: Placement) -> None:
+def _to_tracker_frame(features: NDArray[Feature], at: PoseTwist) -> None:
     for feature in features:
         feature["point"], feature["normal"] = place(feature, at)

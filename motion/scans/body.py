@@ -9,31 +9,31 @@ from trodden.motion.se2 import SE2
 
 RADIUS = 2.0  # m
 CELL = 0.03  # m; a return fills its own cell and those around it
-LOOK_EVERY = (0.1, 0.15)  # m or rad of motion, so that waiting proves nothing
-LOOKS = (8, 30)  # the fewest that show a part, and the most that are remembered
-FULL = 0.85  # of those looks; a leader's legs swing, and fill no cell so steadily
-PATIENCE = 15.0  # times as many looks, for what is shaped like a person
+SAMPLE_EVERY = (0.1, 0.15)  # m or rad of motion, so that waiting proves nothing
+SAMPLES = (8, 30)  # the fewest that show a part, and the most that are remembered
+FULL = 0.85  # of those samples; a leader's legs swing, and fill no cell so steadily
+PATIENCE = 15.0  # times as many samples, for what is shaped like a person
 _MIDDLE = round(RADIUS / CELL) + 2
 
 
 class BodyGrid:
     def __init__(self) -> None:
         self._occupancy = np.zeros((2 * _MIDDLE, 2 * _MIDDLE))
-        self._looks = 0
-        self._looked_from = SE2()
+        self._samples = 0
+        self._sampled_from = SE2()
 
     def mask(self, scan: LocalScan) -> Flags:
         """Which returns are on the robot."""
         on_robot = np.zeros(len(scan.ranges), bool)
-        if self._looks >= LOOKS[0]:
+        if self._samples >= SAMPLES[0]:
             _read(self._occupancy, scan, on_robot)
         return on_robot
 
     def learn(self, scan: LocalScan, robot: SE2, on_people: Flags) -> None:
-        if not self._looked_from.is_near(robot, *LOOK_EVERY):
-            self._looked_from, self._looks = robot, min(self._looks + 1, LOOKS[1])
-            gains = np.full_like(self._occupancy, -1 / self._looks)
-            _fill(gains, scan, np.where(on_people, 1 / (PATIENCE * LOOKS[1]), 1 / self._looks))
+        if not self._sampled_from.is_near(robot, *SAMPLE_EVERY):
+            self._sampled_from, self._samples = robot, min(self._samples + 1, SAMPLES[1])
+            gains = np.full_like(self._occupancy, -1 / self._samples)
+            _fill(gains, scan, np.where(on_people, 1 / (PATIENCE * SAMPLES[1]), 1 / self._samples))
             self._occupancy += abs(gains) * ((gains > 0) - self._occupancy)
 
 

@@ -1,4 +1,4 @@
-"""One scan laid out in the tracker's frame, and what it says about any spot."""
+"""One scan, deskewed, in the tracker's frame, and what it says about any spot."""
 
 import cmath
 import math
@@ -34,7 +34,7 @@ class Sweep(NamedTuple):
 def lay_out(scan: LocalScan, t: float, scanner: SE2, velocity: complex, turn_rate: float) -> Sweep:
     """`scanner` is the pose at the scan's stamp, and `velocity` is in the tracker's frame."""
     points = np.empty(len(scan.ranges), np.complex128)
-    _deskew(scan, scanner.position, scanner.rotation, velocity, turn_rate, points)
+    _place_returns(scan, scanner.position, scanner.rotation, velocity, turn_rate, points)
     first, last = float(scan.delays[0]), float(scan.delays[-1])
     middle = (first + last) / 2
     facing = cmath.rect(1, scanner.heading + scan.middle + turn_rate * middle)
@@ -43,7 +43,7 @@ def lay_out(scan: LocalScan, t: float, scanner: SE2, velocity: complex, turn_rat
 
 
 @kernel
-def _deskew(
+def _place_returns(
     scan: LocalScan,
     position: complex,
     rotation: complex,

@@ -7,9 +7,9 @@ from trodden.motion.records import Estimate, Floats
 from trodden.motion.se2 import SE2
 
 
-def transformed(estimates: NDArray[Estimate], tie: SE2) -> NDArray[Estimate]:
+def transformed(estimates: NDArray[Estimate], map_from_odom: SE2) -> NDArray[Estimate]:
     """Changes them in place."""
-    _transform(estimates, tie.position, tie.rotation)
+    _transform(estimates, map_from_odom.position, map_from_odom.rotation)
     return estimates
 
 

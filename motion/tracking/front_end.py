@@ -12,7 +12,7 @@ from trodden.motion.scans.body import BodyGrid
 from trodden.motion.scans.faults import FaultDetector
 from trodden.motion.scans.sweep import Sweep
 
-LOOK_PERIOD = 0.075  # s; scans are matched and classified no more often than this
+PROCESSING_PERIOD = 0.075  # s; scans are matched and classified no more often than this
 MOST_SCANNERS = 16  # that tracks tell apart
 
 
@@ -22,7 +22,7 @@ class FrontEnd:
         self.faults, self.body, self.background = FaultDetector(), BodyGrid(), Background()
         self.sweep: Sweep | None = None  # the latest, if it was sound
         self.novelty: Floats = np.zeros(0)  # of its returns
-        self._looked_at = -math.inf
+        self._processed_at = -math.inf
         self._backwards = 0.0  # evidence that the last beam is measured first
 
     def in_true_order(self, raw: RawScan) -> RawScan:
@@ -34,14 +34,16 @@ class FrontEnd:
         self._backwards += -gain if self._backwards > QUORUM else gain
         self._backwards = min(max(self._backwards, -4 * QUORUM), 6 * QUORUM)
 
-    def take_look(self, t: float, urgent: bool) -> float | None:
+    def process(self, t: float, urgent: bool) -> float | None:
         """If this scan is to be matched and classified, the time since the last that was."""
-        since = t - self._looked_at
-        if (since < LOOK_PERIOD and not urgent) or self._looked_at >= self.faults.changed_at:
+        since = t - self._processed_at
+        if (
+            since < PROCESSING_PERIOD and not urgent
+        ) or self._processed_at >= self.faults.changed_at:
             return None
-        self._looked_at = t
+        self._processed_at = t
         return since
 
     def restart(self) -> None:
         self.background.clear()
-        self.sweep, self._looked_at = None, -math.inf
+        self.sweep, self._processed_at = None, -math.inf

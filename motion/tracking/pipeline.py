@@ -30,7 +30,7 @@ class Observation(NamedTuple):
     scanner: SE2
 
 
-class Look(NamedTuple):
+class ProcessedScan(NamedTuple):
     """A scan that is matched and classified, as well as tracked."""
 
     features: NDArray[Feature]
@@ -45,11 +45,11 @@ class Pipeline:
         self.localiser, self.steps = Localiser(own_frame), StepSelector()
         self.front_ends: dict[str, FrontEnd] = {}
         self._people = People(ids)
-        self._breaks = 0  # of the frame, when it first taught
+        self._breaks = 0  # of the frame, when it was first learnt from
 
     @property
-    def may_teach(self) -> bool:
-        """Whether the last scan was surely placed, in the frame of all that was taught before."""
+    def is_valid_for_learning(self) -> bool:
+        """Whether the last scan was surely placed, in the frame of all that was learnt before."""
         return self.localiser.is_sure and self.localiser.breaks == self._breaks
 
     def observe(self, name: str, raw: RawScan, now: float, given: PoseReading) -> Observation | str:
@@ -64,39 +64,45 @@ class Pipeline:
         if fault := front.faults.check(now, raw.ranges, scan.ranges):
             return fault
         on_robot = front.body.mask(scan)
-        since_last = front.take_look(now, urgent=localiser.predict(raw.t, given))
-        look = None if since_last is None else Look(extract(scan, raw.mount, on_robot), since_last)
-        if look:
-            odometry.refine(look.features, self._people.likely_positions(now))
-            front.weigh_order(odometry.reversal_gain(look.features, scan.delays))
+        since_last = front.process(now, urgent=localiser.predict(raw.t, given))
+        processed = (
+            None
+            if since_last is None
+            else ProcessedScan(extract(scan, raw.mount, on_robot), since_last)
+        )
+        if processed:
+            odometry.refine(processed.features, self._people.likely_positions(now))
+            front.weigh_order(odometry.reversal_gain(processed.features, scan.delays))
         scanner = odometry.pose.compose(raw.mount)
-        sweep = lay_out(scan, now, scanner, *odometry.placement[2:])
+        sweep = lay_out(scan, now, scanner, *odometry.pose_twist[2:])
         novelty, reach = front.background.novelty(sweep), front.background.reach
-        if look and localiser.review(name, sweep, look.features, novelty.score, reach):
+        if processed and localiser.review(name, sweep, processed.features, novelty.score, reach):
             self._forget_scene()
             novelty = front.background.novelty(sweep)
-        untied = localiser.tie_in(name, now, given, is_look=look is not None)
+        pose_problem = localiser.check_pose(name, now, given, is_processed=processed is not None)
         if problem := localiser.scene_problems.get(name):
             return problem
 
         front.sweep, front.novelty = sweep, novelty.score
         segments = segment(sweep, novelty, on_robot)
-        if look:
+        if processed:
             classify(scan.ranges, scan.step, segments)
-        self._track(front, scan, sweep, segments, look)
+        self._track(front, scan, sweep, segments, processed)
         self._select_steps(sweep, is_repeat=front.faults.changed_at < now)
-        tie = localiser.tie
-        return untied or Observation(self._people.reported(tie), tie.compose(scanner))
+        map_from_odom = localiser.map_from_odom
+        return pose_problem or Observation(
+            self._people.reported(map_from_odom), map_from_odom.compose(scanner)
+        )
 
     def view(self, since: float) -> tuple[FieldOfView, Points]:
         """In the map: the floor in view of the scanners heard lately, and the fixtures on it."""
         fronts = [(x, x.sweep) for x in self.front_ends.values() if x.sweep and x.sweep.t >= since]
         whole = union([field_of(sweep, front.background.reach) for front, sweep in fronts])
         walls = np.concatenate([sweep.points[front.novelty < STATIC] for front, sweep in fronts])
-        tie = self.localiser.tie
-        placed = tie.compose(SE2(whole.scanner, whole.angle_min))
+        map_from_odom = self.localiser.map_from_odom
+        placed = map_from_odom.compose(SE2(whole.scanner, whole.angle_min))
         whole = whole._replace(scanner=placed.position, angle_min=placed.heading)
-        return whole, tie.position + walls * tie.rotation
+        return whole, map_from_odom.position + walls * map_from_odom.rotation
 
     def restart(self) -> None:
         """After a gap: forget the people and the time, but not the walls."""
@@ -112,19 +118,19 @@ class Pipeline:
         scan: LocalScan,
         sweep: Sweep,
         segments: NDArray[Segment],
-        look: Look | None,
+        processed: ProcessedScan | None,
     ) -> None:
         people, odometry = self._people, self.localiser.odometry
-        people.follow(sweep, segments, odometry.pose, front.bit, is_look=look is not None)
-        if not (look or front.background.is_due(sweep.t)):
+        people.follow(sweep, segments, odometry.pose, front.bit, is_look=processed is not None)
+        if not (processed or front.background.is_due(sweep.t)):
             return
         on_movers, on_legs = people.returns_on(sweep, front.novelty, segments)
         front.background.remember(sweep, on_movers)
-        if look:
+        if processed:
             people.note_fixtures(odometry.landmarks.index, sweep, self.localiser.may_slide)
             front.body.learn(scan, odometry.pose, on_legs)
             odometry.remember(
-                look.features, (front.novelty < -STATIC) & ~on_movers, look.since_last
+                processed.features, (front.novelty < -STATIC) & ~on_movers, processed.since_last
             )
 
     def _forget_scene(self) -> None:
@@ -139,10 +145,10 @@ class Pipeline:
         steps, people, localiser = self.steps, self._people, self.localiser
         if not steps.has_taught:
             self._breaks = localiser.breaks
-        if localiser.has_jumped or not self.may_teach:
+        if localiser.has_jumped or not self.is_valid_for_learning:
             steps.interrupt()
             steps.end_absent(people.tracks)
-        if is_repeat or not (self.may_teach and steps.is_due(sweep.t)):
+        if is_repeat or not (self.is_valid_for_learning and steps.is_due(sweep.t)):
             return
         steps.end_absent(people.tracks)
         steps.hold(sweep.t, people.tracks, people.estimates, sweep.origin)
@@ -152,4 +158,4 @@ class Pipeline:
             walls = np.array([landmarks["point"], landmarks["normal"]])
             return is_reflection(path, original, sweep.origin, walls)
 
-        steps.release(people.tracks, localiser.tie, mirrors)
+        steps.release(people.tracks, localiser.map_from_odom, mirrors)

@@ -5,7 +5,7 @@ import pytest
 
 from trodden.drivers.simulation.scene import Post, Scene, Wall, box
 from trodden.motion.odometry.features import extract
-from trodden.motion.odometry.icp import Placement, align
+from trodden.motion.odometry.icp import PoseTwist, align
 from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.scans.beams import RawScan, clean
 from trodden.motion.scans.sweep import lay_out
@@ -32,7 +32,7 @@ def mapped(scene):
 
 
 def fit(scene, pose, guess=(0.0, 0.0, 0.0)):
-    start = Placement(*SE2.of(*guess), 0j, 0.0)
+    start = PoseTwist(*SE2.of(*guess), 0j, 0.0)
     return align(seen(scene, pose, 9.0)[1], mapped(scene).index, start, 6, 0.0)
 
 
@@ -40,22 +40,22 @@ def fit(scene, pose, guess=(0.0, 0.0, 0.0)):
 @pytest.mark.parametrize("pose", [(0, 0, 0), (0.2, -0.1, 0.03), (-0.1, 0.1, -0.05)])
 def test_the_motion_is_found(scene, pose):
     found = fit(scene, pose)
-    assert SE2(*found.placement[:2]).to(SE2.of(*pose)).is_within(0.03, 0.005)
+    assert SE2(*found.pose_twist[:2]).to(SE2.of(*pose)).is_within(0.03, 0.005)
     assert found.constraint > 5
 
 
 def test_along_a_corridor_the_guess_holds():
     found = fit(CORRIDOR, (0.1, 0.1, 0.02), guess=(0.4, 0.0, 0.0))
-    assert SE2(*found.placement[:2]).xyh == pytest.approx((0.4, 0.1, 0.02), abs=0.04)
+    assert SE2(*found.pose_twist[:2]).xyh == pytest.approx((0.4, 0.1, 0.02), abs=0.04)
     assert found.constraint < 0.7
 
 
 def test_something_new_in_a_third_of_the_view_does_not_drag_the_fit():
     blocked = Scene([*ROOM.walls, Wall((0.5, 2.7), (6.7, 2.7))])
     found = align(
-        seen(blocked, (0, 0, 0))[1], mapped(ROOM).index, Placement(0j, 0.0, 0j, 0.0), 3, 0.0
+        seen(blocked, (0, 0, 0))[1], mapped(ROOM).index, PoseTwist(0j, 0.0, 0j, 0.0), 3, 0.0
     )
-    assert SE2(*found.placement[:2]).is_within(0.02, 0.005)
+    assert SE2(*found.pose_twist[:2]).is_within(0.02, 0.005)
 
 
 def test_landmarks_that_are_seen_through_are_dropped():
