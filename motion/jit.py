@@ -10,7 +10,6 @@ let no integer overflow, and divide by nothing that can be zero.
 import hashlib
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
@@ -26,16 +25,19 @@ _IMPORT = re.compile(r"^from trodden\.motion\.?([\w.]*) import (\([^)]*|.*)", re
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     if numba.config.DISABLE_JIT:
         return function
-    with suppress(RuntimeError):  # nowhere to write: it works, but compiles at every start
+    jit = numba.njit(nogil=True, error_model="numpy")
+    try:
+        dispatcher = jit(function)
         dispatcher.enable_caching()
         # numba watches only the kernel's own file, yet builds in what it uses from the others.
         # It reads the version first, so it never unpickles types that have since been renamed.
         index = dispatcher._cache._cache_file
         index._source_stamp = _fingerprint(function.__code__.co_filename)
         index._version = index._version, index._source_stamp
+    except Exception:  # nowhere to write, or numba's private cache has changed
+        dispatcher = jit(function)  # compiled at every start, since a cached one could be stale
     return cast(Callable[P, R], dispatcher)
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from trodden.motion.tables import DTYPES, Columns, Table
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage import format_1
+from trodden.runtime.storage import format_1, format_2
 from trodden.runtime.storage.checksums import checksum, row_hashes
 
 APPLICATION_ID = int.from_bytes(b"TROD")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 READ_PATIENCE = 10.0  # s to wait for a save to finish
 
 CHECKSUMS = Table("checksums", {"name": str}, {"checksum": int})
@@ -103,6 +103,8 @@ def read_database(path: Path, database: sqlite3.Connection) -> StoredModel:
         sums = {name: checksum(row_hashes(columns)) for name, columns in tables.items()}
         if version > 1 and sums != dict(zip(stated["name"], stated["checksum"], strict=True)):
             raise ValueError("a checksum is wrong")
+        if version < FORMAT_VERSION:
+            tables = format_2.upgraded(tables)
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
         raise damaged(path, error) from None  # a damaged row can hold any type
     return StoredModel(Contents(version, sums), tables)

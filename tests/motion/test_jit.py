@@ -58,3 +58,14 @@ def test_a_cached_kernel_is_reused_until_anything_that_it_imports_changes(run):
 def test_a_cache_from_before_a_type_was_renamed_is_passed_over(run):
     source = "import collections\n{0} = collections.namedtuple('{0}', 'x')\nANSWER = {0}(7)"
     assert [run(TYPED, source.format(name)) for name in ("Old", "New")] == [["7"], ["7"]]
+
+
+@pytest.mark.parametrize("name", ["_cache_file", "_version", "_source_stamp"])
+def test_a_change_in_numbas_private_cache_costs_only_a_recompile(run, name):
+    renamed = f"""
+import inspect, numba.core.caching as caching, numba.core.dispatcher as dispatcher
+exec(inspect.getsource(caching).replace("self.{name}", "self._renamed"), vars(caching))
+dispatcher.FunctionCache = caching.FunctionCache
+"""
+    answers = [run(renamed + USER, f"ANSWER = {answer}") for answer in (1, 2)]
+    assert answers == [["1", "0"], ["2", "0"]]

@@ -179,7 +179,7 @@ def run_sql(statement):
         (lambda path: path.write_bytes(b""), "not a Trodden model"),
         (lambda path: path.write_text("t,id,x,y\n" * 99), "not a Trodden model"),
         (run_sql("PRAGMA application_id = 0"), "not a Trodden model"),
-        (run_sql("PRAGMA user_version = 3"), "upgrade Trodden"),
+        (run_sql("PRAGMA user_version = 4"), "upgrade Trodden"),
         (run_sql("DELETE FROM numbers WHERE id = 9"), "damaged"),
         (run_sql("DELETE FROM checksums"), "damaged"),
         (run_sql("DROP TABLE numbers"), "damaged"),
