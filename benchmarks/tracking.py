@@ -26,7 +26,7 @@ from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
 from trodden.motion.detection.segments import SEGMENT
 from trodden.motion.records import ESTIMATE
 from trodden.motion.scans.beams import RawScan, clean
-from trodden.motion.scans.sweep import lay_out
+from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm
 from trodden.motion.tracking.people import People
@@ -103,9 +103,7 @@ def _places():
 
 def _follow(places):
     people = People(itertools.count(1))
-    sweep = lay_out(
-        clean(RawScan(0.0, -1.5, 0.01, np.full(301, 25.0)), (), 30), 0.0, SE2(), 0j, 0.0
-    )
+    sweep = deskew(clean(RawScan(0.0, -1.5, 0.01, np.full(301, 25.0)), (), 30), 0.0, SE2(), 0j, 0.0)
     segments = np.zeros(PEOPLE, SEGMENT)
     segments["width"], segments["novelty"], segments["size"], segments["shape"] = 0.4, 1.0, 1.0, 2.0
     for step, centres in enumerate(places @ [1, 1j]):

@@ -31,7 +31,7 @@ class Sweep(NamedTuple):
     points: Points  # not finite where there is no return
 
 
-def lay_out(scan: LocalScan, t: float, scanner: SE2, velocity: complex, turn_rate: float) -> Sweep:
+def deskew(scan: LocalScan, t: float, scanner: SE2, velocity: complex, turn_rate: float) -> Sweep:
     """`scanner` is the pose at the scan's stamp, and `velocity` is in the tracker's frame."""
     points = np.empty(len(scan.ranges), np.complex128)
     _place_returns(scan, scanner.position, scanner.rotation, velocity, turn_rate, points)

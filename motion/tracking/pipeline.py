@@ -14,7 +14,7 @@ from trodden.motion.odometry.poses import PoseReading
 from trodden.motion.records import Estimate, Points
 from trodden.motion.scans.beams import LocalScan, Outline, RawScan, clean
 from trodden.motion.scans.field_of_view import FieldOfView
-from trodden.motion.scans.sweep import Sweep, lay_out
+from trodden.motion.scans.sweep import Sweep, deskew
 from trodden.motion.scans.visibility import field_of, union
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.front_end import FrontEnd
@@ -74,7 +74,7 @@ class Pipeline:
             odometry.refine(processed.features, self._people.likely_positions(now))
             front.weigh_order(odometry.reversal_gain(processed.features, scan.delays))
         scanner = odometry.pose.compose(raw.mount)
-        sweep = lay_out(scan, now, scanner, *odometry.pose_twist[2:])
+        sweep = deskew(scan, now, scanner, *odometry.pose_twist[2:])
         novelty, reach = front.background.novelty(sweep), front.background.reach
         if processed and localiser.review(name, sweep, processed.features, novelty.score, reach):
             self._forget_scene()

@@ -10,7 +10,7 @@ from trodden.motion.detection.classifier import classify, log_odds
 from trodden.motion.detection.segments import pair, segment
 from trodden.motion.scans.background import Novelty
 from trodden.motion.scans.beams import RawScan, clean
-from trodden.motion.scans.sweep import lay_out
+from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
 
 LEGS = [Post((2.5, 0.15), 0.065), Post((2.6, -0.15), 0.065)]
@@ -19,7 +19,7 @@ LEGS = [Post((2.5, 0.15), 0.065), Post((2.6, -0.15), 0.065)]
 def segments_of(scene, novelty=lambda points: 0.0):
     scan = scene.scan(0.0)
     local = clean(RawScan(0.0, scan.angle_min, scan.angle_step, scan.distances), (), 30.0)
-    sweep = lay_out(local, 0.0, SE2(), 0j, 0.0)
+    sweep = deskew(local, 0.0, SE2(), 0j, 0.0)
     score = np.zeros(361) + novelty(sweep.points)
     segments = segment(sweep, Novelty(score, np.zeros(361)), np.zeros(361, bool))
     classify(local.ranges, local.step, segments)

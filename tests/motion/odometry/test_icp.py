@@ -8,7 +8,7 @@ from trodden.motion.odometry.features import extract
 from trodden.motion.odometry.icp import PoseTwist, align
 from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.scans.beams import RawScan, clean
-from trodden.motion.scans.sweep import lay_out
+from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
 
 ROOM = Scene(box(-3, -4, 7, 3))
@@ -26,7 +26,7 @@ def mapped(scene):
     landmarks = LandmarkMap()
     for t in range(3):
         scan, features = seen(scene, (0, 0, 0), t)
-        landmarks.compare(lay_out(scan, t, SE2(), 0j, 0.0), math.inf)
+        landmarks.compare(deskew(scan, t, SE2(), 0j, 0.0), math.inf)
         landmarks.update(features, np.ones(361, bool), 1.0, 0.0)
     return landmarks
 
@@ -61,7 +61,7 @@ def test_something_new_in_a_third_of_the_view_does_not_drag_the_fit():
 def test_landmarks_that_are_seen_through_are_dropped():
     landmarks = mapped(Scene([*ROOM.walls, Wall((3, -1), (3, 1))]))
     scan, features = seen(ROOM, (0, 0, 0))
-    present, gone = landmarks.compare(lay_out(scan, 9.0, SE2(), 0j, 0.0), math.inf)
+    present, gone = landmarks.compare(deskew(scan, 9.0, SE2(), 0j, 0.0), math.inf)
     assert 4 < gone < 10 < present
     for _ in range(2):
         landmarks.update(features[:0], np.ones(361, bool), 1.0, 0.0)
