@@ -1,5 +1,6 @@
 """Everything that Trodden has learnt about one place."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
@@ -9,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.forecaster import Forecast, Forecaster
-from trodden.motion.forecast.memory import SERIALS_PER_SECOND
 from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
 from trodden.motion.forecast.spatial_index import Sample
-from trodden.motion.forgotten import Forgotten
+from trodden.motion.forgotten import EVERYWHERE, Forgotten
 from trodden.motion.lock import FairLock
 from trodden.motion.origins import Origins
 from trodden.motion.patterns.matching import Match
@@ -94,20 +94,24 @@ class Model:
         return not self._used_origins()
 
     def sheets(self, share: bool = False) -> list[Sheet]:
-        """A `share` is for the fleet: it leaves out what came from there, and the HMM."""
+        """A `share` is for the fleet: it leaves out what came from there, and the HMM.
+
+        It leaves the robot, so it names no input, and tells no walk's time finer than the hour.
+        """
         settings = SETTINGS.sheet(
             frame=self.frame,
             time_zone=self.time_zone,
             max_samples=self.max_samples,
-            clock=self._clock,
+            clock=0.0 if share else self._clock,
         )
-        sheets = [settings, self.origins.sheet(self._used_origins())]
+        origins = self.origins.sheet(self._used_origins())
         if not share:
             own = self.hmm.sheets() + self.forecaster.sheets() + self.traffic.sheets()
-            return [*sheets, self._forgotten.sheet(), *own]
+            return [settings, origins, self._forgotten.sheet(), *own]
         among = [number for number, origin in self.origins.by_number.items() if not origin.received]
-        sheets += [_from_origins(sheet, among) for sheet in self.forecaster.sheets()]
-        return sheets + self.traffic.sheets(set(among))
+        origins.columns["name"] = np.full(len(origins.present), "", object)
+        own = [_from_origins(sheet, among) for sheet in self.forecaster.sheets(share=True)]
+        return [settings, origins, *own, *self.traffic.sheets(set(among))]
 
     def tables(self) -> dict[str, Columns]:
         return tables_of(self.sheets())
@@ -173,13 +177,26 @@ class Model:
         for part in (self.hmm, self.forecaster, self.traffic, self._forgotten):
             part.move(x, y, turn)
 
-    def forget(self, bounds: Bounds, now: float = 0.0) -> None:
-        """Later merges, too, leave out what was seen there until `now`."""
+    def forget(self, bounds: Bounds | None, now: float = 0.0, before: float | None = None) -> None:
+        """Forget all that was seen in a region, or everywhere; or only the walks `before` a time.
+
+        Later merges leave it out too. `before` keeps the traffic's counts and the walls.
+        """
         self._end_origin()
-        latest = self.forecaster.memory.last_serial / SERIALS_PER_SECOND
-        self._forgotten.add(bounds, max(now, latest, self.traffic.latest))
-        for part in (self.hmm, self.forecaster, self.traffic):
-            part.forget(bounds)
+        memory, bounds = self.forecaster.memory, bounds or EVERYWHERE
+        until = math.nextafter(max(now, memory.latest, self.traffic.latest), math.inf)
+        if before is None:
+            self._forgotten.add(bounds, until)
+            for part in (self.hmm, self.forecaster, self.traffic):
+                part.forget(bounds)
+            return
+        self._forgotten.add(bounds, min(before, until), walks_only=True)
+        count = memory.count
+        memory.erase(self._forgotten)
+        if memory.count < count:  # states blend all who came by, so they are learnt again
+            self.hmm.forget(EVERYWHERE)
+            for _ in self._retrace(memory.samples[memory.used]):
+                pass
 
     def merge(self, other: "Model", received: bool = False) -> Merging:
         """Add what another model of this place has learnt, and this one has not.
@@ -201,7 +218,7 @@ class Model:
 
     def _retrace(self, samples: NDArray[Sample]) -> Iterator[None]:
         samples = in_walking_order(samples)
-        offset = self._clock - self.forecaster.memory.last_serial / SERIALS_PER_SECOND
+        offset = self._clock - self.forecaster.memory.latest
         for start in range(0, len(samples), SAMPLES_PER_TURN):
             clusters = retraced(samples[start : start + SAMPLES_PER_TURN])
             with self.lock:

@@ -78,8 +78,8 @@ class Forecaster:
         kept = self.memory.samples[self.memory.used]
         return np.hstack([as_xy(kept["position"]), as_xy(kept["steady"].astype(complex))])
 
-    def sheets(self) -> list[Sheet]:
-        return self.memory.sheets() + self._stored.sheets()
+    def sheets(self, share: bool = False) -> list[Sheet]:
+        return self.memory.sheets(share) + self._stored.sheets()
 
     def merge_calibration(self, other: "Forecaster") -> bool:
         """Whether anything changed. Doing it again, or in another order, must give the same."""
@@ -97,7 +97,8 @@ class Forecaster:
     def _remember(self, stretch: Stretch, length: int, over: bool) -> None:
         if length > max(stretch.remembered, STRIDE):
             stretch.number = stretch.number or self.memory.new_stretch()
-            step, t = stretch.remembered // STRIDE, stretch.began + SAMPLE_PERIOD * length
+            step = stretch.remembered // STRIDE
+            t = stretch.began + SAMPLE_PERIOD * stretch.remembered
             points = stretch.take_leg(length)
             stretch.end = self.memory.add(stretch.number, stretch.end, points, step, t)
         if over:

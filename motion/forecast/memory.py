@@ -23,13 +23,14 @@ from trodden.motion.forecast.spatial_index import (
 )
 from trodden.motion.forecast.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
 from trodden.motion.forgotten import Forgotten
-from trodden.motion.records import Ints, Points
+from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
 from trodden.motion.tables import Sheet, Table, Tables
 
 FIRST_CAPACITY = 1024  # slots
 GROWTH = 1.5
 SPARE_SHARE = 1 / 8  # of the slots, the least that making room leaves free
-SERIALS_PER_SECOND = 1_000
+HOUR = 3600.0  # s
+SERIALS_PER_HOUR = 10**9
 
 _VECTORS = {
     "position": ("x", "y"),
@@ -39,7 +40,7 @@ _VECTORS = {
 SAMPLES = Table(
     "samples",
     {"origin": int, "stretch": int, "step": int},
-    {"serial": int} | {name: float for pair in _VECTORS.values() for name in pair},
+    {"serial": int, "time": float} | {name: float for pair in _VECTORS.values() for name in pair},
 )
 SAMPLE_VERSIONS = Table("sample_versions", {"origin": int}, {"serial": int})
 
@@ -67,9 +68,16 @@ class RouteMemory:
     def used(self) -> Ints:
         return np.flatnonzero(self.samples["serial"])
 
-    def sheets(self) -> list[Sheet]:
+    @property
+    def latest(self) -> float:
+        return float(self.samples["time"].max(initial=0))
+
+    def sheets(self, share: bool = False) -> list[Sheet]:
+        """A `share` tells only the hour of each sample."""
         samples = self.samples
-        columns = {name: samples[name] for name in ("step", "serial")}
+        columns = {name: samples[name] for name in ("step", "serial", "time")}
+        if share:
+            columns["time"] = samples["time"] // HOUR * HOUR
         for field, (x, y) in _VECTORS.items():
             columns[x], columns[y] = samples[field].real, samples[field].imag
         stretch, origin = samples["stretch"][:, None].view("<i4").T
@@ -92,15 +100,17 @@ class RouteMemory:
     def add(self, stretch: int, end: int, points: Points, step: int, t: float) -> int:
         """Carry a stretch on from the slot `end`, or start it at NONE. Returns its new end.
 
-        The points begin with the whole trail of the first new sample, which is its `step`th.
+        The points begin with the whole trail of the first new sample, which is its `step`th,
+        at time `t`.
         """
         count = (len(points) - TRAIL_LENGTH) // STRIDE + 1
         if len(self._free) < count:
             self._make_room()
         slots, self._free = self._free[:count], self._free[count:]
         self.link(stretch, end, slots[0])
-        # A Lamport clock: it orders one model's samples as learnt, and several robots' by time.
-        serial = max(self.last_serial + 1, int(t * SERIALS_PER_SECOND))
+        # A Lamport clock: it orders one model's samples as learnt, and several robots' by the hour.
+        serial = max(self.last_serial + 1, int(t // HOUR) * SERIALS_PER_HOUR)
+        self.samples["time"][slots] = t + STRIDE * SAMPLE_PERIOD * np.arange(count)
         spatial_index.write_samples(self.samples, slots, points, SMOOTHERS, (serial, stretch, step))
         spatial_index.file_samples(self.index, slots)
         self.last_serial = self.versions[self.origin] = serial + count - 1
@@ -137,6 +147,11 @@ class RouteMemory:
         self._drop(np.flatnonzero(inside))
         self._reindex()
 
+    def erase(self, forgotten: Forgotten) -> None:
+        until = forgotten.walks_until(self.samples["position"])
+        self._drop(np.flatnonzero(self.samples["time"] < until))
+        self._reindex()
+
     def merge(
         self, other: "RouteMemory", origins: Mapping[int, int], forgotten: Forgotten, thin: bool
     ) -> NDArray[Sample]:
@@ -145,7 +160,7 @@ class RouteMemory:
         To `thin` is to drop buried samples rather than grow, as learning does.
         """
         new = np.concatenate([self.samples[:0], *self._take(other, origins)])
-        new = new[new["serial"] / SERIALS_PER_SECOND > forgotten.until(new["position"])]
+        new = new[new["time"] >= forgotten.walks_until(new["position"])]
         if len(new):
             kept = self._make_room_for(new, thin)
             self._grow(self.count + len(kept))
@@ -242,4 +257,5 @@ def _samples_of(tables: Tables, max_samples: int) -> NDArray[Sample]:
         samples[field].real, samples[field].imag = stored[x], stored[y]
     samples["stretch"] = stored["origin"] << ORIGIN_SHIFT | stored["stretch"]
     samples["serial"], samples["step"], samples["next"] = stored["serial"], stored["step"], NONE
+    samples["time"] = stored["time"]
     return slots

@@ -26,6 +26,7 @@ SAMPLE = layout(
         ("position", "<c16"),
         ("quick", "<c8"),  # velocity, lightly smoothed
         ("steady", "<c8"),  # velocity, heavily smoothed
+        ("time", "<f8"),  # s, on the clock of its input
         ("serial", "<i8"),  # greater for what was learnt later; 0 in a free slot
         ("stretch", "<i8"),  # its origin in the high half, and its number there in the low
         ("step", "<i4"),  # counts the stretch's samples from 0
@@ -76,7 +77,7 @@ def index_of(samples: NDArray[Sample]) -> Index:
     index = Index(samples, heads, np.zeros(len(samples), np.int32))
     used = np.flatnonzero(samples["serial"])
     # Two origins may share a serial, and the order of their merging must not matter.
-    by_age = np.argsort(samples["serial"][used] + 1j * samples["position"].real[used], stable=True)
+    by_age = np.lexsort((samples["position"].real[used], samples["serial"][used]))
     file_samples(index, used[by_age])
     return index
 

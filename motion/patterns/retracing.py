@@ -7,7 +7,6 @@ Samples carry their origin.
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.memory import SERIALS_PER_SECOND
 from trodden.motion.forecast.spatial_index import STRIDE, Sample
 from trodden.motion.points import as_xy
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
@@ -30,7 +29,7 @@ def retraced(samples: NDArray[Sample]) -> NDArray[Cluster]:
     velocities = np.where(leads_on, strides, samples["quick"])[:, None]
     ahead = SAMPLE_PERIOD * np.arange(STRIDE)
     clusters = np.zeros((len(samples), STRIDE), CLUSTER)
-    clusters["t"] = samples["serial"][:, None] / SERIALS_PER_SECOND + ahead
+    clusters["t"] = samples["time"][:, None] + ahead
     clusters["id"], clusters["covariance"] = RETRACED_ID, np.diag(USUAL_SIGMAS**2)
     clusters["position"] = as_xy(samples["position"][:, None] + velocities * ahead)
     mean = clusters["mean"]

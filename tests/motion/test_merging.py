@@ -121,6 +121,41 @@ def test_a_forgotten_region_stays_so_until_it_is_seen_anew(robots):
     assert rate(merged(model, robot(7, 25))) == pytest.approx(25)
 
 
+def test_walks_before_a_time_are_erased_for_good_and_the_traffic_stays(robots):
+    other_way = robot(5, route=[(0, 6), (30, 6)])
+    model = merged(robots[0], other_way)
+    traffic = rate(model)
+    model.forget(None, MORNING + 9 * 3600, before=MORNING + 4 * 3600)
+    assert rate(model) == traffic
+    model = merged(model, robots[0], robots[1], share_of(robots[2]))
+    tables = model.tables()
+    assert len(tables["samples"]["y"]) == other_way.forecaster.sample_count
+    assert tables["states"]["y"] == pytest.approx(6, abs=0.3)
+    assert at(model.traffic, 3).watched_s == 4 * 3600
+
+
+def test_a_share_names_no_input_and_tells_only_the_hour_of_a_walk():
+    def shared(delay):
+        model = Model()
+        model.origins.identify("uid", "ward_7.csv")
+        model.learn(0, *people(CORRIDOR, MORNING + delay, 5, seconds=600))
+        return tables_of(model.sheets(share=True))
+
+    early, late = shared(100.0), shared(1900.0)
+    assert early["origins"]["name"].tolist() == [""]
+    assert set(early["samples"]["time"]) == {MORNING}
+    for name in ("model", "samples", "sample_versions"):
+        np.testing.assert_equal(early[name], late[name])
+
+
+def test_shares_within_one_hour_add_only_what_is_new():
+    running, other = Model(), Model()
+    for minute in (0, 10, 20):
+        running.learn(0, *people(CORRIDOR, MORNING + 60 * minute, 3, seconds=100))
+        other = merged(other, share_of(running), share_of(running))
+        assert other.forecaster.sample_count == running.forecaster.sample_count
+
+
 def test_pooled_origins_are_not_counted_again(monkeypatch):
     monkeypatch.setattr(traffic_history, "MOST_APART", 2)
     robots = [robot(hour, 6).copy() for hour in range(6)]

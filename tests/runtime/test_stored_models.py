@@ -26,12 +26,24 @@ ROOT = Path(__file__).parents[2]
 HISTORY = np.array([[0, 1.5, -2], [1, 1.5, -0.8], [2, 1.5, 0.4]])
 
 
+def unpacked(version, folder):
+    packed = Path(__file__).with_name(f"format_{version}.sqlite.gz").read_bytes()
+    path = folder / f"format_{version}.db"
+    path.write_bytes(gzip.decompress(packed))
+    return path
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Commit 470b5ad learnt this from simulated scans of 12 people who turn a corner in a room,
+    and from a track file of 10 who go back a day later. It then forgot an empty corner."""
+    return unpacked(2, tmp_path)
+
+
 @pytest.fixture
 def old(tmp_path):
     """Commit cf1d125 learnt this from simulated scans of 14 people who turn a corner in a room."""
-    packed = Path(__file__).with_name("format_1.sqlite.gz").read_bytes()
-    (tmp_path / "old.db").write_bytes(gzip.decompress(packed))
-    return tmp_path / "old.db"
+    return unpacked(1, tmp_path)
 
 
 @pytest.fixture
@@ -67,7 +79,39 @@ def test_format_1_opens_whole(old):
     assert old.read_bytes() == before
 
 
-def test_format_1_is_converted_by_its_first_save_after_a_backup(old):
+def test_format_2_opens_whole(released):
+    """The figures are those that 470b5ad gives."""
+    model = load_model(released)
+    with closing(sqlite3.connect(released)) as database:
+        for name, columns in {
+            "states": "id, count, x, y, heading, speed, cov_x_y",
+            "transitions": "source, target, count, weight, first, last",
+            "samples": "origin, stretch, step, x, y, quick_vx, steady_vy",
+            "origins": "id, uid, name",
+            "forgotten": "x, y, width, height, until",
+        }.items():
+            kept = [model.tables()[name][column].tolist() for column in columns.split(", ")]
+            stored = database.execute(f"SELECT {columns} FROM {name}").fetchall()
+            assert list(zip(*kept, strict=True)) == stored != []
+    assert (len(model.traffic.cells()), len(model.traffic.walls())) == (52, 403)
+    flows = at(model.traffic, 1)
+    assert [*flows.people_per_hour, *flows.watched_s] == pytest.approx([17.1386, 4606.6], abs=1e-3)
+    assert [row["cases"] for row in model.forecaster.record()["horizons"]] == [109, 43]
+    forecast = model.forecast(HISTORY, np.array([4.0]))
+    assert forecast.positions[0] == pytest.approx([4.443, 2.207], abs=0.05)
+    assert forecast.r90 == pytest.approx([0.469], rel=0.1)
+
+
+def test_the_walks_of_format_2_can_be_erased_by_date_and_do_not_return(released):
+    model = load_model(released)
+    model.forget(None, before=1.7e9 + 43_200)
+    assert set(model.tables()["samples"]["origin"]) == {2}
+    assert not model.merge(load_model(released)).is_new
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_format_is_converted_by_its_first_save_after_a_backup(version, tmp_path):
+    old = unpacked(version, tmp_path)
     before, expected = read_file(old).contents, load_model(old)
     with open_model(old) as opened:
         assert not backups(old)
@@ -76,8 +120,8 @@ def test_format_1_is_converted_by_its_first_save_after_a_backup(old):
         opened.save()
     learn_more(expected)
     assert [read_file(backup).contents for backup in backups(old)] == [before]
-    assert "format 1" in opened.notes[0]
-    assert read_file(old).contents.version == 2
+    assert f"format {version}" in opened.notes[0]
+    assert read_file(old).contents.version == 3
     assert contents(load_model(old)) == contents(expected)
 
 
@@ -90,8 +134,8 @@ def test_a_conversion_on_a_full_disk_leaves_format_1(old):
 
 RETUNED = {
     "forecast/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
-    "hmm/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
-    "traffic/walls.py": (r"TILE_SIDE = \d+", "TILE_SIDE = 5"),
+    "patterns/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
+    "map/walls.py": (r"TILE_SIDE = \d+", "TILE_SIDE = 5"),
 }
 REOPEN = """
 import json, sys, numpy as np
