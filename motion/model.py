@@ -60,6 +60,7 @@ class Model:
     ) -> None:
         self.lock = FairLock()
         self.floor_plan: FloorPlan | None = None  # the user's map, which is never stored
+        self.batches_learnt = 0  # that held people; it tells saving that there is news of them
         self.replace(tables or {}, max_samples)
         self.frame: str = frame or self.frame
         if time_zone:
@@ -138,6 +139,7 @@ class Model:
         self.forecaster.memory.check()
 
     def learn(self, timebase: int, clusters: NDArray[Cluster], ended: Ints) -> None:
+        self.batches_learnt += bool(len(clusters) or len(ended))
         if len(clusters):
             self._keep_time(timebase, clusters["t"])
         self._open_ids.update(np.unique(clusters["id"]).tolist())

@@ -1,5 +1,6 @@
 """A model to learn into and ask, with no service."""
 
+import threading
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
 
@@ -51,6 +52,7 @@ class Model:
             raise TroddenError(f"{error}; see [model] in docs/configuration.md") from None
         self._model = motion.Model(time_zone=time_zone, max_samples=max_samples)
         self._is_new = True  # so its first input names its frame
+        self._learning = threading.Lock()  # each `learn` starts from the last one's result
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -90,17 +92,19 @@ class Model:
             raise TroddenError("there is nothing to learn from; give a path or a table")
         tables = table_options_from(columns, t_scale, xy_scale, self._model.traffic.zone)
         sources = open_sources(given, bag_options_from(options), tables)
-        learning = Learning(self._model.copy(), self._is_new, settings_from(config), frame)
-        for outcome in list(learning.run(sources)):
-            warn_caller(outcome.name, outcome.notes)
-        learning.model.floor_plan = self._model.floor_plan
-        self._model, self._is_new = learning.model, False
+        with self._learning:
+            learning = Learning(self._model.copy(), self._is_new, settings_from(config), frame)
+            for outcome in list(learning.run(sources)):
+                warn_caller(outcome.name, outcome.notes)
+            learning.model.floor_plan = self._model.floor_plan
+            self._model, self._is_new = learning.model, False
 
     def use_map(self, path: PathLike) -> None:
         """Keep forecasts to the walls of a ROS map, given by its YAML file. It is not saved."""
         ground, _ = read_map(path_of(path))
         warn_caller(path, ground.notes)
-        give_map(self._model, path_of(path), ground)
+        with self._learning:
+            give_map(self._model, path_of(path), ground)
 
     def predict(
         self, history: object, horizon: float = 4.8, step: float = 0.4, method: Method = "routes"
@@ -132,7 +136,7 @@ class Model:
 
     def match(self, history: object) -> Match:
         """How usual a walk is: `score` runs from 0, unheard of, to 1."""
-        return self._model.hmm.match(whole_walk(history, self._plain_table))
+        return self._model.match(whole_walk(history, self._plain_table))
 
     def traffic(self, hour: int | None = None) -> NDArray[CellRow]:
         """A row for each watched 1 m cell, as `trodden traffic` writes them."""
@@ -146,7 +150,7 @@ class Model:
 
     def __setstate__(self, state: _State) -> None:
         tables, floor_plan, self._is_new = state
-        self._model = motion.Model(tables)
+        self._model, self._learning = motion.Model(tables), threading.Lock()
         self._model.floor_plan = floor_plan
 
     @property
