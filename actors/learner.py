@@ -31,13 +31,13 @@ from trodden.runtime.protocol.messages import (
 )
 from trodden.runtime.protocol.queries import (
     Cost,
-    Match,
+    MatchQuery,
     Occupancy,
     Predict,
     Query,
     QueryError,
     Snapshot,
-    Traffic,
+    TrafficQuery,
 )
 from trodden.runtime.protocol.ros import Map
 from trodden.runtime.supervision.handler import Handler
@@ -175,9 +175,9 @@ def _answer(query: Query, model: Model, people: LivePeople) -> Reply:
     match query:
         case Predict():
             reply = forecast_replies.predict(query, model, people)
-        case Match():
+        case MatchQuery():
             reply = forecast_replies.match(query, model, people)
-        case Traffic():
+        case TrafficQuery():
             reply = planning_replies.traffic(query, model)
         case Occupancy():
             reply = planning_replies.occupancy(query, model, people)

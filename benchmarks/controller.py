@@ -19,7 +19,7 @@ TIMES = 0.05 * np.arange(56)  # s, as Nav2's MPPI controller has them
 RUNS = 9
 
 
-class Scene(Questions):
+class Crowded(Questions):
     """People who walk as remembered ones did, within 5 m of the busiest spot."""
 
     def __init__(self, model: Model, people: int) -> None:
@@ -46,7 +46,7 @@ class Scene(Questions):
 
 
 def cost_of_paths(model: Model, people: int = 10) -> float:
-    scene, rng = Scene(model, people), np.random.default_rng(0)
+    scene, rng = Crowded(model, people), np.random.default_rng(0)
     speeds, turns = rng.uniform(0.2, 1.5, (1000, 1)), rng.normal(0, 0.6, (1000, 1))
     paths = scene.robot + (speeds * TIMES[1] * np.exp(1j * turns * TIMES)).cumsum(axis=1)
     xy = np.stack([paths.real, paths.imag], axis=-1)
@@ -54,6 +54,6 @@ def cost_of_paths(model: Model, people: int = 10) -> float:
 
 
 def occupancy_window(model: Model, people: int = 10) -> float:
-    scene = Scene(model, people)
+    scene = Crowded(model, people)
     x, y = scene.robot.real, scene.robot.imag
     return scene.occupancy([x - 3, y - 3, x + 3, y + 3], resolution=0.05, horizon=2.8, step=0.05)

@@ -15,10 +15,10 @@ from examples.planner import AHEAD, ARRIVED, CYCLE, PATIENCE, PERSONAL_SPACE, SP
 from trodden.actors.learner import Learner
 from trodden.api.evaluation import cases_of, straight_lines
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
-from trodden.motion.forecast.trail import times_of
+from trodden.motion.patterns.trail import times_of
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.people import forecast_at, resampled, times_ahead
-from trodden.runtime.protocol.queries import Traffic
+from trodden.runtime.protocol.queries import TrafficQuery
 
 PLACES = ("atc", "thor_magni")
 TRIP = (10.0, 20.0)  # m, as the crow flies
@@ -41,7 +41,7 @@ def main() -> None:
 
 def _compare(tracks: Path, trips: int, patience: float) -> None:
     model, crowd = learn_and_hold_out(tracks)
-    planner, rng = Planner(Learner(model).answer(Traffic())), np.random.default_rng(0)
+    planner, rng = Planner(Learner(model).answer(TrafficQuery())), np.random.default_rng(0)
     rivals = None, _constant_velocity(crowd), lambda *asked: forecast_at(model, *asked).mixture
     results = []  # by trip and rival: close passes, seconds
     while len(results) < trips:

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.crowds import Crowd, learn_and_hold_out, places
 from examples.planner import RADIUS, Planner
 from trodden.actors.learner import Learner
-from trodden.runtime.protocol.queries import Cost, Traffic
+from trodden.runtime.protocol.queries import Cost, TrafficQuery
 
 PLACES = ("atc", "grand_central", "edinburgh", "thor_magni")
 TRIPS = 100
@@ -32,7 +32,7 @@ def main() -> None:
 def _compare(tracks: Path, detours: list[float], trips: int) -> None:
     model, crowd = learn_and_hold_out(tracks)
     learner, rng = Learner(model), np.random.default_rng(0)
-    planner = Planner(learner.answer(Traffic()))
+    planner = Planner(learner.answer(TrafficQuery()))
     results = []  # by trip and detour: length, met, expected
     while len(results) < trips:
         start, goal = planner.first + rng.choice(np.argwhere(planner.floor), 2)

@@ -23,7 +23,7 @@ from trodden.runtime.storage.models import load_model
 TRODDEN = Path(sys.executable).with_name("trodden")
 
 
-class Row(NamedTuple):
+class Timing(NamedTuple):
     work: str
     ours: str
     other: str
@@ -42,7 +42,7 @@ def main() -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def _rows(folder: Path, brief: bool) -> Iterator[Row]:
+def _rows(folder: Path, brief: bool) -> Iterator[Timing]:
     imm = tracking.imm_step()
     yield _faster("IMM predict and update, per person", *imm, "FilterPy", 50)
     yield _faster("Association and filtering, 10 people", *tracking.association(), "Stone Soup", 30)
@@ -62,7 +62,7 @@ def _rows(folder: Path, brief: bool) -> Iterator[Row]:
         yield from _bridge(brief)
 
 
-def _tracking_a_room(scorer: Path, minutes: float) -> Row:
+def _tracking_a_room(scorer: Path, minutes: float) -> Timing:
     command = [sys.executable, scorer.resolve(), "room", "--json", "--minutes", str(minutes)]
     speed = json.loads(subprocess.check_output([*command, "--command", TRODDEN]))["speed"]
     seconds = 60 * minutes
@@ -70,7 +70,7 @@ def _tracking_a_room(scorer: Path, minutes: float) -> Row:
     return _faster(work, seconds / speed, seconds, "its duration", 40)
 
 
-def _learning(atc: Path, model: Path) -> Row:
+def _learning(atc: Path, model: Path) -> Timing:
     started = time.perf_counter()
     subprocess.run([TRODDEN, "learn", atc, "--model", model], check=True, capture_output=True)
     taken = time.perf_counter() - started
@@ -78,7 +78,7 @@ def _learning(atc: Path, model: Path) -> Row:
     return _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
 
 
-def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Row]:
+def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Timing]:
     clusters = scaling.clusters_of(atc)
     cost = scaling.forecast_cost(load_model(model), scaling.histories_in(clusters))
     yield _dearer("A 30 s forecast, ATC model", cost, filterpy_step, "one FilterPy step", 3)
@@ -89,38 +89,42 @@ def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Row]:
         yield _dearer(f"{work}, on ten times the area", large[work], small[work], "on one", 1.5)
 
 
-def _service(model: Path, brief: bool) -> Iterator[Row]:
+def _service(model: Path, brief: bool) -> Iterator[Timing]:
     starts, seconds = (1, 1.0) if brief else (4, live.MEASURE)
     yield _dearer(
         "Start to ready, ATC model", *live.start_up(model, starts), "loading one kernel", 4
     )
     load, period = live.under_load(model, seconds=seconds), 1 / live.RATE
     work = f"The service at 75 scans/s, {load.people:.0f} people"
-    yield Row(work, f"{load.scans_lost} scans lost", "one core", f"{load.core_share:.1%}", "≤ 15%")
+    yield Timing(
+        work, f"{load.scans_lost} scans lost", "one core", f"{load.core_share:.1%}", "≤ 15%"
+    )
     median, worst = np.percentile(load.latencies, [50, 99])
     yield _dearer("Its last byte to a subscriber, median", median, period, "a scan period", 0.25)
     yield _dearer("The same, 99th percentile", worst, period, "a scan period", 1)
-    yield Row("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
+    yield Timing("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
     load = live.under_load(model, pestered=True, seconds=seconds)
     work = f"The 99th percentile amid snapshots and heavy queries, {load.scans_lost} scans lost"
     yield _dearer(work, np.percentile(load.latencies, 99), period, "a scan period", 1)
 
 
-def _bridge(brief: bool) -> Iterator[Row]:
+def _bridge(brief: bool) -> Iterator[Timing]:
     for topics, name in [(ros2.PEOPLE, "people"), (ros2.EVERYTHING, "every topic")]:
         cost = ros2.overhead(topics, 1.0 if brief else ros2.MEASURE)
         work = f"The ROS bridge at 40 scans/s, {cost.people:.0f} people, publishing {name}"
-        yield Row(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
-        yield Row("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
+        yield Timing(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
+        yield Timing("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
 
 
-def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> Row:
+def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> Timing:
     ratio = f"{theirs / ours:,.0f} times faster"
-    return Row(work, _time(ours), f"{peer}, {_time(theirs)}", ratio, f"≥ {goal:,}")
+    return Timing(work, _time(ours), f"{peer}, {_time(theirs)}", ratio, f"≥ {goal:,}")
 
 
-def _dearer(work: str, ours: float, theirs: float, peer: str, goal: float) -> Row:
-    return Row(work, _time(ours), f"{peer}, {_time(theirs)}", f"{ours / theirs:.2f}", f"≤ {goal}")
+def _dearer(work: str, ours: float, theirs: float, peer: str, goal: float) -> Timing:
+    return Timing(
+        work, _time(ours), f"{peer}, {_time(theirs)}", f"{ours / theirs:.2f}", f"≤ {goal}"
+    )
 
 
 def _time(seconds: float) -> str:

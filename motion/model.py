@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.forecaster import Forecast, Forecaster
+from trodden.motion.forecast.forecaster import Forecaster, Prediction
 from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
-from trodden.motion.forecast.spatial_index import Sample
 from trodden.motion.forgotten import EVERYWHERE, Forgotten
 from trodden.motion.lock import FairLock
 from trodden.motion.origins import Origins
 from trodden.motion.patterns.matching import Match
 from trodden.motion.patterns.model import Hmm
 from trodden.motion.patterns.retracing import RETRACED_ID, in_walking_order, retraced
+from trodden.motion.patterns.spatial_index import Sample
 from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
@@ -153,12 +153,12 @@ class Model:
         if self._open_ids:
             self.learn(0, np.zeros(0, CLUSTER), np.array(sorted(self._open_ids), np.int64))
 
-    def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Forecast:
+    def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Prediction:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
         with self.lock:
             floor = partial(self._obstacles.around, self.floor_plan)
             if method == "routes":
-                return self.forecaster.forecast(history, times, floor_around=floor)
+                return self.forecaster.forecast(history, times, clearances_around=floor)
             steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
             walks = self.hmm.walks(history, steps, np.random.default_rng(0))
             return self.forecaster.forecast(

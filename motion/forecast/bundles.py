@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trodden.motion.forecast.calibration.scorecard import KNOTS, SCORED_STEPS
 from trodden.motion.forecast.mixture import Mixture
-from trodden.motion.forecast.scorecard import KNOTS, SCORED_STEPS
 from trodden.motion.jit import kernel
 from trodden.motion.points import scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
@@ -15,7 +15,7 @@ MAX_BUNDLES = 6
 COMPARED = np.r_[2:20:3, 20:SCORED_STEPS:5]  # steps, more of them early
 IDLE_SPREAD = 0.1  # m/s, not worth a split
 LEAST_PARTING = 0.25  # m of spread across the way
-CLEAN_PARTING = 0.25  # of `_muddle`
+CLEAN_PARTING = 0.25  # of `_bimodality`
 PARTING_WEIGHT = 2.5
 ROUNDS = 3
 BEARING_STEPS = 3
@@ -82,9 +82,9 @@ def _standardised(walks: Points, presence: Floats, centre: Points) -> Points:
             standard[walk, index] = (walks[step, walk] - centre[step]) * turn
             across[walk] = standard[walk, index].imag
             spread += squared(standard[walk, index]) * presence[step, walk] / total
-        there, (variance, muddle) = total / presence[0].sum(), _muddle(across)
+        there, (variance, bimodality) = total / presence[0].sum(), _bimodality(across)
         scale = math.sqrt(there / (spread + (IDLE_SPREAD * SAMPLE_PERIOD * step) ** 2))
-        parted = variance > LEAST_PARTING**2 and muddle < CLEAN_PARTING
+        parted = variance > LEAST_PARTING**2 and bimodality < CLEAN_PARTING
         sideways = max(PARTING_WEIGHT * there / math.sqrt(variance), scale) if parted else scale
         for walk in range(count):
             standard[walk, index] = complex(
@@ -94,7 +94,7 @@ def _standardised(walks: Points, presence: Floats, centre: Points) -> Points:
 
 
 @kernel
-def _muddle(values: Floats) -> tuple[float, float]:
+def _bimodality(values: Floats) -> tuple[float, float]:
     """The variance, and Pearson's kurtosis - skew² - 1: 0 for two points, 2 for a Gaussian."""
     mean, second, third, fourth = values.sum() / len(values), 1e-12, 0.0, 0.0
     for value in values:

@@ -6,29 +6,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.calibration import Calibration
-from trodden.motion.forecast.draft import Draft, draft_of
+from trodden.motion.forecast.calibration.calibrator import Calibrator
+from trodden.motion.forecast.calibration.scorecard import SCORED_STEPS
+from trodden.motion.forecast.calibration.stored import StoredCalibration
+from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.floor import Floor
-from trodden.motion.forecast.memory import RouteMemory
-from trodden.motion.forecast.result import Forecast, Route, forecast_of, steps_until
-from trodden.motion.forecast.routes import sketch_of
-from trodden.motion.forecast.scorecard import SCORED_STEPS
-from trodden.motion.forecast.spatial_index import NONE, STRIDE
-from trodden.motion.forecast.stored_calibration import StoredCalibration
+from trodden.motion.forecast.result import LikelyRoute, Prediction, forecast_of, steps_until
+from trodden.motion.forecast.routes import stepwise_of
 from trodden.motion.forecast.stretches import Stretch, Stretches, Task
-from trodden.motion.forecast.trail import TRAIL_LENGTH, times_of, trail_of, uncertainty_of_velocity
+from trodden.motion.forecast.uncalibrated import Uncalibrated, uncalibrated_of
+from trodden.motion.patterns.samples import SampleSet
+from trodden.motion.patterns.spatial_index import NONE, STRIDE
+from trodden.motion.patterns.trail import TRAIL_LENGTH, times_of, trail_of, uncertainty_of_velocity
 from trodden.motion.points import as_points, as_xy, lengths_of
 from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
 
-__all__ = ["Forecast", "Forecaster", "Route"]
+__all__ = ["Forecaster", "LikelyRoute", "Prediction"]
 
 
 class Forecaster:
     def __init__(self, tables: Tables, max_samples: int) -> None:
-        self.memory = RouteMemory(tables, max_samples)
-        self._calibration = Calibration()
+        self.memory = SampleSet(tables, max_samples)
+        self._calibration = Calibrator()
         self._stored = StoredCalibration(tables, self._calibration)
         self._stretches = Stretches(self._stored.schedule)
 
@@ -45,8 +45,8 @@ class Forecaster:
         history: Floats,
         times: Floats,
         walks: Floats | None = None,
-        floor_around: Callable[[complex, Points], Floor | None] | None = None,
-    ) -> Forecast:
+        clearances_around: Callable[[complex, Points], ClearanceMap | None] | None = None,
+    ) -> Prediction:
         """Forecast from rows of t, x, y, for `times` seconds after the last.
 
         `walks` of shape (walk, step, 2), if given, stand in for the route memory's own. They are
@@ -54,17 +54,17 @@ class Forecaster:
         """
         trail, asked = trail_of(history), steps_until(times[-1])
         origin, steps = complex(trail[-1]), max(asked, SCORED_STEPS)
-        draft = self._draft(trail, self.memory.recall(trail, steps), steps)
-        mixture, radius_factors = self._calibration.mixture_of(draft, asked)
+        raw = self._uncalibrated(trail, self.memory.recall(trail, steps), steps)
+        mixture, radius_factors = self._calibration.mixture_of(raw, asked)
         margins = uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
         if walks is not None:
             scored = mixture.median()
-            draft = self._draft(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
-            mixture, radius_factors = self._calibration.mixture_of(draft, asked)
+            raw = self._uncalibrated(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
+            mixture, radius_factors = self._calibration.mixture_of(raw, asked)
             margins = np.hypot(margins, lengths_of(mixture.median() - scored))
-        floor = floor_around(origin, mixture.means) if floor_around else None
-        sketch = sketch_of(draft, mixture, margins, floor, self.memory)
-        return forecast_of(draft, sketch, radius_factors, margins, np.array(times, float))
+        walls = clearances_around(origin, mixture.means) if clearances_around else None
+        stepwise = stepwise_of(raw, mixture, margins, walls, self.memory)
+        return forecast_of(raw, stepwise, radius_factors, margins, np.array(times, float))
 
     def record(self) -> dict[str, Any]:
         return self._calibration.scorecard.record()
@@ -91,8 +91,8 @@ class Forecaster:
     def forget(self, bounds: tuple[float, float, float, float]) -> None:
         self.memory.forget(bounds)
 
-    def _draft(self, trail: Points, ensemble: Ensemble | None, steps: int) -> Draft:
-        return draft_of(trail, ensemble, steps, self._calibration.scorecard.best_smoothing())
+    def _uncalibrated(self, trail: Points, ensemble: Ensemble | None, steps: int) -> Uncalibrated:
+        return uncalibrated_of(trail, ensemble, steps, self._calibration.scorecard.best_smoothing())
 
     def _remember(self, stretch: Stretch, length: int, over: bool) -> None:
         if length > max(stretch.remembered, STRIDE):
@@ -107,12 +107,12 @@ class Forecaster:
     def _forecast_to_score(self, stretch: Stretch, length: int) -> None:
         trail = stretch.between(length - TRAIL_LENGTH, length)
         ensemble = self.memory.recall(trail, SCORED_STEPS)
-        stretch.pending.append((length, self._draft(trail, ensemble, SCORED_STEPS)))
+        stretch.pending.append((length, self._uncalibrated(trail, ensemble, SCORED_STEPS)))
 
     def _score(self, stretch: Stretch, length: int, over: bool) -> None:
         while stretch.pending and (over or stretch.pending[0][0] + SCORED_STEPS <= length):
-            made, draft = stretch.pending.popleft()
+            made, raw = stretch.pending.popleft()
             points = stretch.between(made - 1, length)
             future = points[1 : SCORED_STEPS + 1] - points[0]
-            self._calibration.score(draft, future, made - stretch.last_scored)
+            self._calibration.score(raw, future, made - stretch.last_scored)
             stretch.last_scored = made

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.floor import FAR, REACH, Floor
-from trodden.motion.forecast.memory import RouteMemory
-from trodden.motion.forecast.spatial_index import NONE, SECTORS, Index, newest
+from trodden.motion.forecast.clearance import FAR, REACH, ClearanceMap
 from trodden.motion.jit import kernel
 from trodden.motion.map.walls import CELL, Walls
+from trodden.motion.patterns.samples import SampleSet
+from trodden.motion.patterns.spatial_index import NONE, SECTORS, Index, newest
 from trodden.motion.points import norm, scaled
 from trodden.motion.records import Flags, Points
 from trodden.motion.tiles import CENTRE, NOWHERE, Bounds, bounds_of
@@ -68,14 +68,16 @@ class FloorPlan(NamedTuple):
 class Obstacles:
     """Keeps the floor that it drew last, which often serves the next forecast too."""
 
-    def __init__(self, seen: Walls, memory: RouteMemory) -> None:
+    def __init__(self, seen: Walls, memory: SampleSet) -> None:
         self._seen, self._memory = seen, memory
         self._plan: FloorPlan | None = None
         self._versions: tuple[int, int] | None = None
         self._extent = self._drawn = NOWHERE
-        self._floor: Floor | None = None
+        self._floor: ClearanceMap | None = None
 
-    def around(self, plan: FloorPlan | None, origin: complex, points: Points) -> Floor | None:
+    def around(
+        self, plan: FloorPlan | None, origin: complex, points: Points
+    ) -> ClearanceMap | None:
         """The floor under and around points that are relative to `origin`, if it has any wall."""
         versions = self._seen.version, self._memory.revision
         if versions != self._versions or plan is not self._plan:
@@ -91,9 +93,9 @@ class Obstacles:
         if (both := _hull(wanted, self._drawn)) != self._drawn:
             self._drawn = both if _area(both) < MOST_GROWTH * _area(wanted) else wanted
             self._floor = self._draw(self._drawn)
-        return self._floor and Floor(self._floor.clearances, self._floor.corner - origin)
+        return self._floor and ClearanceMap(self._floor.clearances, self._floor.corner - origin)
 
-    def _draw(self, bounds: Bounds) -> Floor | None:
+    def _draw(self, bounds: Bounds) -> ClearanceMap | None:
         left, bottom, right, top = np.floor(bounds).astype(int).tolist()
         corner = complex(left - 1, bottom - 1)  # a metre out, so that the rim can be free
         walls = np.zeros((SQUARE * (top - bottom + 3), SQUARE * (right - left + 3)), bool)
@@ -104,7 +106,7 @@ class Obstacles:
         if not walls.any():
             return None
         _open_where_walked(walls, corner, self._memory.index)
-        return Floor(_clearances(walls), corner)
+        return ClearanceMap(_clearances(walls), corner)
 
 
 def _hull(a: Bounds, b: Bounds) -> Bounds:

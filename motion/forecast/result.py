@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.draft import AT_REST, Draft
 from trodden.motion.forecast.mixture import Mixture
-from trodden.motion.forecast.routes import Sketch
-from trodden.motion.forecast.trail import times_of
+from trodden.motion.forecast.routes import Stepwise
+from trodden.motion.forecast.uncalibrated import AT_REST, Uncalibrated
+from trodden.motion.patterns.trail import times_of
 from trodden.motion.points import as_xy, lengths_of
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
 
@@ -20,13 +20,13 @@ ROUNDING = 1e-6  # of a step
 
 
 @dataclass(frozen=True)
-class Route:
+class LikelyRoute:
     probability: float
     positions: Floats  # (time, 2)
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Prediction:
     """Positions and radii say where the person will be if they have not left by then."""
 
     times: Floats  # s after the history's last row
@@ -36,17 +36,17 @@ class Forecast:
     r90: Floats
     left: Floats  # the chance of having left the mapped area; 0 on unknown ground
     confidence: Floats  # from 1 down to 0, never rising
-    routes: list[Route]  # the likeliest first
+    routes: list[LikelyRoute]  # the likeliest first
     known: bool  # false: this is only the person's own motion, carried on
     mixture: Mixture  # by time, in the map frame
     labels: Ints  # each Gaussian's route, or NO_ROUTE
 
 
 def forecast_of(
-    draft: Draft, sketch: Sketch, radius_factors: Floats, margins: Floats, times: Floats
-) -> Forecast:
+    raw: Uncalibrated, stepwise: Stepwise, radius_factors: Floats, margins: Floats, times: Floats
+) -> Prediction:
     """The factors apply to all of each radius but the part that is due to `margins`."""
-    origin, grid = draft.trail[-1], times_of(len(sketch.path))
+    origin, grid = raw.trail[-1], times_of(len(stepwise.path))
     before = np.minimum((times / SAMPLE_PERIOD).astype(int), len(grid) - 1)
     onward = (times / SAMPLE_PERIOD - before)[:, None]
 
@@ -57,19 +57,19 @@ def forecast_of(
         earlier, later = parts.take(before, axis=0), parts[1:].take(before, axis=0)
         return np.asarray(earlier + onward * (later - earlier)).view(steps.dtype)
 
-    weights, means, variances, elongations = sketch.mixture
-    radii = sketch.mixture.radii(sketch.path)
+    weights, means, variances, elongations = stepwise.mixture
+    radii = stepwise.mixture.radii(stepwise.path)
     margins = np.minimum(margins, radii)
     radii = np.hypot(np.sqrt(radii**2 - margins**2) * radius_factors, margins)
     r90 = np.interp(times, np.append(0, grid), np.append(math.sqrt(AT_ONCE) * radii[0], radii))
-    left = np.interp(times, grid, draft.left[: len(grid)])
-    moves = np.diff(sketch.path, prepend=0)
+    left = np.interp(times, grid, raw.left[: len(grid)])
+    moves = np.diff(stepwise.path, prepend=0)
     velocities = np.interp(times, grid - SAMPLE_PERIOD / 2, moves / SAMPLE_PERIOD)
     speeds = lengths_of(velocities)
-    facing = np.where(speeds > AT_REST, velocities, draft.heading)
-    path, *routes = as_xy(origin + at_times(np.column_stack([sketch.path, sketch.routes]), 0).T)
+    facing = np.where(speeds > AT_REST, velocities, raw.heading)
+    path, *routes = as_xy(origin + at_times(np.column_stack([stepwise.path, stepwise.routes]), 0).T)
     spreads = at_times(variances, AT_ONCE), at_times(elongations, AT_ONCE)
-    return Forecast(
+    return Prediction(
         times=times,
         positions=path,
         headings=np.arctan2(facing.imag, facing.real),
@@ -77,10 +77,10 @@ def forecast_of(
         r90=r90,
         left=left,
         confidence=np.minimum.accumulate((1 - left) / (1 + r90 / CONFIDENCE_RADIUS)),
-        routes=list(map(Route, sketch.probabilities.tolist(), routes)),
-        known=draft.known,
+        routes=list(map(LikelyRoute, stepwise.probabilities.tolist(), routes)),
+        known=raw.known,
         mixture=Mixture(at_times(weights, 1), origin + at_times(means, 0), *spreads),
-        labels=sketch.labels,
+        labels=stepwise.labels,
     )
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles
-from trodden.motion.forecast.draft import Draft
-from trodden.motion.forecast.floor import Floor
-from trodden.motion.forecast.memory import RouteMemory
+from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture, variance_along
+from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.samples import SampleSet
 from trodden.motion.records import SAMPLE_PERIOD, Flags, Floats, Ints, Points
 
 NO_ROUTE = -1
@@ -29,7 +29,7 @@ SHUNNED = 0.3  # m from the nearest stride
 CLEARANCE = 0.5  # m from the path, towards the middle of the gap between two routes
 
 
-class Sketch(NamedTuple):
+class Stepwise(NamedTuple):
     """A forecast step by step, relative to where the person is."""
 
     mixture: Mixture
@@ -39,17 +39,21 @@ class Sketch(NamedTuple):
     probabilities: Floats
 
 
-def sketch_of(
-    draft: Draft, mixture: Mixture, margins: Floats, floor: Floor | None, memory: RouteMemory
-) -> Sketch:
+def stepwise_of(
+    raw: Uncalibrated,
+    mixture: Mixture,
+    margins: Floats,
+    walls: ClearanceMap | None,
+    memory: SampleSet,
+) -> Stepwise:
     """`margins` are radii, one for each step, for what the calibration cannot know of."""
     widening = 2 * (margins[:, None] / R90_IN_SIGMAS) ** 2
-    if floor:
-        followed = floor.followed(mixture.means)
+    if walls:
+        followed = walls.followed(mixture.means)
         widening = widening + abs(followed - mixture.means) ** 2  # walked some other way, then
         mixture = mixture._replace(means=followed)
-    present = min(len(mixture.means), int(draft.left.searchsorted(NEARLY_ALL)) + 1)
-    labels, probabilities = _routes_of(draft.bundles, present)
+    present = min(len(mixture.means), int(raw.left.searchsorted(NEARLY_ALL)) + 1)
+    labels, probabilities = _routes_of(raw.bundles, present)
     labels = np.append(labels, (NO_ROUTE, NO_ROUTE))
     path = mixture.median()
     routes = path[:, None]
@@ -58,12 +62,12 @@ def sketch_of(
         routes = np.array([mixture.median(shares) for shares in members]).T
         if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
             weights = mixture.weights[:present] @ members.T
-            path = _steered(path, routes, weights, partial(_untrodden, memory, draft.trail[-1]))
+            path = _steered(path, routes, weights, partial(_untrodden, memory, raw.trail[-1]))
     mixture = mixture._replace(variances=mixture.variances + widening)
-    if floor:
-        paths = floor.followed(np.column_stack([path, routes]))
-        mixture, path, routes = floor.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]
-    return Sketch(mixture, labels, path, routes, probabilities)
+    if walls:
+        paths = walls.followed(np.column_stack([path, routes]))
+        mixture, path, routes = walls.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]
+    return Stepwise(mixture, labels, path, routes, probabilities)
 
 
 def _routes_of(bundles: Bundles, steps: int) -> tuple[Ints, Floats]:
@@ -104,7 +108,7 @@ def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
     return apart
 
 
-def _untrodden(memory: RouteMemory, origin: complex, points: Points) -> Flags:
+def _untrodden(memory: SampleSet, origin: complex, points: Points) -> Flags:
     return np.asarray(abs(memory.ways_to_trodden(origin + points)) > SHUNNED)
 
 

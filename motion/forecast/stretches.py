@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.draft import Draft
-from trodden.motion.forecast.scorecard import SCORED_STEPS
-from trodden.motion.forecast.spatial_index import NONE, STRIDE
-from trodden.motion.forecast.trail import TRAIL_LENGTH, lead_in
+from trodden.motion.forecast.calibration.scorecard import SCORED_STEPS
+from trodden.motion.forecast.uncalibrated import Uncalibrated
+from trodden.motion.patterns.spatial_index import NONE, STRIDE
+from trodden.motion.patterns.trail import TRAIL_LENGTH, lead_in
 from trodden.motion.points import as_points
 from trodden.motion.records import Cluster, Ints, Points, Record, layout
 
@@ -41,7 +41,9 @@ class Stretch:
         self.remembered = 0  # how many of them the memory has been given
         self.number = 0  # in the memory
         self.end = NONE  # the slot of the last sample
-        self.pending: deque[tuple[int, Draft]] = deque()  # each with the length it was made at
+        self.pending: deque[tuple[int, Uncalibrated]] = (
+            deque()
+        )  # each with the length it was made at
         self.last_scored = -SCORED_STEPS  # that length, for the latest to be scored
         self._points: Points = np.empty(0, complex)
         self._led_in = False

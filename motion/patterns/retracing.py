@@ -7,7 +7,7 @@ Samples carry their origin.
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.spatial_index import STRIDE, Sample
+from trodden.motion.patterns.spatial_index import STRIDE, Sample
 from trodden.motion.points import as_xy
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
 

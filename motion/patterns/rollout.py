@@ -44,8 +44,10 @@ def walks(graph: Graph, history: Floats, steps: int, rng: np.random.Generator) -
     paths = np.full((WALKS, steps, 2), np.nan)
     person = Motion(complex(*history[-1, 1:]), *_velocities(history))
     strata = rng.permuted(np.repeat(np.arange(WALKS)[:, None], steps, axis=1), axis=0)
-    luck = np.ascontiguousarray((strata + rng.random(steps)) / WALKS)  # spread evenly at each step
-    _walk(graph, person, starts, luck, paths)
+    uniforms = np.ascontiguousarray(
+        (strata + rng.random(steps)) / WALKS
+    )  # spread evenly at each step
+    _walk(graph, person, starts, uniforms, paths)
     return paths
 
 
@@ -59,7 +61,7 @@ def _velocities(history: Floats) -> tuple[complex, complex]:
 
 
 @kernel
-def _walk(graph: Graph, person: Motion, starts: Ints, luck: Floats, paths: Floats) -> None:
+def _walk(graph: Graph, person: Motion, starts: Ints, uniforms: Floats, paths: Floats) -> None:
     """Each walk keeps the person's own pace, and their offset from the states it passes."""
     states, transitions = graph.states, graph.transitions
     start, quick, steady = person
@@ -70,12 +72,12 @@ def _walk(graph: Graph, person: Motion, starts: Ints, luck: Floats, paths: Float
         _, offset = _ahead_and_aside(start - centre, flow)
         pace = (abs(steady) + PACE_PRIOR) / (abs(flow) + PACE_PRIOR)
         own = quick - pace * flow
-        for step in range(luck.shape[1]):
+        for step in range(uniforms.shape[1]):
             ahead, _ = _ahead_and_aside(place - offset - centre, flow)
             # Walking, a state is left once it is reached; lingering, as often as people left it.
             lingering = states[slot]["mean"][3] < WALKING_SPEED
             if lingering or ahead > -LEAD:
-                outgoing, draw = transitions[slot], luck[walk, step]
+                outgoing, draw = transitions[slot], uniforms[walk, step]
                 chosen = _choose(states, outgoing, slot, lingering, course, draw, odds)
                 if chosen == slot and ahead > BEYOND:
                     break
@@ -96,7 +98,7 @@ def _choose(
     slot: int,
     may_stay: bool,
     course: complex,
-    luck: float,
+    uniforms: float,
     odds: Floats,
 ) -> int:
     """The next slot; the same one if there is no way out.
@@ -115,7 +117,7 @@ def _choose(
             leaving += weight
         odds[k] = favoured
     for k in range(MAX_TRANSITIONS):
-        if odds[k] * leaving > luck * favoured * (leaving + staying):
+        if odds[k] * leaving > uniforms * favoured * (leaving + staying):
             return int(outgoing[k]["target"])
     return slot
 

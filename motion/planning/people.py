@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trodden.motion.forecast.forecaster import Forecast
+from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import Model
 from trodden.motion.planning.encounters import LIVE_HORIZON
@@ -42,7 +42,7 @@ def distance_to(bounds: Bounds | None, place: complex) -> float:
     return abs(place - complex(x, y))
 
 
-def forecast_at(model: Model, history: Floats, times: Floats) -> Forecast:
+def forecast_at(model: Model, history: Floats, times: Floats) -> Prediction:
     """For times on the history's own clock."""
     return model.forecast(history, np.maximum(times - history[-1, 0], SOONEST))
 
@@ -68,7 +68,7 @@ def current_view(model: Model, now: float | None) -> FieldOfView | None:
     return view if view and now is not None and abs(now - view.t) < OLDEST_VIEW else None
 
 
-def live_bounds(forecasts: list[Forecast], view: FieldOfView | None) -> Bounds:
+def live_bounds(forecasts: list[Prediction], view: FieldOfView | None) -> Bounds:
     """Around all that is in view, and everywhere that people are likely to be."""
     parts = [bounds_of(as_points(each.positions), each.r90.max()) for each in forecasts]
     parts += [view.bounds] if view else []

@@ -4,13 +4,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from trodden.motion.forecast.forecaster import Forecast
+from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.forecast.mixture import COLUMNS
 from trodden.motion.forecast.routes import NO_ROUTE
 from trodden.motion.model import Model
 from trodden.motion.records import Floats
-from trodden.runtime.protocol.queries import Match, Predict, QueryError, forecast_times
+from trodden.runtime.protocol.queries import MatchQuery, Predict, QueryError, forecast_times
 
 Reply: TypeAlias = dict[str, Any]
 
@@ -34,7 +34,7 @@ def predict(query: Predict, model: Model, people: LivePeople) -> Reply:
     return {"people": [{"id": i, **forecast(people.history(i), people.t)} for i in people.ids]}
 
 
-def match(query: Match, model: Model, people: LivePeople) -> Reply:
+def match(query: MatchQuery, model: Model, people: LivePeople) -> Reply:
     history = np.array(query.history) if query.track is None else _live_history(people, query.track)
     found = model.match(history)
     return {
@@ -51,7 +51,7 @@ def _live_history(people: LivePeople, track: int) -> Floats:
     return people.history(track)
 
 
-def describe(forecast: Forecast, times: Floats) -> Reply:
+def describe(forecast: Prediction, times: Floats) -> Reply:
     columns = np.column_stack(
         [
             times,

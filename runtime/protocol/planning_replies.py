@@ -30,7 +30,7 @@ from trodden.runtime.protocol.queries import (
     Cost,
     Occupancy,
     QueryError,
-    Traffic,
+    TrafficQuery,
     forecast_times,
 )
 
@@ -43,7 +43,7 @@ MAX_LEGS = 100_000  # in all the paths of a query
 MAX_PEOPLE_IN_REACH = 500
 
 
-def traffic(query: Traffic, model: Model) -> Reply:
+def traffic(query: TrafficQuery, model: Model) -> Reply:
     grid = Grid.over(query.bounds or _watched_bounds(model), 1.0)
     if math.prod(grid.shape) > MAX_TRAFFIC_CELLS:
         raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")

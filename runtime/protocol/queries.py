@@ -75,7 +75,7 @@ class Snapshot(Query, tag="snapshot"):
     cursor: Annotated[str, Meta(pattern=r"^\d{1,18}:\d{1,18}:\d{1,18}$")] | None = None
 
 
-class Match(Query, tag="match"):
+class MatchQuery(Query, tag="match"):
     history: TimedPath | None = None
     track: TrackId | None = None
 
@@ -107,7 +107,7 @@ class Predict(Query, tag="predict"):
         return isinstance(self.track, int)
 
 
-class Traffic(Query, tag="traffic"):
+class TrafficQuery(Query, tag="traffic"):
     bounds: Bounds | None = None
     hour: Hour | None = None
 
@@ -192,7 +192,7 @@ class Cost(Query, tag="cost"):
         return self.live
 
 
-AnyQuery: TypeAlias = Status | Snapshot | Match | Predict | Traffic | Occupancy | Cost
+AnyQuery: TypeAlias = Status | Snapshot | MatchQuery | Predict | TrafficQuery | Occupancy | Cost
 _decoder: msgspec.msgpack.Decoder[AnyQuery] = msgspec.msgpack.Decoder(AnyQuery)
 
 

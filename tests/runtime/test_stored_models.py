@@ -219,7 +219,7 @@ def test_a_restore_on_a_full_disk_leaves_the_model_in_place(path, old):
     before = path.read_bytes()
     with files_limited_to(50_000), pytest.raises(TroddenError, match="free some space"):
         restore_model(path, old)
-    assert (path.read_bytes(), sorted(path.parent.iterdir())) == (before, [path, old])
+    assert (path.read_bytes(), sorted(path.parent.iterdir())) == (before, [old, path])
     assert restore_model(path, old).read_bytes() == before
     assert read_file(path).contents == read_file(old).contents
 

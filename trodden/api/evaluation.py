@@ -8,11 +8,11 @@ import numpy as np
 from trodden.api.learning import Learning
 from trodden.api.tables import open_tracks
 from trodden.drivers.recordings.columns import TableOptions
+from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, REPORTED, error_ratio
 from trodden.motion.forecast.mixture import COVERAGE
-from trodden.motion.forecast.scorecard import KNOT_TIMES, REPORTED, error_ratio
-from trodden.motion.forecast.trail import SMOOTHING, STANDING, times_of
 from trodden.motion.model import Model
 from trodden.motion.patterns.sampling import LONGEST_GAP, STAMP_TOLERANCE
+from trodden.motion.patterns.trail import SMOOTHING, STANDING, times_of
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 

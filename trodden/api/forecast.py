@@ -13,11 +13,11 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
 
 
-class Gaussian(Record):  # type: ignore[misc]
+class MixturePart(Record):  # type: ignore[misc]
     """One part of a mixture at one step. Its `route` is an index into the routes, or -1."""
 
 
-GAUSSIAN = layout(Gaussian, [*((name, "<f8") for name in COLUMNS), ("route", "<i8")])
+GAUSSIAN = layout(MixturePart, [*((name, "<f8") for name in COLUMNS), ("route", "<i8")])
 
 
 class Route(NamedTuple):
@@ -39,7 +39,7 @@ class Forecast:
     confidence: Floats
     left: Floats  # the chance of having left the mapped area
     routes: list[Route]  # the likeliest first
-    mixture: NDArray[Gaussian]  # (step, Gaussian)
+    mixture: NDArray[MixturePart]  # (step, Gaussian)
     known: bool  # false: this is only the person's own motion, carried on
 
     def table(self) -> dict[str, Floats]:

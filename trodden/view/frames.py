@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.client.connection import Body
-from trodden.view.journal import Journal, Keyframe
-from trodden.view.sightings import PERSON, Person, Sighting
+from trodden.view.journal import Journal, JournalFrame
+from trodden.view.sightings import PERSON, Sighted, Sighting
 
 Ways: TypeAlias = dict[int, list[list[float]]]  # rows of x, y, by id
 
@@ -42,7 +42,7 @@ def frame_at(journal: Journal, at: float, horizon: float = 0.0) -> Body:
     }
 
 
-def people_in(sightings: list[Sighting]) -> NDArray[Person] | None:
+def people_in(sightings: list[Sighting]) -> NDArray[Sighted] | None:
     """Those in the last scan that was tracked. Every scanner feeds the same tracks."""
     packed = [each.people for each in sightings if each.people is not None]
     return np.frombuffer(packed[-1], PERSON) if packed else None
@@ -59,7 +59,7 @@ def _describe_scan(sighting: Sighting) -> Body:
 
 
 def _describe_people(
-    people: NDArray[Person], trails: Ways, futures: Ways, ends: Ways
+    people: NDArray[Sighted], trails: Ways, futures: Ways, ends: Ways
 ) -> list[Body]:
     people = people[people["id"].argsort()]
     columns = [people[name].tolist() for name in ("id", "seen")]
@@ -75,7 +75,7 @@ def _describe_people(
     ]
 
 
-def _ways(keyframes: list[Keyframe]) -> Ways:
+def _ways(keyframes: list[JournalFrame]) -> Ways:
     """Each person's x and y in these keyframes."""
     ways: Ways = {}
     for _, people in keyframes:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.messages import Clusters, Message, View
-from trodden.view.sightings import PERSON, Person, Sighting
+from trodden.view.sightings import PERSON, Sighted, Sighting
 
 SILENCE = 2.0  # s without a scan, after which who is there is unknown
 LONGEST_GAP = 10.0  # s; a longer one is cut to this
@@ -34,9 +34,9 @@ SCHEMA = """
 """
 
 
-class Keyframe(NamedTuple):
+class JournalFrame(NamedTuple):
     at: float
-    people: NDArray[Person]
+    people: NDArray[Sighted]
 
 
 class Journal:
@@ -92,10 +92,10 @@ class Journal:
         )
         return [_unpack(body) for (body,) in rows]
 
-    def keyframes(self, start: float, end: float) -> list[Keyframe]:
+    def keyframes(self, start: float, end: float) -> list[JournalFrame]:
         query = "SELECT at, people FROM keyframes WHERE at > ? AND at <= ? ORDER BY at"
         rows = self._run(query, start, end)
-        return [Keyframe(at, np.frombuffer(people, PERSON)) for at, people in rows]
+        return [JournalFrame(at, np.frombuffer(people, PERSON)) for at, people in rows]
 
     def robot_path(self, start: float, end: float) -> list[tuple[float, float]]:
         query = (

@@ -19,7 +19,7 @@ from trodden.runtime.protocol.messages import Clusters, Message, Scan, Tracks, V
 from trodden.runtime.supervision.handler import run_inline
 from trodden.runtime.supervision.supervisor import in_daemon_thread
 from trodden.view.frames import empty_frame, frame_at, people_in
-from trodden.view.journal import SILENCE, Keyframe
+from trodden.view.journal import SILENCE, JournalFrame
 from trodden.view.local_model import ModelSource
 from trodden.view.scratch_model import ScratchModel
 from trodden.view.sightings import PERSON, Joiner, Sighting, Tracked
@@ -119,7 +119,7 @@ class ReplaySource(ModelSource):
         people = people_in(self.journal.sightings(at))
         if people is not None:
             yield from map(_as_tracks, self.journal.keyframes(at - MEMORY, at))
-            yield _as_tracks(Keyframe(at, people))
+            yield _as_tracks(JournalFrame(at, people))
 
     def _read(self, replay: Replay) -> None:
         joiner = Joiner()
@@ -155,7 +155,7 @@ class ReplaySource(ModelSource):
         return ()
 
 
-def _as_tracks(keyframe: Keyframe) -> Tracks:
+def _as_tracks(keyframe: JournalFrame) -> Tracks:
     at, people = keyframe
     rows = np.zeros(len(people), ESTIMATE)
     rows[list(PERSON.names or ())] = people

@@ -20,12 +20,12 @@ PATIENCE = 0.9  # s of later scans, for which one waits for its tracks
 LATELY = 1.0  # s
 
 
-class Person(Record):  # type: ignore[misc]
+class Sighted(Record):  # type: ignore[misc]
     """As much of a track as the page shows."""
 
 
 PERSON = layout(
-    Person, [("id", "<i8"), ("mean", "<f8", (4,)), ("confidence", "<f8"), ("seen", "?")]
+    Sighted, [("id", "<i8"), ("mean", "<f8", (4,)), ("confidence", "<f8"), ("seen", "?")]
 )
 
 
@@ -33,7 +33,7 @@ class Tracked(NamedTuple):
     t: float
     scanner: str
     scanner_pose: Pose
-    people: NDArray[Person]
+    people: NDArray[Sighted]
 
 
 class Sighting(Struct, frozen=True, array_like=True):

@@ -6,8 +6,8 @@ centre. Its cases are weighted so that it minimises the mean error, not the mean
 
 import numpy as np
 
-from trodden.motion.forecast.regression import Regression
-from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
+from trodden.motion.forecast.calibration.regression import Regression
+from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS
 from trodden.motion.jit import kernel
 from trodden.motion.points import as_points, as_xy
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
@@ -38,7 +38,7 @@ def gates_of(velocities: Points) -> tuple[float, float]:
 
 
 @kernel
-def terms_of(trail: Points, velocities: Points, centre: Points, scantness: float) -> Points:
+def terms_of(trail: Points, velocities: Points, centre: Points, sparsity: float) -> Points:
     """The velocities that a correction may mix, for each knot.
 
     The first three come once for each gate, which is near 1 for its kind of case and else near 0.
@@ -48,7 +48,7 @@ def terms_of(trail: Points, velocities: Points, centre: Points, scantness: float
     terms = np.empty((len(KNOTS), TERMS), np.complex128)
     for knot in range(len(KNOTS)):
         advice = centre[KNOTS[knot]] * (1 / KNOT_TIMES[knot]) - usual
-        for index, gate in enumerate((1.0, lingering, halted, scantness)):
+        for index, gate in enumerate((1.0, lingering, halted, sparsity)):
             terms[knot, 3 * index] = gate * advice
             terms[knot, 3 * index + 1] = gate * usual
             terms[knot, 3 * index + 2] = gate * (quickest - usual)

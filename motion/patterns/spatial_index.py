@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.trail import QUICK, STANDING, STEADY, TRAIL_LENGTH
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.trail import QUICK, STANDING, STEADY, TRAIL_LENGTH
 from trodden.motion.points import scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Ints, Points, Record, layout
 

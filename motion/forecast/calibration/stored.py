@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trodden.motion.forecast.calibration import COVERAGE_RIDGE, Calibration
-from trodden.motion.forecast.regression import Regression
-from trodden.motion.forecast.scorecard import KNOT_TIMES
-from trodden.motion.forecast.shape import TRAITS
+from trodden.motion.forecast.calibration.calibrator import COVERAGE_RIDGE, Calibrator
+from trodden.motion.forecast.calibration.regression import Regression
+from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES
+from trodden.motion.forecast.calibration.shape import TRAITS
 from trodden.motion.forecast.stretches import SCHEDULE
-from trodden.motion.forecast.trail import SMOOTHING
+from trodden.motion.patterns.trail import SMOOTHING
 from trodden.motion.tables import Sheet, Table, Tables
 
 HORIZONS = KNOT_TIMES.round(6)
@@ -39,9 +39,9 @@ SHAPE_CASES = Table("shape_cases", {"known": int, "horizon": float}, {"cases": i
 
 
 class StoredCalibration:
-    """Fills a `Calibration`, and keeps views of the arrays that it works in."""
+    """Fills a `Calibrator`, and keeps views of the arrays that it works in."""
 
-    def __init__(self, tables: Tables, calibration: Calibration) -> None:
+    def __init__(self, tables: Tables, calibration: Calibrator) -> None:
         self.schedule, self._calibration = np.zeros(1, SCHEDULE), calibration
         for name, column in SCORE_SCHEDULE.read(tables).items():
             self.schedule[name] = column.max(initial=0)
@@ -74,7 +74,7 @@ class StoredCalibration:
         return shaped, int(first["cases"]), float(first["error"])
 
 
-def _labelled(calibration: Calibration) -> Iterator[tuple[Table, dict[str, ArrayLike]]]:
+def _labelled(calibration: Calibrator) -> Iterator[tuple[Table, dict[str, ArrayLike]]]:
     tally, fit = calibration.scorecard.tally, calibration.correction.regression
     yield SCORES, _labels(horizon=HORIZONS) | {name: tally[name] for name in SCORES.values}
     lines = _labels(horizon=HORIZONS, smoothing=np.array([*SMOOTHING, STAYING_PUT]))

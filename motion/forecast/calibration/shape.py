@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles
-from trodden.motion.forecast.correction import gates_of
-from trodden.motion.forecast.draft import Draft
+from trodden.motion.forecast.calibration.correction import gates_of
+from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
-from trodden.motion.forecast.scorecard import KNOT_TIMES, KNOTS
-from trodden.motion.forecast.trail import QUICK, STANDING, TOP_WALKING_SPEED, USUAL
+from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
+from trodden.motion.patterns.trail import QUICK, STANDING, TOP_WALKING_SPEED, USUAL
 from trodden.motion.points import scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
@@ -35,7 +35,7 @@ ROUGHNESS_SHARE = 0.3
 
 # The Gaussians, as shares of that.
 ROUTE_SHARE = 0.25
-SCANT_SHARE = 0.4  # more, with no support
+SPARSE_SHARE = 0.4  # more, with no support
 ALONG_POWER, ACROSS_POWER = -0.2, -0.6  # of time, since routes hold people in
 TIME_SCALE = 2.0  # s
 STRAIGHTENING = 2.0  # m/s faster, for each factor of e less variance across
@@ -59,7 +59,7 @@ OUTLIERS = 0.05  # the density that a case needs after a second, to teach half a
 STEEPEST = 3.0  # of one case's slope
 
 
-class Manner(NamedTuple):
+class Kinematics(NamedTuple):
     """What the first guess knows of a person."""
 
     heading: complex
@@ -68,7 +68,7 @@ class Manner(NamedTuple):
     roughness: float
     staying: float  # the odds of it, were there no precedent for moving on
     support: float
-    scantness: float
+    sparsity: float
 
 
 class Shaped(NamedTuple):
@@ -80,29 +80,29 @@ class Shaped(NamedTuple):
     axes: Points  # the square of the direction of travel
 
 
-def manner_of(draft: Draft) -> Manner:
-    velocities = draft.velocities.tolist()
+def kinematics_of(raw: Uncalibrated) -> Kinematics:
+    velocities = raw.velocities.tolist()
     recent, progress = abs(velocities[1]), abs(velocities[-1])
-    jitter = min(max(draft.roughness, JITTER_RANGE[0]), JITTER_RANGE[1])
+    jitter = min(max(raw.roughness, JITTER_RANGE[0]), JITTER_RANGE[1])
     signs = recent / SETTING_OFF, progress / STANDING, progress / CREEPING / jitter
     staying = STAYING_ODDS / (sum(sign**4 for sign in signs) + STILLEST)
-    return Manner(
-        heading=draft.heading,
+    return Kinematics(
+        heading=raw.heading,
         speed=min(abs(velocities[USUAL]), TOP_WALKING_SPEED),
         swerve=abs(velocities[QUICK] - velocities[-1]),
-        roughness=draft.roughness,
-        staying=staying if draft.known else staying * UNKNOWN_STAYING,
-        support=draft.support,
-        scantness=draft.scantness,
+        roughness=raw.roughness,
+        staying=staying if raw.known else staying * UNKNOWN_STAYING,
+        support=raw.support,
+        sparsity=raw.sparsity,
     )
 
 
-def traits_of(draft: Draft, manner: Manner) -> Floats:
+def traits_of(raw: Uncalibrated, person: Kinematics) -> Floats:
     """As (knot, 1, trait). Each is about 0 in an ordinary case, but for the first."""
-    traits, motion = np.zeros((len(KNOTS), 1, TRAITS)), (manner.speed - 1, _log(manner.swerve, 0.4))
-    traits[..., :SPREAD] = 1, 2 * draft.scantness - 0.6, *gates_of(draft.velocities), *motion
-    if draft.known:
-        traits[:, 0, SPREAD] = _log(draft.bundles.spreads / KNOT_TIMES, 0.2)
+    traits, motion = np.zeros((len(KNOTS), 1, TRAITS)), (person.speed - 1, _log(person.swerve, 0.4))
+    traits[..., :SPREAD] = 1, 2 * raw.sparsity - 0.6, *gates_of(raw.velocities), *motion
+    if raw.known:
+        traits[:, 0, SPREAD] = _log(raw.bundles.spreads / KNOT_TIMES, 0.2)
     return traits
 
 
@@ -111,14 +111,16 @@ def _log(speeds: Floats | float, floor: float) -> Floats:
 
 
 @kernel
-def line_sigma(manner: Manner, time: float) -> float:
-    noise = POSITION_NOISE + ROUGHNESS_SHARE * manner.roughness * time
-    stray = (STRAY + SWERVE_SHARE * manner.swerve) * math.pow(time, STRAY_POWER)
+def line_sigma(person: Kinematics, time: float) -> float:
+    noise = POSITION_NOISE + ROUGHNESS_SHARE * person.roughness * time
+    stray = (STRAY + SWERVE_SHARE * person.swerve) * math.pow(time, STRAY_POWER)
     return (noise + stray) / R90_IN_SIGMAS
 
 
 @kernel
-def shaped(manner: Manner, bundles: Bundles, centre: Points, path: Points, gains: Floats) -> Shaped:
+def shaped(
+    person: Kinematics, bundles: Bundles, centre: Points, path: Points, gains: Floats
+) -> Shaped:
     """The mixture about `path`, which is the centre corrected. Gains are (step, gain)."""
     size = len(path), len(bundles.shares) + 2
     weights, variances, along, across = (
@@ -129,14 +131,14 @@ def shaped(manner: Manner, bundles: Bundles, centre: Points, path: Points, gains
     )
     means, elongations = np.zeros(size, np.complex128), np.zeros(size, np.complex128)
     axes, scatter = np.zeros(size, np.complex128), bundles.scatter
-    routed = (ROUTE_SHARE + SCANT_SHARE * manner.scantness) ** 2
+    routed = (ROUTE_SHARE + SPARSE_SHARE * person.sparsity) ** 2
     for step in range(len(path)):
         gain, time = gains[step], SAMPLE_PERIOD * (step + 1)
-        line, age = line_sigma(manner, time) ** 2, math.log(time / TIME_SCALE)
+        line, age = line_sigma(person, time) ** 2, math.log(time / TIME_SCALE)
         lengthwise = line * math.exp(ALONG_POWER * age)
-        sideways = line * math.exp(ACROSS_POWER * age + (1 - manner.speed) / STRAIGHTENING)
-        precedent = 1 + squared(centre[step]) * (manner.support / PRECEDENT) ** 2
-        moving = 1 / (1 + (manner.staying / precedent + LEAST_ODDS) * gain[STAY_WEIGHT])
+        sideways = line * math.exp(ACROSS_POWER * age + (1 - person.speed) / STRAIGHTENING)
+        precedent = 1 + squared(centre[step]) * (person.support / PRECEDENT) ** 2
+        moving = 1 / (1 + (person.staying / precedent + LEAST_ODDS) * gain[STAY_WEIGHT])
         bundled = 1 / (1 + WIDE_ODDS * gain[WIDE_WEIGHT])
         for one in range(size[1] - 1):
             kind = WIDE if one == size[1] - 2 else BUNDLE
@@ -144,7 +146,7 @@ def shaped(manner: Manner, bundles: Bundles, centre: Points, path: Points, gains
             weights[step, one] = moving * share * scatter.weights[step, one]
             long = lengthwise * gain[ALONG + kind] * (1.0 if kind == WIDE else routed)
             wide = sideways * gain[ACROSS + kind] * (1.0 if kind == WIDE else routed)
-            bearing = bundles.bearings[step, one] + scaled(manner.heading, POSITION_NOISE)
+            bearing = bundles.bearings[step, one] + scaled(person.heading, POSITION_NOISE)
             axis = scaled(bearing * bearing, 1 / (squared(bearing) + 1e-12))
             along[step, one], across[step, one], axes[step, one] = long, wide, axis
             variances[step, one] = long + wide + scatter.variances[step, one] * gain[SCATTER + kind]
@@ -169,19 +171,23 @@ def slopes_of(shape: Shaped, truth: Points) -> Floats:
     (weights, means, variances, elongations), alongs, acrosses, axes = shape
     slopes, count = np.zeros((len(truth), GAINS)), weights.shape[1]
     for knot in range(len(truth)):
-        step, slope, blames = KNOTS[knot], slopes[knot], np.zeros(3)
+        step, slope, responsibilities = KNOTS[knot], slopes[knot], np.zeros(3)
         for one in range(count):
             kind, gap = max(one - count + 3, BUNDLE), truth[knot] - means[step, one]
             variance, elongation = variances[step, one], elongations[step, one]
             size = variance**2 - squared(elongation)
             pull = scaled(scaled(gap, variance) - elongation * gap.conjugate(), 1 / size)
-            blame = weights[step, one] * math.exp(-(pull * gap.conjugate()).real) / math.sqrt(size)
-            by_variance = blame * (squared(pull) - variance / size)
-            by_elongation = scaled(pull * pull + scaled(elongation, 1 / size), blame).conjugate()
+            responsibility = (
+                weights[step, one] * math.exp(-(pull * gap.conjugate()).real) / math.sqrt(size)
+            )
+            by_variance = responsibility * (squared(pull) - variance / size)
+            by_elongation = scaled(
+                pull * pull + scaled(elongation, 1 / size), responsibility
+            ).conjugate()
             by_axis = (by_elongation * axes[step, one]).real
             along = alongs[step, one] * (by_variance + by_axis)
             across = acrosses[step, one] * (by_variance - by_axis)
-            blames[kind] += blame
+            responsibilities[kind] += responsibility
             if kind == STAY:
                 slope[SWAY] = along + across
                 continue
@@ -190,9 +196,11 @@ def slopes_of(shape: Shaped, truth: Points) -> Floats:
             slope[ACROSS + kind] += across
             slope[SCATTER + kind] += whole - along - across
         wide = weights[step, -2] / (1 - weights[step, -1] + 1e-12)
-        slope[WIDE_WEIGHT] = blames[WIDE] - wide * (blames[BUNDLE] + blames[WIDE])
-        slope[STAY_WEIGHT] = blames[STAY] - weights[step, -1] * blames.sum()
-        total = blames.sum() + OUTLIERS / (KNOT_TIMES[knot] + 0.5) ** 2
+        slope[WIDE_WEIGHT] = responsibilities[WIDE] - wide * (
+            responsibilities[BUNDLE] + responsibilities[WIDE]
+        )
+        slope[STAY_WEIGHT] = responsibilities[STAY] - weights[step, -1] * responsibilities.sum()
+        total = responsibilities.sum() + OUTLIERS / (KNOT_TIMES[knot] + 0.5) ** 2
         for gain in range(GAINS):
             slope[gain] = min(max(slope[gain] / total, -STEEPEST), STEEPEST)
     return slopes

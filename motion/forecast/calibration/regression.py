@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trodden.motion.forecast.scorecard import KNOTS
+from trodden.motion.forecast.calibration.scorecard import KNOTS
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats
 

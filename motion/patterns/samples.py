@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast import spatial_index
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.neighbours import neighbours_of
-from trodden.motion.forecast.rollout import follow
-from trodden.motion.forecast.spatial_index import (
+from trodden.motion.forgotten import Forgotten
+from trodden.motion.patterns import spatial_index
+from trodden.motion.patterns.following import follow
+from trodden.motion.patterns.neighbours import neighbours_of
+from trodden.motion.patterns.spatial_index import (
     CELL_DEPTH,
     NONE,
     ORIGIN_SHIFT,
@@ -21,8 +22,7 @@ from trodden.motion.forecast.spatial_index import (
     Sample,
     index_of,
 )
-from trodden.motion.forecast.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
-from trodden.motion.forgotten import Forgotten
+from trodden.motion.patterns.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
 from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
 from trodden.motion.tables import Sheet, Table, Tables
 
@@ -45,7 +45,7 @@ SAMPLES = Table(
 SAMPLE_VERSIONS = Table("sample_versions", {"origin": int}, {"serial": int})
 
 
-class RouteMemory:
+class SampleSet:
     """Samples sit in slots and never move, so that saving writes little."""
 
     count: int  # of samples
@@ -153,7 +153,7 @@ class RouteMemory:
         self._reindex()
 
     def merge(
-        self, other: "RouteMemory", origins: Mapping[int, int], forgotten: Forgotten, thin: bool
+        self, other: "SampleSet", origins: Mapping[int, int], forgotten: Forgotten, thin: bool
     ) -> NDArray[Sample]:
         """Add the other's samples that this one has never had, and return them.
 
@@ -169,7 +169,7 @@ class RouteMemory:
             self._reindex()
         return np.asarray(new)
 
-    def _take(self, other: "RouteMemory", origins: Mapping[int, int]) -> Iterator[NDArray[Sample]]:
+    def _take(self, other: "SampleSet", origins: Mapping[int, int]) -> Iterator[NDArray[Sample]]:
         """Those that are later than this one's versions, which then move on."""
         theirs = other.samples["stretch"] >> ORIGIN_SHIFT
         for origin, version in other.versions.items():

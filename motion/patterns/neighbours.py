@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from trodden.motion.forecast.spatial_index import (
+from trodden.motion.jit import kernel
+from trodden.motion.patterns.spatial_index import (
     CELL_DEPTH,
     NONE,
     RING_STARTS,
@@ -15,7 +16,6 @@ from trodden.motion.forecast.spatial_index import (
     newest,
     turned_sector,
 )
-from trodden.motion.jit import kernel
 from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from trodden.motion.forecast.neighbours import cost_of, pace_of
-from trodden.motion.forecast.spatial_index import (
+from trodden.motion.jit import kernel
+from trodden.motion.patterns.neighbours import cost_of, pace_of
+from trodden.motion.patterns.spatial_index import (
     GLANCE_DEPTH,
     NEAREST_SQUARES,
     NONE,
@@ -16,7 +17,6 @@ from trodden.motion.forecast.spatial_index import (
     newest,
     sector_of,
 )
-from trodden.motion.jit import kernel
 from trodden.motion.points import scaled
 from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
 

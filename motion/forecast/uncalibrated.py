@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles, bundles_of
-from trodden.motion.forecast.correction import terms_of
+from trodden.motion.forecast.calibration.correction import terms_of
 from trodden.motion.forecast.ensemble import Ensemble
 from trodden.motion.forecast.mixture import median_path
-from trodden.motion.forecast.trail import USUAL, roughness_of, times_of, velocities_of
+from trodden.motion.patterns.trail import USUAL, roughness_of, times_of, velocities_of
 from trodden.motion.records import Floats, Points
 
 AT_REST = 1e-6  # m/s
-SCANT_SUPPORT = 3.0  # neighbours
+SPARSE_SUPPORT = 3.0  # neighbours
 MEDIAN_SOFTNESS = 0.05  # m
 
 
-class Draft(NamedTuple):
+class Uncalibrated(NamedTuple):
     """Paths are relative to where the person is."""
 
     trail: Points
@@ -24,7 +24,7 @@ class Draft(NamedTuple):
     roughness: float
     heading: complex  # of length 1
     support: float  # the neighbours that vouch for the walks; 0 on unknown ground
-    scantness: float  # from 0, with many of those, to 1
+    sparsity: float  # from 0, with many of those, to 1
     centre: Points  # the median of the walks
     bundles: Bundles
     left: Floats
@@ -35,25 +35,27 @@ class Draft(NamedTuple):
         return self.support > 0
 
 
-def draft_of(trail: Points, ensemble: Ensemble | None, steps: int, smoothing: int) -> Draft:
+def uncalibrated_of(
+    trail: Points, ensemble: Ensemble | None, steps: int, smoothing: int
+) -> Uncalibrated:
     """With no ensemble, the one walk is a straight line at that smoothing."""
     velocities, support = velocities_of(trail), float(ensemble.weights.sum()) if ensemble else 0.0
     if ensemble is None:
         line = velocities[smoothing] * times_of(steps)
         ensemble = Ensemble(line[None], np.ones(1), np.array([steps]))
-    usual, scantness = complex(velocities[USUAL]), 1 / (1 + support / SCANT_SUPPORT)
+    usual, sparsity = complex(velocities[USUAL]), 1 / (1 + support / SPARSE_SUPPORT)
     heading = usual / abs(usual) if abs(usual) > AT_REST else 1 + 0j
     walks, presence = ensemble.walks.T.copy(), ensemble.presence()
     centre = median_path(walks, presence, np.full(walks.shape, MEDIAN_SOFTNESS**2))
-    return Draft(
+    return Uncalibrated(
         trail=trail.copy(),
         velocities=velocities,
         roughness=roughness_of(trail),
         heading=heading,
         support=support,
-        scantness=scantness,
+        sparsity=sparsity,
         centre=centre,
         bundles=bundles_of(walks, presence, centre),
         left=ensemble.left(),
-        terms=terms_of(trail, velocities, centre, scantness) / heading,
+        terms=terms_of(trail, velocities, centre, sparsity) / heading,
     )

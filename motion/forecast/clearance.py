@@ -26,7 +26,7 @@ BULK = 2.3  # sigmas each way of a Gaussian that must fit between walls
 LEAST_SIGMA = 0.05  # m
 
 
-class Floor(NamedTuple):
+class ClearanceMap(NamedTuple):
     """Nothing moves into a cell of a lower level, so someone who leans on a wall can leave it."""
 
     clearances: NDArray[np.uint8]  # (row, column); a king's moves to the nearest wall
@@ -50,29 +50,29 @@ def _reach_of(variance: float) -> float:
 
 
 @kernel
-def _clearance(floor: Floor, cell: complex) -> int:
+def _clearance(walls: ClearanceMap, cell: complex) -> int:
     """At most the true one. The grid's rim is free, so what lies beyond it is too."""
-    rows, columns = floor.clearances.shape
+    rows, columns = walls.clearances.shape
     if 0 <= cell.imag < rows and 0 <= cell.real < columns:
-        return int(floor.clearances[np.uintp(cell.imag), np.uintp(cell.real)])
+        return int(walls.clearances[np.uintp(cell.imag), np.uintp(cell.real)])
     beyond = max(-cell.real, -cell.imag, cell.real - columns, cell.imag - rows)
     return FREE + int(beyond) if beyond < FAR else FAR
 
 
 @kernel
-def _level(floor: Floor, point: complex) -> int:
-    return min(_clearance(floor, scaled(point - floor.corner, 1 / CELL)), FREE)
+def _level(walls: ClearanceMap, point: complex) -> int:
+    return min(_clearance(walls, scaled(point - walls.corner, 1 / CELL)), FREE)
 
 
 @kernel
-def _clear_share(floor: Floor, start: complex, move: complex, enough: int) -> float:
+def _clear_share(walls: ClearanceMap, start: complex, move: complex, enough: int) -> float:
     """How much of a move comes before it drops to a lower level, unless that is still `enough`."""
     count = int(norm(move) * (1 / (TRACING_STEP * CELL))) + 1
-    first, step = scaled(start - floor.corner, 1 / CELL), scaled(move, 1 / (CELL * count))
+    first, step = scaled(start - walls.corner, 1 / CELL), scaled(move, 1 / (CELL * count))
     steps_per_cell = 1 / max(abs(step.real), abs(step.imag), TRACING_STEP / 2)
     needed, index = WALL, 0
     while index <= count:  # sphere tracing
-        clearance = _clearance(floor, first + scaled(step, index))
+        clearance = _clearance(walls, first + scaled(step, index))
         if clearance < needed:
             return (index - 1) / count
         needed = min(clearance, enough)
@@ -86,23 +86,23 @@ def _shortened(move: complex, most: float) -> complex:
 
 
 @kernel
-def _followed(floor: Floor, paths: Points) -> Points:
+def _followed(walls: ClearanceMap, paths: Points) -> Points:
     followed = np.empty_like(paths)
     for path in range(paths.shape[1]):
         here, target = 0j, 0j
         for step in range(len(paths)):
             stride, target = CATCHING_UP * norm(paths[step, path] - target), paths[step, path]
             ahead = _shortened(target - here, max(stride, DETOUR * CELL))
-            if _clear_share(floor, here, ahead, FREE) < 1:
-                ahead = _way_round(floor, here, target)
+            if _clear_share(walls, here, ahead, FREE) < 1:
+                ahead = _way_round(walls, here, target)
             move = _shortened(ahead, stride)
-            here += scaled(move, _clear_share(floor, here, move, FREE))
+            here += scaled(move, _clear_share(walls, here, move, FREE))
             followed[step, path] = here
     return followed
 
 
 @kernel
-def _way_round(floor: Floor, here: complex, target: complex) -> complex:
+def _way_round(walls: ClearanceMap, here: complex, target: complex) -> complex:
     """A clear move along the way to the nearby spot that is closest to the target."""
     side = 2 * DETOUR + 1
     seen = np.zeros((side, side), np.bool_)
@@ -112,33 +112,33 @@ def _way_round(floor: Floor, here: complex, target: complex) -> complex:
         move = moves[visited]
         if norm(here + move - target) < norm(here + moves[best] - target) - CELL / 10:
             best = visited
-        level = _level(floor, here + move)
+        level = _level(walls, here + move)
         for turn in (1 + 0j, 1j, -1 + 0j, -1j):
             onward = move + scaled(turn, CELL)
             row, column = round(onward.imag / CELL) + DETOUR, round(onward.real / CELL) + DETOUR
             inside = 0 <= row < side and 0 <= column < side
-            if inside and not seen[row, column] and _level(floor, here + onward) >= level:
+            if inside and not seen[row, column] and _level(walls, here + onward) >= level:
                 seen[row, column], moves[found], parents[found] = True, onward, visited
                 found += 1
         visited += 1
-    while _clear_share(floor, here, moves[best], FREE) < 1:
+    while _clear_share(walls, here, moves[best], FREE) < 1:
         best = parents[best]
     return complex(moves[best])
 
 
 @kernel
-def _fit(floor: Floor, mixture: Mixture) -> None:
+def _fit(walls: ClearanceMap, mixture: Mixture) -> None:
     """Squeeze each along the axis with the least room, and then across that."""
     weights, means, variances, elongations = mixture
     clear, half = np.empty(len(RAYS)), len(RAYS) // 2
     for step in range(len(means)):
         for one in range(means.shape[1]):
             variance, elongation = variances[step, one], elongations[step, one]
-            reach, cell = _reach_of(variance), scaled(means[step, one] - floor.corner, 1 / CELL)
-            if weights[step, one] < SLIGHT or CELL * (_clearance(floor, cell) - 1) > reach:
+            reach, cell = _reach_of(variance), scaled(means[step, one] - walls.corner, 1 / CELL)
+            if weights[step, one] < SLIGHT or CELL * (_clearance(walls, cell) - 1) > reach:
                 continue
             for ray in range(len(RAYS)):
-                share = _clear_share(floor, means[step, one], RAYS[ray] * reach, BESIDE_WALL)
+                share = _clear_share(walls, means[step, one], RAYS[ray] * reach, BESIDE_WALL)
                 clear[ray] = share * reach if share < 1 else np.inf
             tightest, least = 0, np.inf
             for ray in range(len(RAYS)):
@@ -151,7 +151,7 @@ def _fit(floor: Floor, mixture: Mixture) -> None:
                 kept = min(max(ahead + behind, 2 * BULK * LEAST_SIGMA) / (2 * bulk), 1.0)
                 variance, elongation = _squeezed(variance, elongation, axis, kept)
                 shift = _shortened(axis * ((ahead - behind) / 2), REACH / 2)
-                means[step, one] += shift * _clear_share(floor, means[step, one], shift, FREE)
+                means[step, one] += shift * _clear_share(walls, means[step, one], shift, FREE)
             variances[step, one], elongations[step, one] = variance, elongation
 
 

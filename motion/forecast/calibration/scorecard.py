@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trodden.motion.forecast.trail import SMOOTHING, USUAL, times_of
+from trodden.motion.patterns.trail import SMOOTHING, USUAL, times_of
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points, Record, layout
 
 SCORED_STEPS = 75
