@@ -1,13 +1,35 @@
 """Describes states and transitions to clients, and keeps track of what they have been told."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from trodden.motion.patterns.graph import MAX_TRANSITIONS, Graph, probabilities
-from trodden.motion.records import Ints
+from trodden.motion.records import Floats, Ints
 
 Items: TypeAlias = list[dict[str, Any]]
+
+
+class LocalHmm(NamedTuple):
+    """Some of the states, as plain arrays. Each has a row of MAX_TRANSITIONS ways out."""
+
+    means: Floats  # rows of x, y, heading, speed
+    counts: Ints
+    successors: Ints  # rows of `means`; -1 for a state that is not among them, or for no way
+    probabilities: Floats  # for one SAMPLE_PERIOD; 0 for no way
+
+
+def local_hmm(graph: Graph, slots: Ints) -> LocalHmm:
+    states, outgoing, rows = (
+        graph.states[slots],
+        graph.transitions[slots],
+        np.full(len(graph.states), -1),
+    )
+    rows[slots] = np.arange(len(slots))
+    successors = np.where(outgoing["count"] > 0, rows[outgoing["target"]], -1)
+    return LocalHmm(
+        states["mean"].copy(), states["count"].copy(), successors, probabilities(outgoing)
+    )
 
 
 def describe(graph: Graph, slots: Ints) -> tuple[Items, Items]:

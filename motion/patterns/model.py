@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.patterns import learning, matching, merging, rollout, spatial
-from trodden.motion.patterns.changes import Items, Published, describe
+from trodden.motion.patterns.changes import Items, LocalHmm, Published, describe, local_hmm
 from trodden.motion.patterns.graph import empty_graph
 from trodden.motion.patterns.stored import graph_of, sheets_of
-from trodden.motion.records import Cluster, Floats, Ints
+from trodden.motion.records import Cluster, Flags, Floats, Ints
 from trodden.motion.tables import Sheet, Tables
+from trodden.motion.tiles import Bounds
 from trodden.motion.track_table import TrackTable
 
 FIRST_SLOTS = 256
@@ -93,6 +94,10 @@ class Hmm:
         """Sampled futures as (walk, step, xy), SAMPLE_PERIOD apart; None on unknown ground."""
         return rollout.walks(self.graph, history, steps, rng)
 
+    def around(self, bounds: Bounds) -> LocalHmm:
+        """The states within a rectangle, and their transitions."""
+        return local_hmm(self.graph, np.flatnonzero(self._is_within(bounds)))
+
     def take_changes(self) -> tuple[Items, Items, dict[str, list[Any]]]:
         """The states and transitions added or changed since the last call, and those removed."""
         slots = np.flatnonzero(self.graph.changed[: self._used])
@@ -118,16 +123,18 @@ class Hmm:
         self.graph.changed[: self._used] = True
         self._reindex()
 
-    def forget(self, bounds: tuple[float, float, float, float]) -> None:
-        """Remove the states within (least x, least y, greatest x, greatest y)."""
-        positions = self.graph.states["mean"][:, :2]
-        inside = ((positions >= bounds[:2]) & (positions <= bounds[2:])).all(axis=1)
-        self._merge(np.where(inside, -1, np.arange(len(positions))))
+    def forget(self, bounds: Bounds) -> None:
+        self._merge(np.where(self._is_within(bounds), -1, np.arange(len(self.graph.states))))
 
     def warm_up(self) -> None:
         """Compile the kernels that only a full model reaches, and change nothing."""
         spare = Hmm({}, self._max_states)
         spare._merge(merging.choose_survivors(spare.graph, 0))
+
+    def _is_within(self, bounds: Bounds) -> Flags:
+        x, y = self.graph.states["mean"][:, :2].T
+        inside = (bounds[0] <= x) & (bounds[1] <= y) & (x <= bounds[2]) & (y <= bounds[3])
+        return np.asarray(inside & (self.graph.states["count"] > 0))
 
     def _make_room(self) -> None:
         if (excess := self.state_count - self._max_states) >= 0:

@@ -148,3 +148,19 @@ def test_damaged_tables_are_refused(table, field, value):
     tables[table][field][0] = value
     with pytest.raises(ValueError, match=r"HMM|not finite"):
         Hmm(tables, 100)
+
+
+def test_the_states_around_a_place_come_with_their_transitions():
+    hmm = taught(passers(BEND, 10, np.random.default_rng(0)))
+    (states, transitions), local = listing(hmm), hmm.around((2, -2, 6, 2))
+    ids = [id_ for id_, state in states.items() if 2 <= state["mean"][0] <= 6]
+    assert local.means.tolist() == [states[id_]["mean"] for id_ in ids] != []
+    found = {
+        (ids[row], ids[local.successors[row, way]]): local.probabilities[row, way]
+        for row, way in np.argwhere(local.successors >= 0)
+    }
+    assert found == {
+        pair: edge["probability"] for pair, edge in transitions.items() if set(pair) <= set(ids)
+    }
+    assert local.probabilities.sum(axis=1) == pytest.approx(1)
+    assert not len(hmm.around((50, 50, 60, 60)).means)
