@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Set
 from typing import NamedTuple
 
+from trodden.motion.digests import SCAN_DIGESTS, WALK_DIGESTS, Digests
 from trodden.motion.tables import Sheet, Table, Tables
 
 ORIGINS = Table("origins", {"id": int}, {"uid": str, "name": str, "received": int})
@@ -28,6 +29,7 @@ class Origins:
         if len(self._numbers) < len(self.by_number) or min(self.by_number, default=1) < 1:
             raise ValueError("an origin is repeated, or has no valid id")
         self.current = self._number_of(Origin(uuid.uuid4().hex, "live"))
+        self.walks, self.scans = Digests(WALK_DIGESTS, tables), Digests(SCAN_DIGESTS, tables)
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._numbers
@@ -39,11 +41,18 @@ class Origins:
 
     def merge(self, other: "Origins", used: Set[int], received: bool) -> dict[int, int]:
         """The number here of each of the other's that is `used`."""
-        return {
+        numbers = {
             number: self._number_of(origin._replace(received=received))
             for number, origin in other.by_number.items()
             if number in used
         }
+        self.walks.merge(other.walks, numbers)
+        self.scans.merge(other.scans, numbers)
+        return numbers
+
+    def digest_sheets(self, used: Set[int]) -> list[Sheet]:
+        """These are no part of a share."""
+        return [self.walks.sheet(used), self.scans.sheet(used)]
 
     def sheet(self, used: Set[int]) -> Sheet:
         """A run that has learnt nothing leaves no trace."""

@@ -1,6 +1,7 @@
 """Tracks that were made elsewhere, as a file or a table of t, id, x and y."""
 
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ from trodden.drivers.recordings.table import is_table, read_table
 from trodden.drivers.recordings.text import TextFile
 from trodden.drivers.recordings.units import unit_fault
 from trodden.motion.records import POSITION, Flags, Floats, Position
-from trodden.motion.traffic.survey import Coverage, watched_cells, watched_spans
+from trodden.motion.traffic.survey import spans_of
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Positions, Survey
+from trodden.runtime.protocol.messages import Positions
 
 MAX_HIDDEN = 0.5  # s for which learning runs on over rows that are not `seen`
 SHORTEST_WALK = 1.5  # m, as the tracker itself asks before it teaches
@@ -33,7 +34,6 @@ class TrackSet:
         self.name, self.ids = name, ids
         self.notes: list[str] = []
         self.progress = 0.0
-        self.left_out: Flags | None = None  # those of `positions` that are not to be learnt
         rows = stretches.one_row_per_moment(rows)
         self._rows = rows[rows["seen"]]
         self._was_hidden = np.diff(np.flatnonzero(rows["seen"])) > 1  # for each step
@@ -56,19 +56,23 @@ class TrackSet:
         positions = positions.compress(~rows["unsure"] | _has_walked(rows))
         return positions[np.lexsort((positions["id"], positions["t"]))]
 
-    def messages(self, coverage: Coverage | None = None) -> Iterator[Survey | Positions]:
-        """`coverage` is what the other inputs have watched already."""
-        rows = self.positions() if self.left_out is None else self.positions()[~self.left_out]
-        spans = watched_spans(rows["t"])
-        if spans:
-            rows = self._without_strays(rows, spans)
-            # The traffic is told the whole of the file's time, whoever claims the ground.
-            yield from (Survey(start, end, np.zeros(0, complex)) for start, end in spans)
-            for start, end, cells in (coverage or Coverage()).claim(watched_cells(rows), spans):
-                yield Survey(start, end, cells)
+    @cached_property
+    def to_learn(self) -> NDArray[Position]:
+        """The `positions`, less strays. Whoever has had some before may set it to the rest."""
+        rows = self.positions()
+        spans = [(start, end) for start, end in spans_of(rows["t"]) if start < end]
+        return self._without_strays(rows, spans) if spans else rows
+
+    def messages(self, _: object = None) -> Iterator[Positions]:
+        rows = self.to_learn
         for first in range(0, len(rows), BATCH):
             self.progress = first / len(rows)
             yield Positions(rows[first : first + BATCH])
+
+    def stays(self) -> Floats:
+        """The first and last time of each id that was ever seen."""
+        ends, times = np.append(~stretches.same_id(self._rows), True), self._rows["t"]
+        return np.column_stack([times[np.roll(ends, 1)], times[ends]])
 
     def people(self) -> list[Floats]:
         """The t, x, y of each id that was ever seen."""

@@ -7,7 +7,7 @@ from trodden.drivers.recordings import stretches
 from trodden.drivers.recordings.columns import Row, TableOptions
 from trodden.motion.patterns.sampling import LONGEST_GAP
 from trodden.motion.records import Flags, Floats, Ints
-from trodden.motion.traffic.survey import EARLIEST_UNIX_TIME
+from trodden.motion.traffic.hours import EARLIEST_DATE
 
 PLAINLY = 0.75  # the share of impossible steps at which the units must be wrong
 OFTEN = 1 / 3  # of one person's steps
@@ -52,7 +52,7 @@ def _pace_fault(rows: NDArray[Row], paces: Floats, options: TableOptions) -> str
     cause = f"people do not walk at a person's speed, but typically reach {pace:.2g} m/s"
     if not SLOWEST <= pace <= FASTEST:
         return f"{cause}, as if in frames or pixels; {REMEDY}"
-    may_be_frames = options.t_scale is None and t.max() < EARLIEST_UNIX_TIME and not (t % 1).any()
+    may_be_frames = options.t_scale is None and t.max() < EARLIEST_DATE and not (t % 1).any()
     if may_be_frames and pace > BRISK:
         return f"{cause}, as if in frames and pixels; {REMEDY} (--t-scale 1 if they do run)"
     if may_be_frames and _is_in_pixels(rows):

@@ -5,12 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trodden.motion.records import Floats, Ints, Points
+from trodden.motion.records import Flags, Floats, Ints, Points
 from trodden.motion.tiles import Bounds, bounds_of, cells_holding
 
 # Nine points in a cell, no two in line along x or y, since walls often are.
 PROBES = np.array([complex(n + 0.5, (4 * n + 6) % 9 + 0.5) / 9 for n in range(9)])
 ENOUGH_PROBES = 4
+BODY_RADIUS = 0.6  # m about a tracked position, within which an echo is the person's
 
 
 class FieldOfView(NamedTuple):
@@ -56,6 +57,14 @@ class FieldOfView(NamedTuple):
         cells = cells[abs(cells - self.scanner) < self.clear.max() + math.sqrt(2)]
         in_view = np.count_nonzero(self.depth(cells + PROBES[:, None]) > 0, axis=0)
         return np.asarray(cells[in_view >= ENOUGH_PROBES])
+
+    def would_watch_without(self, cells: Points, people: Points) -> Flags:
+        """Whether each cell would be watched, but for the shadow of the corresponding person."""
+        probes = cells + PROBES[:, None]
+        depths = self.depth(probes)
+        echoes = probes + depths * np.exp(1j * np.angle(probes - self.scanner))
+        in_view = (depths > 0) | (abs(echoes - people) < BODY_RADIUS)
+        return np.asarray(np.count_nonzero(in_view, axis=0) >= ENOUGH_PROBES)
 
     def _beams(self, rays: Points) -> Ints:
         """The nearest beam to each, counting on past the last for those outside the field."""

@@ -1,7 +1,6 @@
 """Tallies the traffic of the current origin.
 
-Watching and passing are added up apart and divided only when read, so that the order in which
-views and clusters arrive changes nothing.
+Time watched and passes are added up apart, and divided only when read.
 """
 
 import math
@@ -10,17 +9,19 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Cluster, Floats, Ints, Points
+from trodden.motion.records import Cluster, Floats, Ints, Points, Position
+from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tiles import ABSENT
+from trodden.motion.traffic.coverage import Claim
 from trodden.motion.traffic.fading import left_after
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
-from trodden.motion.traffic.hours import DAY, hours_of, seconds_by_hour
+from trodden.motion.traffic.hours import DAY, EARLIEST_DATE, hours_of, seconds_by_hour
 from trodden.motion.traffic.passes import Passers, StepPiece, tally
 from trodden.motion.traffic.tallies import Tallies
 from trodden.motion.traffic.timeline import Timeline
+from trodden.motion.traffic.watching import Watching
 
-EARLIEST_DATE = 1e9  # s; smaller times count from some start of their own
 BATCH = 4_096  # clusters
 
 
@@ -30,7 +31,7 @@ class Counting:
         self.grid = TallyGrid(Tallies())
         self.evidence = 0.0
         self.is_live = False  # then it follows `latest` whatever its clock says
-        self._passers, self._timeline = Passers(), Timeline()
+        self._passers, self._watching, self._timeline = Passers(), Watching(), Timeline()
         self._start, self._end = math.inf, -math.inf
         self._latest, self._delay = latest, 0.0
         self._day, self._seconds_by_then = -math.inf, np.zeros(0)
@@ -45,29 +46,45 @@ class Counting:
             times = batch["t"]
             self._cover(times.min(), times.max())
             self.evidence += len(batch)
-            weights, last = np.ones(len(batch)), times
             if len(self._timeline.watched):
                 self._timeline = self._timeline.seeing(times[~batch["linked"]])
-                weights, last = self._timeline.weights(times), np.full(len(batch), self._end)
-            self._add_passes(self._passers.cut_steps(batch), hours_of(times, zone), weights, last)
+            self._watching.add_steps(self._passers.cut_steps(batch))
+            self._count(zone)
         self._passers.end(ended)
 
-    def watch(self, cells: Points, start: float, end: float, zone: ZoneInfo) -> bool:
+    def watch(self, view: FieldOfView, duration: float, cells: Points, zone: ZoneInfo) -> bool:
         """Returns whether this began a new day."""
+        start, end = view.t - duration, view.t
         is_new_day = end // DAY != self._day
         if is_new_day:
             self._day = end // DAY
             self._fade()
         self._add_watching(cells, start, end, seconds_by_hour(start, end, zone))
+        self._watching.add_view(view, duration, cells)
+        self._count(zone)
         return is_new_day
 
     def survey(self, cells: Points, start: float, end: float, zone: ZoneInfo) -> None:
         """A track file's time is known beforehand, so its tallies are faded as they are made."""
         self._timeline = self._timeline.watching(start, end)
         self._cover(start, end)
+        self._watching.add_survey(start, end, cells)
         if len(cells):
             self._add_watching(cells, start, end, self._timeline.weighed_hours(start, end, zone))
             self._seconds_by_then = self.grid.watched.rows["seconds"].copy()
+
+    def admit(self, covered: Claim, resumed: NDArray[Position]) -> None:
+        """Count passes in all that a track file covers, though others hold some of its time."""
+        for start, end in covered.spans:
+            self._watching.add_survey(start, end, covered.cells)
+        self._passers.resumed = resumed
+
+    def _count(self, zone: ZoneInfo) -> None:
+        for pieces, watches in self._watching.take():
+            for watch in watches:
+                by_hour = seconds_by_hour(watch.start, watch.end, zone)
+                self._add_watching(watch.cells, watch.start, watch.end, by_hour)
+            self._add_passes(pieces, zone)
 
     def _add_watching(self, cells: Points, start: float, end: float, by_hour: Floats) -> None:
         self._cover(start, end)
@@ -81,15 +98,15 @@ class Counting:
         for hour in np.flatnonzero(by_hour):
             watched["by_hour"][rows, hour] += by_hour[hour]
 
-    def _add_passes(
-        self, pieces: NDArray[StepPiece], hours: Ints, weights: Floats, last: Floats
-    ) -> None:
+    def _add_passes(self, pieces: NDArray[StepPiece], zone: ZoneInfo) -> None:
         rows = self.grid.claim_cells(pieces["cell"])
-        pieces, rows = pieces[rows != ABSENT], rows[rows != ABSENT]
-        clusters = pieces["cluster"]
-        np.maximum.at(self.grid.watched.rows["last"], rows, last[clusters] + self._delay)
-        rows = self.grid.claim_hours(pieces["cell"], hours[clusters])
-        tally(pieces, weights[clusters], rows, self.grid.passed.rows)
+        pieces, rows = pieces.compress(rows != ABSENT), rows[rows != ABSENT]
+        weights = np.ones(len(pieces))
+        if len(self._timeline.watched):  # another track file may hold these cells' time watched
+            weights, last = self._timeline.weights(pieces["t"]), self.grid.watched.rows["last"]
+            last[rows] = np.maximum(last[rows], self._end + self._delay)
+        rows = self.grid.claim_hours(pieces["cell"], hours_of(pieces["t"], zone))
+        tally(pieces, weights, rows, self.grid.passed.rows)
 
     def _fade(self) -> None:
         """Once a day, so that a save need not write every hour of every cell in view."""

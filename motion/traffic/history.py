@@ -15,6 +15,7 @@ from trodden.motion.records import Flags, Ints
 from trodden.motion.tables import Columns, Sheet, Table, Tables, find, only
 from trodden.motion.traffic import grid
 from trodden.motion.traffic.fading import combined
+from trodden.motion.traffic.hours import HOUR
 from trodden.motion.traffic.tallies import PASSED_CELLS, WATCHED_CELLS, Tallies, Watched
 from trodden.motion.traffic.timeline import Timeline, reconciled
 
@@ -169,6 +170,18 @@ class History:
     def _set_pool(self, pool: Tallies) -> None:
         self.pool = pool
         self._sheets.pop(POOL, None)
+
+
+def by_hours(sheet: Sheet, before: float = np.inf) -> Sheet:
+    """Widen its spans to whole hours, since those of a track file may be the times of a walk."""
+    if "first" not in sheet.columns:
+        return sheet
+    first, last = sheet.columns["first"], sheet.columns["last"]
+    if sheet.table is TIMELINES:  # which is of no use unless it is exact
+        return sheet._replace(present=sheet.present & (first >= before).all())
+    first = np.where(first < before, np.floor(first / HOUR) * HOUR, first)
+    last = np.where(last < before, np.ceil(last / HOUR) * HOUR, last)
+    return sheet._replace(columns=sheet.columns | {"first": first, "last": last})
 
 
 def _most_wanted_first(total: Tallies) -> Ints:

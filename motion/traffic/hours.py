@@ -11,6 +11,7 @@ from trodden.motion.records import Floats, Ints
 HOURS = 24
 HOUR = 3600.0  # s
 DAY = HOURS * HOUR
+EARLIEST_DATE = 1e9  # s; smaller times are by a clock that was not set, or that began with a file
 QUARTER = 900.0  # s; hours begin and clocks change only at multiples of this
 CALENDAR = (0.0, 1e11)  # s; times beyond take the offset at the nearer end
 LONGEST_EXACT_SPAN = 400  # days; those after it are shared evenly between the hours

@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
-from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Record, layout
+from trodden.motion.records import (
+    POSITION,
+    SAMPLE_PERIOD,
+    Cluster,
+    Floats,
+    Ints,
+    Position,
+    Record,
+    layout,
+)
 from trodden.motion.track_table import TrackTable
 from trodden.motion.traffic.tallies import AT_REST, DIRECTIONS, METRES, PASSES, Passed
 
@@ -42,9 +51,10 @@ STEP_PIECE = layout(
     StepPiece,
     [
         ("cell", "<c16"),
+        ("t", "<f8"),  # at the end of the step
+        ("position", "<c16"),  # likewise
         ("velocity", "<c16"),
         ("seconds", "<f8"),
-        ("cluster", "<i8"),
         ("enters", "?"),
     ],
     align=True,
@@ -54,11 +64,17 @@ STEP_PIECE = layout(
 class Passers:
     def __init__(self) -> None:
         self._table = TrackTable(PASSER)
+        # Where walks that were learnt in part go on, in cells that have counted them already.
+        self.resumed: NDArray[Position] = np.zeros(0, POSITION)
 
     def cut_steps(self, clusters: NDArray[Cluster]) -> NDArray[StepPiece]:
         rows = self._table.rows_of(clusters["id"])
         pieces = np.empty(len(rows) * MOST_PIECES, STEP_PIECE)
-        return pieces[: _cut_steps(clusters, rows, self._table.rows, pieces)]
+        pieces = pieces[: _cut_steps(clusters, rows, self._table.rows, pieces)].copy()
+        if len(resumed := self.resumed):
+            is_there = np.isin(pieces["position"], resumed["x"] + 1j * resumed["y"])
+            pieces["enters"] &= ~(is_there & np.isin(pieces["t"], resumed["t"]))
+        return pieces
 
     def end(self, ids: Ints) -> None:
         self._table.end(ids)
@@ -84,7 +100,7 @@ def _cut_steps(
             x, y = np.floor(inside.real), np.floor(inside.imag)
             until = min(_leaves(x - start.real, step.real), _leaves(y - start.imag, step.imag))
             piece = pieces[count]
-            piece["cell"], piece["cluster"] = complex(x, y), i
+            piece["cell"], piece["t"], piece["position"] = complex(x, y), cluster["t"], end
             piece["velocity"], piece["seconds"] = step / SAMPLE_PERIOD, (until - done) * seconds
             piece["enters"] = _enters(passer, x, y)
             count, done = count + 1, until

@@ -35,19 +35,17 @@ class Timeline(NamedTuple):
         return float(np.diff(self.watched).sum())
 
     def watching(self, start: float, end: float) -> "Timeline":
-        return self._replace(watched=_joined(np.vstack([self.watched, (start, end)]), 0.0))
+        return self._replace(watched=joined(np.vstack([self.watched, (start, end)]), 0.0))
 
     def seeing(self, times: Floats) -> "Timeline":
         """`times` are of arrivals, since one person who lingers says little."""
-        if not len(times):
-            return self
-        return self._replace(busy=_joined(np.vstack([self.busy, times[:, None] * (1, 1)]), SILENCE))
+        return self._replace(busy=joined(np.vstack([self.busy, times[:, None] * (1, 1)]), SILENCE))
 
     def abridged(self) -> "Timeline":
         gaps = np.sort(self.busy[1:, 0] - self.busy[:-1, 1])
         if len(gaps) <= MOST_SILENCES:
             return self
-        return self._replace(busy=_joined(self.busy, gaps[-MOST_SILENCES - 1]))
+        return self._replace(busy=joined(self.busy, gaps[-MOST_SILENCES - 1]))
 
     def weights(self, times: Floats) -> Floats:
         """What is left of each moment by the end. It falls by whole days, alike for every hour."""
@@ -132,8 +130,10 @@ def _within(spans: Floats, times: Floats) -> Flags:
     return np.asarray(spans.ravel().searchsorted(times) % 2 == 1)
 
 
-def _joined(spans: Floats, gap: float) -> Floats:
+def joined(spans: Floats, gap: float) -> Floats:
     """Make one of those that are no further apart than `gap`."""
+    if not len(spans):
+        return spans
     spans = spans[spans[:, 0].argsort(stable=True)]
     reached = np.maximum.accumulate(spans[:, 1])
     parted = spans[1:, 0] - reached[:-1] > gap

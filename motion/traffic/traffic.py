@@ -14,14 +14,16 @@ from trodden.motion.map.walls import Walls
 from trodden.motion.points import as_points, as_xy
 from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
-from trodden.motion.tables import Sheet, Tables
+from trodden.motion.tables import Sheet, Tables, tables_of
 from trodden.motion.tiles import CENTRE, Bounds, is_outside
 from trodden.motion.traffic.counting import Counting
+from trodden.motion.traffic.coverage import Coverage, NewTracks
 from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
 from trodden.motion.traffic.flows import AMPLE_WATCHING, Flows
 from trodden.motion.traffic.grid import Sums, TallyGrid, no_sums
-from trodden.motion.traffic.history import History
+from trodden.motion.traffic.history import History, by_hours
 from trodden.motion.traffic.hours import hours_ahead
+from trodden.motion.traffic.survey import NO_CELLS, spans_of
 from trodden.motion.traffic.tallies import Tallies, Watched
 
 OUTWORN = 4 * HALF_LIFE  # of watching, after which little is left of what came before
@@ -34,7 +36,7 @@ class Traffic:
         self.zone, self._lock = zone, lock or FairLock()
         self.view: FieldOfView | None = None  # the latest
         self.wall_grid = Walls(tables)
-        self._history = History(tables)
+        self._history, self._coverage = History(tables), Coverage(tables)
         self.origin = max(self._history.origins, default=0) + 1  # of what is learnt now
         self._begin()
 
@@ -59,11 +61,13 @@ class Traffic:
         return self._past.is_full or self._counting.grid.is_full
 
     def sheets(self, among: Set[int] | None = None) -> list[Sheet]:
-        """Of all origins, or `among` some."""
+        """Of all origins; or, for a share, `among` some, and with times only to the hour."""
         grid = self._counting.grid
         own = self._counting.contribution(Tallies(grid.watched.rows, grid.passed.rows))
         current = {self.origin: own} if own.evidence else {}
-        return [*self._history.sheets(current, among), *self.wall_grid.sheets()]
+        sheets = self._history.sheets(current, among)
+        sheets = [*sheets, self._coverage.sheet()] if among is None else list(map(by_hours, sheets))
+        return sheets + self.wall_grid.sheets()
 
     def go_live(self) -> None:
         """Take what comes as the newest, or a past run whose clock was ahead would never fade."""
@@ -75,12 +79,22 @@ class Traffic:
     def watch(self, view: FieldOfView, duration: float, walls: Floats) -> None:
         """What is in `view` has been so for `duration`. `walls` holds rows of x, y."""
         self.view, cells = self.wall_grid.observe(view, as_points(walls))
-        if self._counting.watch(cells, view.t - duration, view.t, self.zone):
+        if self._counting.watch(self.view, duration, cells, self.zone):
             self._sum_up()
 
     def survey(self, start: float, end: float, cells: Points) -> None:
         """These cells were watched throughout. A file first surveys all its time, with no cells."""
         self._counting.survey(cells, start, end, self.zone)
+
+    def survey_tracks(self, tracks: NewTracks, alongside: Set[int]) -> None:
+        """Add the watching that a track file shows, before its steps are learnt."""
+        covered, claims = self._coverage.add(self.origin, tracks, self.cells(), alongside)
+        claimed = [(start, end, claim.cells) for claim in claims for start, end in claim.spans]
+        for start, end in sorted([*spans_of(tracks.rows["t"]), *(c[:2] for c in claimed)]):
+            self.survey(start, end, NO_CELLS)
+        for start, end, cells in claimed:
+            self.survey(start, end, cells)
+        self._counting.admit(covered, tracks.resumed)
 
     def cells(self) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""
@@ -117,14 +131,24 @@ class Traffic:
     def move(self, x: float, y: float, turn: float) -> None:
         motion = complex(x, y), cmath.rect(1, turn)
         self.wall_grid.move(*motion)
+        self._coverage.move(*motion)
         self._close()
         self._history.change(lambda tallies: tallies.moved(*motion))
         self._begin()
 
     def forget(self, bounds: Bounds) -> None:
         self.wall_grid.forget(bounds)
+        self._coverage.forget(bounds)
         self._close()
         self._history.change(lambda part: part.only(is_outside(part.watched["cell"], bounds)))
+        self._begin()
+
+    def forget_before(self, t: float) -> None:
+        """Keep the counts, but no time before `t` finer than the hour."""
+        self._coverage.forget_before(t)
+        self._close()
+        sheets = [by_hours(sheet, t) for sheet in self._history.sheets({}, None)]
+        self._history = History(tables_of(sheets))
         self._begin()
 
     def change_zone(self, zone: ZoneInfo) -> None:
@@ -151,6 +175,7 @@ class Traffic:
             return tallies.only(_outlives(tallies.watched, forgotten)).hours_later(ahead)
 
         foreign = {theirs: ours for theirs, ours in origins.items() if ours != self.origin}
+        self._coverage.merge(other._coverage, foreign)
         if is_new := self._history.merge(other._history, foreign, adapt):
             self._history.keep_within_limits(self.zone)
             self._sum_up()

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from tests.motion.fleet import rate, robot
-from tests.motion.models import contents
 from tests.motion.traffic.places import (
     ALL_ROUND,
     FURNITURE,
@@ -169,14 +168,3 @@ def test_a_recording_is_learnt_once(shared, tmp_path, capsys):
     for _ in range(2):
         assert run("learn", shared / "data/scans/hall_01", "--model", tmp_path / "m.db") == 0
     assert capsys.readouterr().err.count("learnt before") == 1
-
-
-def test_of_a_file_that_has_grown_only_the_new_rows_are_learnt(tmp_path):
-    grown, apart = tmp_path / "grown.db", tmp_path / "apart.db"
-    for end in (5, 10, 15):
-        for model, start in ((grown, 0), (apart, end - 5)):
-            assert (
-                run("learn", write_tracks(tmp_path / "a.csv", range(start, end)), "--model", model)
-                == 0
-            )
-    assert contents(load_model(grown)) == contents(load_model(apart))

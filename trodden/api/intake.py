@@ -1,62 +1,127 @@
-"""Takes one input into a model: whole, once, and only if it is of the same place."""
+"""Takes one input into a model: once, whole or not at all, and only if it is of the same place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
 from typing import Literal, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from trodden.actors.learner import Learner, field_of_view
+from trodden.api.wording import counted
+from trodden.drivers.recordings.track_file import TrackSet
 from trodden.motion.map.fingerprint import FEWEST, Fingerprint
 from trodden.motion.map.walls import Walls
 from trodden.motion.model import Model
 from trodden.motion.points import as_points
-from trodden.motion.records import Flags, Position
+from trodden.motion.records import SAMPLE_PERIOD, Flags, Position
+from trodden.motion.tables import Columns
+from trodden.motion.traffic.coverage import NewTracks
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Message, Positions, View
-from trodden.runtime.storage.input_digest import InputDigest
+from trodden.runtime.protocol.messages import Clusters, Message, Positions, Scan, View
+from trodden.runtime.storage.input_digest import InputDigest, KnownScans, KnownWalks
 from trodden.runtime.supervision.handler import run_inline
 
 # A scanner's own frame is another's only if it stood in the same spot, and so saw the same walls.
 WallCheck: TypeAlias = Literal["none", "same_map", "same_spot"]
 
 
-def learn_input(
-    model: Model, messages: Iterable[Message], name: str, check: WallCheck = "same_map"
-) -> bool:
-    """Learn all that one input, its tracker and its sampler say, or nothing if that fails.
+class Intake:
+    """Its `messages` are all that the input, its tracker and its sampler say.
 
-    Returns False, with the model as it was, if the input is one that it has had.
+    If learning fails, or finds nothing that `is_new`, the model is left as it was.
     """
-    outcome, digest = model.tables(), InputDigest()
-    known, seen = model.traffic.wall_grid.fingerprint(), Walls({})
-    is_checked = check != "none" and len(known.walls) >= FEWEST
-    try:
-        for message in run_inline([Learner(model)], messages):
-            digest.add(message)
-            if is_checked and isinstance(message, View):
-                seen.observe(field_of_view(message), as_points(message.walls))
-        if is_new := digest.uid not in model.origins:
-            if is_checked and _is_elsewhere(seen.fingerprint(), known, check):
+
+    def __init__(self, model: Model, name: str) -> None:
+        self._model, self._name = model, name
+        self.origin = model.origins.current
+        self.is_new = False
+        self.notes: list[str] = []
+
+    def learn_recording(self, messages: Iterable[Message], check: WallCheck) -> None:
+        model, digest = self._model, InputDigest()
+        scans = KnownScans(model.origins.scans.rows)
+        known, seen = model.traffic.wall_grid.fingerprint(), Walls({})
+        is_checked = check != "none" and len(known.walls) >= FEWEST
+        with self._transaction(digest):
+            for message in run_inline([Learner(model)], _new_parts(messages, scans)):
+                digest.add(message)
+                if is_checked and isinstance(message, View):
+                    seen.observe(field_of_view(message), as_points(message.walls))
+            self.is_new = bool(scans.new_digests) and digest.uid not in model.origins
+            if self.is_new and is_checked and _is_elsewhere(seen.fingerprint(), known, check):
                 raise TroddenError(
-                    f"the walls in {name} are not where the model has them, so it is of another "
-                    "place, or its frame has another origin; use another model, or pass "
+                    f"the walls in {self._name} are not where the model has them, so it is of "
+                    "another place, or its frame has another origin; use another model, or pass "
                     f"`--frame {model.frame}` if they do share their coordinates"
                 )
-            model.end_tracks()
-            model.origins.identify(digest.uid, name)
-            outcome = model.tables()
-    finally:
-        model.replace(outcome)  # so that it answers just as it will when saved and loaded
-    return is_new
+            model.origins.scans.add(self._own({"digest": np.array(scans.new_digests, np.int64)}))
+        if self.is_new and scans.seconds:
+            self.notes.append(f"left out, as learnt before: {counted(scans.seconds, 'second')}")
+
+    def learn_tracks(
+        self, tracks: TrackSet, messages: Iterable[Message], alongside: Set[int]
+    ) -> None:
+        """`messages` must not have begun. The origins `alongside` came in the same `learn`."""
+        model, digest, rows = self._model, InputDigest(), tracks.to_learn
+        walks = KnownWalks(rows, model.origins.walks.rows)
+        walks.include(_earlier_inputs(model, rows))
+        tracks.to_learn, resumed = walks.remainder()
+        digest.add(Positions(tracks.to_learn))
+        self.is_new = walks.count < max(len(rows), 1) and digest.uid not in model.origins
+        if not (self.is_new and len(rows)):
+            return
+        with self._transaction(digest):
+            new = NewTracks(tracks.to_learn, resumed, tracks.stays(), walks.origins)
+            model.traffic.survey_tracks(new, alongside)
+            for _ in run_inline([Learner(model)], messages):
+                pass
+            model.origins.walks.add(self._own(walks.digests()))
+        if walks.count:
+            self.notes.append(f"left out, as learnt before: {counted(walks.count, 'row')}")
+
+    @contextmanager
+    def _transaction(self, digest: InputDigest) -> Iterator[None]:
+        model = self._model
+        outcome = model.tables()
+        try:
+            yield
+            if self.is_new:
+                model.end_tracks()
+                model.origins.identify(digest.uid, self._name)
+                outcome = model.tables()
+        finally:
+            model.replace(outcome)  # so that it answers just as it will when saved and loaded
+
+    def _own(self, digests: Columns) -> Columns:
+        return digests | {"origin": np.full(len(digests["digest"]), self.origin)}
 
 
-def learnt_before(model: Model, rows: NDArray[Position]) -> Flags:
-    """Which of some rows, in time order, make up earlier inputs, as in a file that has grown."""
+def _new_parts(messages: Iterable[Message], scans: KnownScans) -> Iterator[Message]:
+    """The tracker has had every scan, so that it is settled where the new ones begin."""
+    for message in messages:
+        if isinstance(message, Scan):
+            scans.add(message)
+        if isinstance(message, Clusters) and scans.seconds:
+            rows = message.rows.compress(~scans.holds(message.rows["t"]))
+            rows["linked"] &= ~scans.holds(rows["t"] - SAMPLE_PERIOD)
+            yield replace(message, rows=rows)
+        elif not (isinstance(message, View) and scans.holds(_middle(message))[0]):
+            yield message
+
+
+def _middle(view: View) -> NDArray[np.float64]:
+    return np.array([view.t - view.duration / 2])
+
+
+def _earlier_inputs(model: Model, rows: NDArray[Position]) -> Flags:
+    """Which of some rows, in time order, make up whole origins, as of a format with no digests."""
     times, found = np.ascontiguousarray(rows["t"]), np.zeros(len(rows), bool)
+    digested = set(np.unique(model.origins.walks.rows["origin"]).tolist())
     for origin, (start, end) in model.traffic.spans.items():
         part = slice(times.searchsorted(start), times.searchsorted(end, "right"))
-        if start in times[part][:1]:
+        if origin not in digested and start in times[part][:1]:
             digest = InputDigest()
             digest.add(Positions(rows[part]))
             found[part] |= digest.uid == model.origins.by_number[origin].uid

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from trodden.actors.learner import TRAFFIC_FULL
 from trodden.actors.sampler import Sampler
-from trodden.api.intake import WallCheck, learn_input, learnt_before
+from trodden.api.intake import Intake, WallCheck
 from trodden.api.options import as_path
 from trodden.api.replay import OWN_FRAME, Replay
 from trodden.api.tables import open_tracks
@@ -18,7 +18,6 @@ from trodden.drivers.recordings import BagOptions, Recording, is_bag, open_recor
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackSet, is_track_file
 from trodden.motion.model import Model
-from trodden.motion.traffic.survey import Coverage
 from trodden.runtime.config import Config, ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Clusters, Message
@@ -29,7 +28,7 @@ Source: TypeAlias = Recording | TrackSet
 Progress: TypeAlias = Callable[[str, Callable[[], float]], AbstractContextManager[object]]
 
 
-class Outcome(NamedTuple):
+class InputReport(NamedTuple):
     name: str
     summary: str
     notes: list[str]
@@ -62,20 +61,20 @@ class Learning:
     is_new: bool
     config: Config | None = None
     frame: str | None = None
+    _origins: set[int] = field(default_factory=set, init=False)  # of the inputs so far
 
     def run(
         self, sources: Sequence[Source], progress: Progress = lambda *_: nullcontext()
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[InputReport]:
         """Learn each source in turn. After an error the model may hold the ones before it."""
-        coverage = Coverage()
-        replays = [Replay(source, self.config, i, coverage) for i, source in enumerate(sources)]
+        replays = [Replay(source, self.config, i) for i, source in enumerate(sources)]
         self.settle_frame(replays)
         for replay in replays:
             with progress(Path(replay.name).name, partial(getattr, replay.source, "progress")):
                 outcome = self._learn(replay, replays)
             yield outcome
 
-    def _learn(self, replay: Replay, everything: list[Replay]) -> Outcome:
+    def _learn(self, replay: Replay, everything: list[Replay]) -> InputReport:
         has_walkers, was_full = False, self.model.traffic.is_full
 
         def messages() -> Iterator[Message]:
@@ -85,31 +84,23 @@ class Learning:
                 yield message
             self.settle_frame(everything)  # a scanner with no poses may turn out to have moved
 
-        source, check = replay.source, self._wall_check(replay.source)
-        was_new = not isinstance(source, TrackSet) or self._leave_out_known_rows(source)
-        was_new = was_new and learn_input(self.model, messages(), replay.name, check)
-        notes = replay.notes()
-        if not was_new:
+        source, intake = replay.source, Intake(self.model, replay.name)
+        if isinstance(source, TrackSet):
+            intake.learn_tracks(source, messages(), self._origins)
+        else:
+            intake.learn_recording(messages(), self._wall_check(source))
+        self._origins.add(intake.origin)
+        notes = replay.notes() + intake.notes
+        if not intake.is_new:
             notes.append("it was learnt before, so nothing changed")
         elif not has_walkers:
             notes.append("nothing was learnt about where people walk, as nobody was seen walking")
         if self.model.traffic.is_full and not was_full:
             notes.append(TRAFFIC_FULL.message)
-        return Outcome(replay.name, replay.summary(), notes)
+        return InputReport(replay.name, replay.summary(), notes)
 
-    def _wall_check(self, source: Source) -> WallCheck:
-        has_own_frame = isinstance(source, Recording) and source.own_frame
-        return "none" if self.frame else "same_spot" if has_own_frame else "same_map"
-
-    def _leave_out_known_rows(self, source: TrackSet) -> bool:
-        """Returns False if that is all of them."""
-        known = learnt_before(self.model, source.positions())
-        if not known.any():
-            return True
-        if not known.all():
-            source.left_out = known
-            source.notes.append(f"rows that were learnt before are left out: {known.sum():,}")
-        return not known.all()
+    def _wall_check(self, source: Recording) -> WallCheck:
+        return "none" if self.frame else "same_spot" if source.own_frame else "same_map"
 
     def settle_frame(self, replays: list[Replay]) -> None:
         frame = self.frame or self._common_frame(replays)

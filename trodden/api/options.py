@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import fields
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +16,16 @@ from trodden.runtime.errors import TroddenError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ColumnNames: TypeAlias = str | Sequence[str | int]
+Seconds: TypeAlias = float | timedelta | np.timedelta64
+
+
+def plain_number(given: object) -> Any:
+    """A NumPy number as Python's, and a duration in seconds. Anything else is left as it is."""
+    if isinstance(given, np.timedelta64):
+        return float(given / np.timedelta64(1, "s"))
+    if isinstance(given, timedelta):
+        return given.total_seconds()
+    return given.item() if isinstance(given, np.generic) else given
 
 
 def as_path(given: object) -> Path | None:
@@ -40,7 +50,7 @@ def settings_from(config: PathLike | None) -> Config | None:
 
 def bag_options_from(keywords: dict[str, Any]) -> BagOptions:
     """`topic` and `mount` may each be one, or a list."""
-    given = {name: value for name, value in keywords.items() if value is not None}
+    given = {name: plain_number(value) for name, value in keywords.items() if value is not None}
     topics, mounts = given.pop("topic", ()), np.array(given.pop("mount", ()), object)
     if unknown := set(given) - (
         {field.name for field in fields(BagOptions)} - {"topics", "mounts"}
@@ -56,7 +66,8 @@ def bag_options_from(keywords: dict[str, Any]) -> BagOptions:
 
 
 def table_options_from(
-    columns: ColumnNames | None, t_scale: float | None, xy_scale: float | None, zone: tzinfo
+    columns: ColumnNames | None, t_scale: Seconds | None, xy_scale: float | None, zone: tzinfo
 ) -> TableOptions:
     names = columns.split(",") if isinstance(columns, str) else columns
-    return TableOptions(None if names is None else tuple(map(str, names)), t_scale, xy_scale, zone)
+    wanted = None if names is None else tuple(map(str, names))
+    return TableOptions(wanted, plain_number(t_scale), plain_number(xy_scale), zone)

@@ -62,10 +62,8 @@ def test_files_as_people_save_them_give_the_same_rows(read, way):
     assert not saved.notes
 
 
-def test_rows_come_in_time_order_after_a_survey(read):
-    span, survey, positions = read(table()).messages()
-    assert (span.start, span.end) == (survey.start, survey.end) == (START, START + 1.75)
-    assert (survey.cells[0], survey.cells[-1], len(survey.cells)) == (-10 + 1j, 15j, 11 * 15)
+def test_rows_come_in_time_order(read):
+    (positions,) = read(table()).messages()
     assert positions.rows["t"].tolist() == sorted(row[0] for row in ROWS)
     assert positions.rows["last"].tolist() == [False] * 21 + [True] * 3
 

@@ -80,7 +80,7 @@ def test_a_run_whose_clock_was_years_ahead_still_gives_way():
 def test_one_person_in_a_glimpse_costs_little():
     model = Model()
     watch(model, MORNING, 5.0)
-    model.traffic.learn(*passers(MORNING, 5.0, 720))
+    model.traffic.learn(*passers(MORNING + 1, 5.0, 720))
     mask, _ = traffic_mask(model.traffic, open_floor((0, 0, 9, 1)), None, None, 70)
     assert rate(model) == 720
     assert mask.values.max() == 1

@@ -2,9 +2,7 @@ import numpy as np
 
 from trodden.motion.records import POSITION
 from trodden.motion.tiles import cells_holding, floor
-from trodden.motion.traffic.survey import Coverage, watched_cells
-
-START = 1e9
+from trodden.motion.traffic.survey import watched_cells
 
 
 def positions(points, ids):
@@ -25,11 +23,3 @@ def test_a_long_street_that_runs_askew_claims_every_cell_that_it_crosses_and_few
     crossed = np.unique(floor(way * np.linspace(0, 900, 100_000)))
     assert set(crossed) <= set(cells)
     assert len(cells) < 2 * len(crossed)
-
-
-def test_each_cell_is_given_each_moment_once():
-    coverage, seconds = Coverage(), np.zeros(4)
-    for cells, start, end in ([0, 1], 10, 20), ([1, 2], 0, 30), ([0, 1, 2, 3], 15, 40):
-        for since, until, part in coverage.claim(np.array(cells), [(START + start, START + end)]):
-            seconds[part] += until - since
-    assert seconds.tolist() == [30, 40, 40, 25]

@@ -13,6 +13,7 @@ from tests.motion.traffic.walking import (
     facing_east,
     ground,
     passers,
+    stepping,
     surveyed,
     walking,
 )
@@ -83,10 +84,10 @@ def test_surveys_that_overlap_in_time_are_each_their_own_watching():
 
 def test_memory_follows_the_ground_watched_and_not_its_distance():
     traffic = Traffic({}, UTC)
-    for scanner in (0j, 5e5 + 5.4e6j, -9e7 - 9e7j):
-        traffic.watch(facing_east(1.0, 5, scanner), 1.0, NO_WALLS)
+    for scanner in (0j, -9e7 - 9e7j, 5e5 + 5.4e6j):
+        traffic.watch(facing_east(9.0, 5, scanner), 9.0, NO_WALLS)
     traffic.learn(*walking(np.add(LANE, (5e5, 5.4e6))))
-    assert passers(traffic)[500_002 + 5.4e6j] == 3600
+    assert passers(traffic)[500_002 + 5.4e6j] == 400
     assert len(stored(traffic)["watched"]["x"]) < 200
 
 
@@ -132,3 +133,46 @@ def test_impossible_tables_are_refused():
     tables["watched"]["h00"][0] = -1
     with pytest.raises(ValueError, match="impossible"):
         Traffic(tables, UTC)
+
+
+def test_a_pass_counts_only_where_and_when_its_cell_is_watched():
+    """Someone crosses each second. The scanner is off, or sees 1 m, for two thirds of the time."""
+    clusters, _ = walking(LANE, np.arange(-10.0, 90.0))
+    late, prompt = Traffic({}, UTC), Traffic({}, UTC)
+    for t in np.arange(1.0, 100.0):
+        for traffic, delay in (late, 10), (prompt, -1):
+            if t <= 90 and (reach := (9, 1, None)[int(t - 1) // 10 % 3]):
+                traffic.watch(facing_east(t, reach), 1.0, NO_WALLS)
+            traffic.learn(clusters[np.ceil(clusters["t"]) == t - delay], NOBODY)
+    for traffic in late, prompt:
+        assert at(traffic, 2, 2 - 2j).watched_s.tolist() == [30, 30]
+        assert at(traffic, 2, 2 - 2j).people_per_hour == pytest.approx(3600, rel=0.05)
+
+
+def test_a_track_file_counts_nobody_outside_its_survey():
+    traffic = surveyed((2, 0, 2, 0))
+    traffic.learn(*walking(LANE, [0, 100, 5000]))
+    traffic.survey(9000.0, 12_600.0, ground(2, 0, 2, 1))
+    assert passers(traffic) == {2: 1}
+
+
+@pytest.mark.parametrize(("obstacle", "watched_s", "density"), [(1.1, 60, 1), (0.3, 1, 0)])
+def test_someone_does_not_hide_their_own_cell_but_something_else_can(obstacle, watched_s, density):
+    traffic, standing = Traffic({}, UTC), stepping(np.full((150, 2), (1.3, 0.5)), 1.1)
+    traffic.watch(facing_east(1.0, 9, 0.5j), 1.0, NO_WALLS)
+    for t in np.arange(2.0, 61.0):
+        view = facing_east(t, 9, 0.5j)
+        view.clear[140:221] = obstacle
+        traffic.watch(view, 1.0, NO_WALLS)
+        traffic.learn(standing[np.ceil(standing["t"]) == t], NOBODY)
+    assert at(traffic, 1).watched_s == watched_s
+    assert at(traffic, 1).density == pytest.approx(density, abs=0.03)
+
+
+def test_steps_from_before_the_clock_was_set_back_hold_nothing_up():
+    traffic = Traffic({}, UTC)
+    traffic.watch(facing_east(5000.0, 9), 10.0, NO_WALLS)
+    traffic.learn(*walking(LANE, [5001.0]))
+    traffic.learn(*walking(LANE, [0.0]))
+    traffic.watch(facing_east(10.0, 9), 10.0, NO_WALLS)
+    assert at(traffic, 2).people_per_hour == 180
