@@ -36,11 +36,13 @@ def test_it_shows_people_and_metrics_and_then_that_scans_and_service_have_gone(r
         eventually(
             lambda: metrics(served).get(("trodden_messages_per_second", "tracker", "tracks"))
         )
+        eventually(lambda: metrics(served).get(("trodden_people",)))
         eventually(lambda: metrics(served)["trodden_model_states",])
         eventually(lambda: metrics(served).get(("trodden_forecast_cases", "1.2")))
 
     eventually(lambda: "No scans for" in (served.data("frame")["outage"] or ""))
     eventually(lambda: metrics(served).get(("trodden_problem", "tracker", "no_scans")))
+    assert ("trodden_people",) not in metrics(served)
     service.terminate()
     eventually(lambda: "service has been silent" in served.data("frame")["outage"])
     assert metrics(served) == {("trodden_up",): 0}

@@ -42,8 +42,9 @@ def _service(health: Body) -> Iterator[Metric]:
     yield _counter("scans", "Scans since the service started", [({}, health["scans"])])
     last_scan: Samples = [({}, health["last_scan"])]
     yield _gauge("last_scan_timestamp_seconds", "The last scan that was tracked", last_scan)
-    people = health["actors"]["tracker"]["figures"].get("people")
-    yield _gauge("people", "People being tracked", [({}, people)])
+    tracker = health["actors"]["tracker"]
+    people = tracker["figures"].get("people") if tracker["rates"].get("tracks") else None
+    yield _gauge("people", "People being tracked; absent while no scan is", [({}, people)])
 
 
 def _actors(actors: Body) -> Iterator[Metric]:
