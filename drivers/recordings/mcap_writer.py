@@ -15,6 +15,7 @@ from trodden.drivers.recordings.storage import LASER_SCAN, TF_MESSAGE
 from trodden.drivers.recordings.transform import Transform
 from trodden.runtime.config import Placement
 from trodden.runtime.protocol.messages import Pose, Scan
+from trodden.runtime.storage.access import open_privately
 
 RANGE_MAX = 1000.0  # m; beyond any scanner, since scans mark their own missing echoes
 LAST_STAMP = 2**31 - 1  # s; the latest that ROS 2 can hold
@@ -45,7 +46,7 @@ class Recorder:
         self._types = get_typestore(Stores.ROS2_HUMBLE)
         self._time = 0  # ns; the file's own clock, which keeps the order of arrival
         self._flushed = -math.inf
-        self._file = path.open("xb")
+        self._file = open(path, "xb", opener=open_privately)  # noqa: SIM115
         self._writer = Writer(self._file, compression=CompressionType.NONE)
         self._writer.start(profile="ros2")
         self._schemas = {kind: self._register(kind) for kind in (LASER_SCAN, TF_MESSAGE)}
@@ -120,6 +121,7 @@ class Recorder:
 
     def _laser_scan(self, scan: Scan, header: Any) -> Any:
         ranges = np.frombuffer(scan.ranges, "<f4")
+        ranges = np.where(np.isnan(ranges), np.float32(-np.inf), ranges)  # NaN would be no echo
         angle_max = scan.angle_min + scan.angle_step * (len(ranges) - 1)
         return self._new(
             "sensor_msgs/LaserScan",

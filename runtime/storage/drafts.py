@@ -1,6 +1,5 @@
 """A new file is written under another name, and appears whole or not at all."""
 
-import fcntl
 import itertools
 import os
 import sqlite3
@@ -8,28 +7,58 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from trodden.runtime.storage.access import (
+    DRAFT_BYTE,
+    OWNER_ONLY,
+    PRIVATE,
+    Access,
+    access_of,
+    give,
+    lock,
+    open_privately,
+)
+from trodden.runtime.storage.change_log import log_of, sync_folder
 from trodden.runtime.storage.file_format import StorageError, read_database, reading
+from trodden.runtime.storage.writing import write_backlog
 
-PAGE_BYTES = 1_024  # small, since the rows that one save changes lie far apart
+PAGE_BYTES = 4_096  # the least that Linux writes
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """A free name beside `path`. Rename the draft before leaving, or it is removed."""
+def draft_of(path: Path, access: Access = PRIVATE) -> Iterator[Path]:
+    """An empty file beside `path`. Rename it before leaving, or it is removed."""
     require_a_place(path)
     draft = path.with_name(f".{path.name}.trodden-draft")
     with saving(path):
-        folder = os.open(path.parent, os.O_RDONLY)
+        descriptor = _claim(draft)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            draft.unlink(missing_ok=True)
-            try:
-                yield draft
-            finally:
-                draft.unlink(missing_ok=True)
-            os.fsync(folder)
+            give(descriptor, access._replace(mode=access.mode | OWNER_ONLY))
+            yield draft
+            give(descriptor, access)  # which may be read-only
+            os.fsync(descriptor)
+            sync_folder(path.parent)
         finally:
-            os.close(folder)
+            if _is_named(descriptor, draft):
+                draft.unlink()
+            os.close(descriptor)
+
+
+def _claim(draft: Path) -> int:
+    """Wait for whoever else is writing this draft, and remove one that a crash has left."""
+    while True:
+        with open(draft, "ab", opener=open_privately) as file:
+            lock(file.fileno(), DRAFT_BYTE, wait=True)
+            if _is_named(file.fileno(), draft):
+                if not os.fstat(file.fileno()).st_size:
+                    return os.dup(file.fileno())
+                draft.unlink()
+
+
+def _is_named(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
 
 
 @contextmanager
@@ -55,19 +84,23 @@ def create(draft: Path) -> sqlite3.Connection:
 def copy_to_draft(source: Path, draft: Path, destination: Path) -> None:
     """A verified copy, in the source's own format, even while that is in use."""
     with reading(source) as original:
-        read_database(source, original)
+        backlog = read_database(source, original).backlog
         with saving(destination), closing(create(draft)) as copy:
             original.backup(copy)
+            copy.execute("BEGIN")
+            write_backlog(copy, backlog)
+            copy.execute("COMMIT")
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    journal_of(path).unlink(missing_ok=True)  # or SQLite would play it into this
+    for companion in companions_of(path):  # or they would be played into this
+        companion.unlink(missing_ok=True)
     draft.rename(path)
 
 
 def back_up(model: Path, path: Path | None = None) -> Path:
     path = path or unused_name(model, "backup")
-    with draft_of(path) as draft:
+    with draft_of(path, access_of(model)._replace(mode=OWNER_ONLY)) as draft:
         if os.path.lexists(path):
             raise StorageError(f"{path} exists already", "choose another name, or remove it")
         copy_to_draft(model, draft, path)
@@ -83,7 +116,13 @@ def require_a_place(path: Path) -> None:
 
 
 def journal_of(model: Path) -> Path:
-    return model.with_name(f"{model.name}-journal")
+    real = model.resolve()
+    return real.with_name(f"{real.name}-journal")
+
+
+def companions_of(model: Path) -> list[Path]:
+    """The files that are part of a model while it is in use, and after a crash."""
+    return [journal_of(model), log_of(model)]
 
 
 def unused_name(model: Path, kind: str) -> Path:

@@ -12,7 +12,9 @@ import numpy as np
 from trodden.motion.tables import DTYPES, Columns, Table
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage import format_1, format_2
+from trodden.runtime.storage.change_log import Backlog, log_of, read_log
 from trodden.runtime.storage.checksums import checksum, row_hashes
+from trodden.runtime.storage.deltas import applied
 
 APPLICATION_ID = int.from_bytes(b"TROD")
 FORMAT_VERSION = 3
@@ -41,7 +43,8 @@ class Contents(NamedTuple):
 
 class StoredModel(NamedTuple):
     contents: Contents
-    tables: dict[str, Columns]
+    tables: dict[str, Columns]  # with the backlog in them, as it is in the contents
+    backlog: Backlog
 
 
 def create_statement(table: Table) -> str:
@@ -69,16 +72,24 @@ def damaged(path: Path, cause: object) -> SpoiltError:
 def read_file(path: Path, is_foreign: bool = False) -> StoredModel:
     """Read and verify a model, whether or not it is in use."""
     with reading(path, is_foreign) as database:
-        return read_database(path, database)
+        return read_database(path, database, is_foreign)
+
+
+def require_readable(path: Path) -> None:
+    if not path.exists():
+        raise StorageError(f"there is no model {path}", "check the path, or make one with `learn`")
+    if not path.is_file():
+        raise StorageError(f"cannot read {path}, which is not a file", "check the path")
+    if not os.access(path, os.R_OK):
+        raise StorageError(
+            f"this user may not read {path}", "run as its owner, or change its owner or mode"
+        )
 
 
 @contextmanager
 def reading(path: Path, is_foreign: bool = False) -> Iterator[sqlite3.Connection]:
     """A transaction, so that no save is seen half done. A foreign file is never locked."""
-    if not path.exists():
-        raise StorageError(f"there is no model {path}", "check the path, or make one with `learn`")
-    if not os.access(path, os.R_OK) or not path.is_file():
-        raise StorageError(f"cannot read {path}", "check that it is a file that you may read")
+    require_readable(path)
     try:
         with closing(
             connect(path, READ_PATIENCE, "ro&immutable=1" if is_foreign else "rw")
@@ -89,25 +100,39 @@ def reading(path: Path, is_foreign: bool = False) -> Iterator[sqlite3.Connection
         raise _unreadable(path, error) from None
 
 
-def read_database(path: Path, database: sqlite3.Connection) -> StoredModel:
+def read_database(
+    path: Path, database: sqlite3.Connection, is_foreign: bool = False
+) -> StoredModel:
+    """The transaction keeps the writer from emptying the log meanwhile."""
     version = _version(path, database)
     try:
         (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise ValueError(" ".join(verdict.split()))
         if version == 1:
-            tables = format_1.read_tables(database)
+            tables, backlog = format_1.read_tables(database), Backlog(0, {}, {})
         else:
             tables = {name: _read_table(database, name) for name in table_names(database)}
-            stated = CHECKSUMS.read({CHECKSUMS.name: tables.pop(CHECKSUMS.name)})
+            del tables[CHECKSUMS.name]
+            stated = stated_checksums(database)
+            backlog = Backlog(0, {}, stated) if is_foreign else read_log(path, stated)
+        for name, delta in backlog.deltas.items():
+            tables[name] = applied(tables[name], delta)
         sums = {name: checksum(row_hashes(columns)) for name, columns in tables.items()}
-        if version > 1 and sums != dict(zip(stated["name"], stated["checksum"], strict=True)):
+        if version > 1 and sums != backlog.checksums:
             raise ValueError("a checksum is wrong")
         if version < FORMAT_VERSION:
             tables = format_2.upgraded(tables)
+    except OSError as error:
+        cause = f"cannot read {log_of(path)}, the model's latest changes: {error.strerror}"
+        raise StorageError(cause, "give it the model's owner and mode") from None
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
         raise damaged(path, error) from None  # a damaged row can hold any type
-    return StoredModel(Contents(version, sums), tables)
+    return StoredModel(Contents(version, sums), tables, backlog)
+
+
+def stated_checksums(database: sqlite3.Connection) -> dict[str, int]:
+    return dict(database.execute(f"SELECT name, checksum FROM {CHECKSUMS.name}"))
 
 
 def _read_table(database: sqlite3.Connection, name: str) -> Columns:

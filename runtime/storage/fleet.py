@@ -1,61 +1,61 @@
 """Exchanges what is learnt with other robots, through a folder. See docs/fleet.md."""
 
 import asyncio
-import hashlib
-import re
-import socket
+import os
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import structlog
 
 from trodden.motion.model import Model
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Problem
-from trodden.runtime.storage import drafts
+from trodden.runtime.storage import pace, shares
 from trodden.runtime.storage.changes import Shadow
 from trodden.runtime.storage.file_format import StorageError, read_file
 from trodden.runtime.storage.merging import require_same_hours, require_same_place
-from trodden.runtime.storage.model_file import write
 from trodden.runtime.storage.models import model_of
+from trodden.runtime.storage.shares import ShareNote, Stamp
 from trodden.runtime.supervision.supervisor import in_daemon_thread
 
 LOOK_PERIOD = 2.0  # s
-SHARE_PERIOD = (10.0, 900.0)  # s; the least and the most
-SHARE_RATE = 20_000  # bytes a second, between those; it spares the disk and the network
+SHARE_PERIOD = 10.0  # s, at the least
 LAST_SHARE_PATIENCE = 3.0  # s, at a stop
 REST = 20  # times as long as it took to take a robot's file again, so that tracking keeps the CPU
 BYTES_PER_SAMPLE = 100  # that a file may have, for each that the model may keep
 OTHER_BYTES = 128 << 20
 MOST_FILES = 256
-MACHINE_ID = Path("/etc/machine-id")
-
-
-class Stamp(NamedTuple):
-    """Changes whenever a file does."""
-
-    inode: int
-    size: int
-    modified: int
-    changed: int
+GIVE_ACCESS = "give it to the service's user, as the rsync line in docs/fleet.md does"
 
 
 class Fleet:
-    """The folder is touched only by threads that a stop need not wait for, as a share can hang."""
+    """The folder is touched only by threads that a stop need not wait for, as a share can hang.
 
-    def __init__(self, folder: Path, model_path: Path, model: Model) -> None:
-        self._folder, self._model_path, self._model = folder, model_path, model
-        self._own = folder / share_name(model_path)
+    This robot never writes over a file that holds something which its model lacks.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        model_path: Path,
+        model: Model,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._folder, self._model_path, self._model, self._clock = folder, model_path, model, clock
+        self._note = shares.read_note(model_path) or ShareNote(shares.first_name(model_path))
+        self._own = folder / Path(self._note.path).name
+        self._own_stamp: Stamp | None = None  # when it was last found safe to write over
+        self._own_checksums: dict[str, int] | None = None  # if it was read, rather than written
         self._taken: dict[Path, Stamp] = {}
         self._skipped: dict[Path, str] = {}  # why
         self._faults: dict[str, str] = {}  # of the folder, by what was being done
         self._shared: object = None  # what the model was like at the last share
-        self._has_looked = False
-        self._writing = asyncio.Lock()
+        self._pace = pace.Pace(pace.SHARE, clock(), model.batches_learnt)
+        self._is_announced = True
+        self._minding_own = asyncio.Lock()
 
     def problems(self) -> list[Problem]:
         found = [Problem("fleet_folder", fault) for fault in self._faults.values()][:1]
@@ -67,8 +67,8 @@ class Fleet:
     async def keep_sharing(self) -> None:
         try:
             while True:
-                size = await self.share()
-                await asyncio.sleep(min(max(size / SHARE_RATE, SHARE_PERIOD[0]), SHARE_PERIOD[1]))
+                await self.share_if_due()
+                await asyncio.sleep(SHARE_PERIOD)
         except asyncio.CancelledError:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.share(), LAST_SHARE_PATIENCE)
@@ -80,59 +80,108 @@ class Fleet:
             await self.take(announce)
             await asyncio.sleep(LOOK_PERIOD)
 
+    async def share_if_due(self) -> None:
+        now, seen = self._clock(), self._model.batches_learnt
+        if (not self._own_stamp or self._pace.is_due(now, seen)) and (size := await self.share()):
+            self._pace.spend(size, now, seen)
+
     async def share(self) -> int:
         """Write this robot's file, if it has anything new to say. Returns its size."""
-        state = self._model.own_versions()
-        if not state or state == self._shared:
-            return 0
-        shadow = Shadow()
-        shadow.stage(self._model.sheets(share=True))
-        try:
-            async with self._writing:
-                self._taken[self._own] = await in_daemon_thread(partial(self._write, shadow))
-        except StorageError as error:
-            self._faults["write"] = f"{error.cause}; make fleet.folder writable, or free some space"
-            return 0
-        self._faults.pop("write", None)
-        self._shared = state
-        return self._taken[self._own].size
+        async with self._minding_own:
+            if not await self._review_own():
+                return 0
+            state = self._model.own_versions()
+            if not state or state == self._shared:
+                return 0
+            write = partial(self._write, shares.stage_share(self._model), shares.origins_in(state))
+            try:
+                self._own_stamp, self._own_checksums = await in_daemon_thread(write), None
+            except StorageError as error:
+                remedy = "make fleet.folder writable for the service's user, or free some space"
+                self._faults["write"] = f"{error.cause}; {remedy}"
+                return 0
+            self._faults.pop("write", None)
+            self._shared = state
+            return self._own_stamp.size
 
     async def take(self, announce: Callable[[], None]) -> None:
         """Merge each file that is new or has changed."""
+        async with self._minding_own:
+            if not await self._review_own():
+                return
+        if not self._is_announced:
+            self._is_announced = True
+            announce()
         try:
-            async with self._writing:
-                stamps = await in_daemon_thread(self._look)
+            stamps = await in_daemon_thread(self._look)
         except OSError as error:
-            cause = f"cannot read {self._folder}: {error.strerror}"
-            self._faults["read"] = f"{cause}; mount it, or correct fleet.folder"
+            self._cannot_read(error)
             return
         self._faults.pop("read", None)
-        if self._own not in stamps:
-            self._shared = None
-        elif not self._has_looked:  # or a model that was restored or begun afresh would be undone
-            self._taken[self._own] = stamps[self._own]
-        self._has_looked = True
         self._taken = {path: stamp for path, stamp in self._taken.items() if path in stamps}
         self._skipped = {path: cause for path, cause in self._skipped.items() if path in stamps}
         for path in [path for path, stamp in stamps.items() if stamp != self._taken.get(path)]:
             is_known, began = path in self._taken, time.monotonic()
             self._taken[path] = stamps[path]
             try:
-                other = await in_daemon_thread(partial(self._read, path, stamps[path]))
+                other, _ = await in_daemon_thread(partial(self._read, path, stamps[path]))
+                await in_daemon_thread(partial(self._require_fitting, other, path))
             except TroddenError as error:
                 self._skipped[path] = str(error)
                 continue
             self._skipped.pop(path, None)
-            await self._merge(other)
+            await self._merge(other, received=True)
             del other
             if not is_known:
                 structlog.get_logger(part="learner").info("merged", file=str(path))
             announce()
-            await asyncio.sleep(is_known * min(REST * (time.monotonic() - began), SHARE_PERIOD[0]))
+            await asyncio.sleep(is_known * min(REST * (time.monotonic() - began), SHARE_PERIOD))
 
-    async def _merge(self, other: Model) -> None:
+    async def _review_own(self) -> bool:
+        """Make it safe to write this robot's file. Returns whether the folder can be read."""
+        try:
+            stamp = await in_daemon_thread(partial(_stamp_if_any, self._own))
+        except OSError as error:
+            self._cannot_read(error)
+            return False
+        if stamp != self._own_stamp:
+            self._shared = self._own_checksums = None
+            if stamp and not await self._take_back(stamp):
+                self._own, self._own_checksums, stamp = self._folder / shares.new_name(), None, None
+                structlog.get_logger(part="learner").info("new share", file=str(self._own))
+            self._own_stamp = stamp
+        return True
+
+    async def _take_back(self, stamp: Stamp) -> bool:
+        """Whether the model holds all that is in the file, once it has taken what it had lost.
+
+        A robot that was flashed from the same image gives itself away by its origins.
+        """
+        try:
+            read = partial(self._read, self._own, stamp)
+            share, self._own_checksums = await in_daemon_thread(read)
+        except TroddenError:
+            ours = shares.origins_in(self._model.own_versions())
+            return bool(self._note.origins) and self._note.origins <= ours
+        is_ours = shares.origins_in(share.own_versions()) <= (
+            self._note.origins | shares.origins_in(self._model.own_versions())
+        )
+        if is_ours and shares.knows_more(share, self._model):
+            with suppress(TroddenError):
+                await in_daemon_thread(partial(self._require_fitting, share, self._own))
+                await self._merge(share, received=False)
+                self._is_announced = False
+                structlog.get_logger(part="learner").info("took back", file=str(self._own))
+        return not shares.knows_more(share, self._model)
+
+    def _cannot_read(self, error: OSError) -> None:
+        is_closed = isinstance(error, PermissionError)
+        remedy = GIVE_ACCESS if is_closed else "mount it, or correct fleet.folder"
+        self._faults["read"] = f"cannot read {self._folder}: {error.strerror}; {remedy}"
+
+    async def _merge(self, other: Model, received: bool) -> None:
         with self._model.lock:
-            merging = self._model.merge(other, received=True)
+            merging = self._model.merge(other, received)
         try:
             for _ in merging.steps:
                 await asyncio.sleep(0)
@@ -144,51 +193,44 @@ class Fleet:
         self._folder.mkdir(exist_ok=True)
         stamps = {}
         for path in self._folder.iterdir():
-            if path.suffix == ".db" and not path.name.startswith("."):
+            if path.suffix == ".db" and not path.name.startswith(".") and path != self._own:
                 with suppress(OSError):
                     if path.is_file() and path.resolve() != self._model_path.resolve():
-                        stamps[path] = _stamp(path)
+                        stamps[path] = Stamp.of(path.stat())
         return dict(sorted(stamps.items(), key=lambda item: -item[1].modified)[:MOST_FILES])
 
-    def _read(self, path: Path, stamp: Stamp) -> Model:
+    def _read(self, path: Path, stamp: Stamp) -> tuple[Model, dict[str, int]]:
+        """The model, and its checksums."""
         limit = BYTES_PER_SAMPLE * self._model.max_samples + OTHER_BYTES
         if stamp.size > limit:
             raise TroddenError(
                 f"{path} is too large, at {stamp.size / 1e6:,.0f} MB where this model allows "
                 f"{limit / 1e6:,.0f}; remove it, or raise model.max_samples"
             )
+        if not os.access(path, os.R_OK):
+            raise TroddenError(f"the service may not read {path}; {GIVE_ACCESS}")
         try:
-            other = model_of(path, read_file(path, is_foreign=True).tables)
+            stored = read_file(path, is_foreign=True)
+            return model_of(path, stored.tables), stored.contents.checksums
         except StorageError as error:
             remedy = "wait if it is being copied, upgrade if it is newer, or else remove it"
             raise TroddenError(f"{error.cause}; {remedy}") from None
+
+    def _require_fitting(self, other: Model, path: Path) -> None:
         require_same_place(self._model, other, path)
         require_same_hours(self._model, other, path)
-        return other
 
-    def _write(self, shadow: Shadow) -> Stamp:
-        draft = self._own.with_name(f".{self._own.name}.{time.monotonic_ns()}")
-        with drafts.saving(self._own):
-            self._folder.mkdir(exist_ok=True)
-            for stale in self._folder.glob(f".{self._own.name}.[0-9]*[0-9]"):
-                stale.unlink(missing_ok=True)
-            try:
-                with closing(drafts.create(draft)) as database:
-                    changes = shadow.changes()
-                    write(database, changes, shadow.checksums_after(changes), is_whole=True)
-                draft.replace(self._own)
-            finally:
-                draft.unlink(missing_ok=True)
-            return _stamp(self._own)
+    def _write(self, staged: Shadow, origins: frozenset[str]) -> Stamp:
+        note = ShareNote(str(self._own.absolute()), self._note.origins | origins)
+        if note != self._note:
+            with suppress(StorageError):  # without it, a fresh start leaves the old share alone
+                shares.write_note(self._model_path, note)
+                self._note = note
+        return shares.write_share(self._own, staged, self._own_checksums)
 
 
-def share_name(model_path: Path) -> str:
-    """The same at each start, and not kept in the model, which users copy from robot to robot."""
-    machine = MACHINE_ID.read_bytes() if MACHINE_ID.is_file() else b""
-    digest = hashlib.sha256(machine + bytes(model_path.resolve())).hexdigest()[:8]
-    return f"{re.sub(r'[^A-Za-z0-9-]', '-', socket.gethostname())}-{digest}.db"
-
-
-def _stamp(path: Path) -> Stamp:
-    found = path.stat()
-    return Stamp(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+def _stamp_if_any(path: Path) -> Stamp | None:
+    try:
+        return Stamp.of(path.stat())
+    except FileNotFoundError:
+        return None

@@ -9,6 +9,7 @@ from trodden.motion.tables import Tables
 from trodden.motion.traffic.hours import ZoneChangeError
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage import drafts
+from trodden.runtime.storage.access import OWNER_ONLY, access_of
 from trodden.runtime.storage.file_format import FORMAT_VERSION, damaged, read_file
 from trodden.runtime.storage.model_file import ModelFile
 
@@ -59,12 +60,19 @@ class OpenModel:
         self.file.stage(self.model.sheets())
         self.commit()
 
-    def commit(self) -> None:
+    def commit(self, to_log: bool = False) -> int:
+        """As `ModelFile.commit`, after any backup."""
         if self._backup_reason and self.file.path.exists():
             backup = drafts.back_up(self.file.path)
             self.notes.append(f"Backed up as {backup}, before {self._backup_reason}.")
         self._backup_reason = ""
-        self.file.commit()
+        return self.file.commit(to_log)
+
+    def save_without_trace(self) -> None:
+        """Make no backup, and leave nothing of the old rows in the file's free space."""
+        self._backup_reason = ""
+        self.file.start_over()
+        self.save()
 
 
 @contextmanager
@@ -107,14 +115,15 @@ def save_model(model: Model, path: Path) -> list[str]:
 def restore_model(path: Path, source: Path) -> Path | None:
     """Put a copy of `source` in a model's place. Returns where the old file is kept."""
     load_model(source)
-    path, old = path.resolve(), None
-    with ModelFile(path), drafts.draft_of(path) as draft:
+    path, old, private = path.resolve(), None, access_of(source)._replace(mode=OWNER_ONLY)
+    with ModelFile(path), drafts.draft_of(path, access_of(path, private)) as draft:
         drafts.copy_to_draft(source, draft, path)
         if path.exists():
             old = drafts.unused_name(path, "replaced")
             path.rename(old)
-            if drafts.journal_of(path).exists():
-                drafts.journal_of(path).rename(drafts.journal_of(old))
+            for companion, name in zip(*map(drafts.companions_of, (path, old)), strict=True):
+                if companion.exists():
+                    companion.rename(name)
         drafts.put_in_place(draft, path)
     return old
 

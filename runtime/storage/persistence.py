@@ -1,8 +1,10 @@
 """Keeps a running model saved."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,8 @@ from trodden.motion.model import Model
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Problem
+from trodden.runtime.storage import pace
+from trodden.runtime.storage.access import access_of
 from trodden.runtime.storage.drafts import unused_name
 from trodden.runtime.storage.file_format import SpoiltError, StorageError
 from trodden.runtime.storage.model_file import ModelFile
@@ -25,9 +29,11 @@ SAVE_PERIOD = 5.0  # s
 class Persistence:
     """Loads the service's model and saves its changes, without holding up the learner."""
 
-    def __init__(self, config: ModelConfig, held: ExitStack) -> None:
+    def __init__(
+        self, config: ModelConfig, held: ExitStack, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         """`held` keeps the model locked."""
-        self._config, self._held = config, held
+        self._config, self._held, self._clock = config, held, clock
         self._path = Path(config.path)
         self._open = self._load(held.enter_context(ModelFile(self._path)))
         self._is_sound = True
@@ -50,12 +56,15 @@ class Persistence:
             self._open = self._load(self._open.file)
         self._is_sound = False
         model = self._open.model
+        self._log_pace = pace.Pace(pace.LOG, self._clock(), model.batches_learnt)
+        self._table_pace = pace.Pace(pace.TABLES, self._clock(), model.batches_learnt)
         try:
             yield model
         except asyncio.CancelledError:
             with model.lock:
                 model.end_tracks()
             try:
+                await self._save(to_log=True)  # which is quick, in case the stop is cut short
                 await self._save()
             except StorageError as error:
                 await self._rescue(error)
@@ -65,15 +74,24 @@ class Persistence:
 
     async def keep_saved(self) -> None:
         while True:
-            try:
-                try:
-                    await self._save()
-                except SpoiltError as error:
-                    await self._rescue(error)
-                self._unsaved = []
-            except StorageError as error:
-                self._unsaved = [Problem("not_saved", str(error))]
+            await self.save_what_is_due()
             await asyncio.sleep(SAVE_PERIOD)
+
+    async def save_what_is_due(self) -> None:
+        """People go to the log at once. Mere watching, and the tables, wait for their turn."""
+        now, seen = self._clock(), self._open.model.batches_learnt
+        is_urgent = self._unsaved or self._open.file.is_disturbed
+        try:
+            try:
+                if is_urgent or self._log_pace.is_due(now, seen):
+                    self._log_pace.spend(await self._save(to_log=True), now, seen)
+                if self._table_pace.is_due(now, seen):
+                    self._table_pace.spend(await self._save(), now, seen)
+            except SpoiltError as error:
+                await self._rescue(error)
+            self._unsaved = []
+        except StorageError as error:
+            self._unsaved = [Problem("not_saved", str(error))]
 
     def _load(self, file: ModelFile) -> OpenModel:
         config = self._config
@@ -82,17 +100,18 @@ class Persistence:
     async def _rescue(self, error: StorageError) -> None:
         """The model in memory is good and its file is not, so carry on in another."""
         path = unused_name(self._path, "rescue")
-        self._open.file = self._held.enter_context(ModelFile(path))
+        self._open.file = self._held.enter_context(ModelFile(path, access_of(self._path)))
         command = f"trodden model restore --model {self._path} --from {path}"
         message = f"{error.cause}; the model is saved elsewhere: stop the service, then `{command}`"
         self._rescued = [Problem("rescued", message)]
         await self._save()
 
-    async def _save(self) -> None:
+    async def _save(self, to_log: bool = False) -> int:
         self._open.file.stage(self._open.model.sheets())
-        await to_the_end(self._open.commit)
+        written = await to_the_end(partial(self._open.commit, to_log))
         while self._open.notes:
             structlog.get_logger(part="learner").info(self._open.notes.pop(0))
+        return written
 
 
 async def to_the_end(work: Callable[[], T]) -> T:

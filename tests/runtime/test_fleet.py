@@ -1,19 +1,24 @@
 import asyncio
 import os
+import re
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from tests.deploy.tools import need_program
 from tests.motion.fleet import rate, robot
 from tests.motion.models import contents
 from tests.motion.traffic.places import having_seen, views
+from trodden.cli.main import main
 from trodden.drivers.simulation.scene import box
 from trodden.motion.model import Model
-from trodden.runtime.storage import fleet
+from trodden.runtime.storage import fleet, shares
 from trodden.runtime.storage.fleet import Fleet
-from trodden.runtime.storage.models import save_model
+from trodden.runtime.storage.models import load_model, save_model
 
 FAR, ELSEWHERE = (100, 0, 0), box(99, -5, 111, 6)  # from the corridor, which has no walls
 
@@ -25,14 +30,14 @@ def join(tmp_path, monkeypatch):
 
 
 def exchange(*members):
-    async def main():
+    async def in_turn():
         for member in members:
             await member.take(lambda: None)
             await member.share()
         for member in members:
             await member.take(lambda: None)
 
-    asyncio.run(main())
+    asyncio.run(in_turn())
 
 
 def test_a_new_robot_has_everything_after_one_exchange_and_then_all_is_quiet(join, tmp_path):
@@ -54,10 +59,120 @@ def test_a_new_robot_has_everything_after_one_exchange_and_then_all_is_quiet(joi
     assert not any(member.problems() for member in members)
 
 
-def test_a_robot_that_starts_afresh_does_not_take_its_own_past_back(join):
+def samples_shared(folder):
+    return sorted(load_model(path).forecaster.sample_count for path in folder.glob("*.db"))
+
+
+@pytest.mark.parametrize("is_wiped", [False, True])
+def test_a_robot_that_starts_afresh_gets_its_knowledge_back(join, tmp_path, is_wiped):
+    exchange(join("m.db", past := robot(0)))
+    if is_wiped:
+        (tmp_path / ".m.db.share").unlink()
+    counts = [past.forecaster.sample_count, (model := robot(1, 5)).forecaster.sample_count]
+    asyncio.run((member := join("m.db", model)).share())  # before it has looked at the folder
+    exchange(member)
+    assert (model.forecaster.sample_count, member.problems()) == (sum(counts), [])
+    assert samples_shared(tmp_path / "fleet") == (sorted(counts) if is_wiped else [sum(counts)])
+
+
+def test_a_fresh_start_in_another_frame_leaves_the_old_share_alone(join, tmp_path):
     exchange(join("m.db", robot()))
-    exchange(join("m.db", model := Model()))
-    assert model.is_empty
+    (old,) = (tmp_path / "fleet").iterdir()
+    before = old.read_bytes()
+    exchange(member := join("m.db", robot(1, frame="new")))
+    assert (old.read_bytes(), len(samples_shared(old.parent))) == (before, 2)
+    assert "frame" in member.problems()[0].message
+
+
+def test_a_share_follows_its_model_into_a_new_frame(join, tmp_path):
+    exchange(join("m.db", model := robot()))
+    model.move(5, 0, 1)
+    model.frame = "new"
+    exchange(member := join("m.db", model))
+    (share,) = (tmp_path / "fleet").iterdir()
+    assert (load_model(share).frame, member.problems()) == ("new", [])
+
+
+def test_a_restart_does_not_write_the_same_share_again(join, tmp_path):
+    exchange(join("m.db", model := robot()))
+    (share,) = (tmp_path / "fleet").iterdir()
+    before = share.stat()
+    exchange(join("m.db", model.copy()))
+    assert share.stat().st_mtime_ns == before.st_mtime_ns
+
+
+def test_a_damaged_share_is_written_again(join, tmp_path):
+    exchange(member := join("m.db", model := robot()))
+    os.truncate(next((tmp_path / "fleet").iterdir()), 5_000)
+    exchange(member)
+    assert samples_shared(tmp_path / "fleet") == [model.forecaster.sample_count]
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("has_shared", [False, True])
+def test_robots_from_one_image_come_to_have_a_share_each(
+    join, tmp_path, monkeypatch, has_shared, together
+):
+    monkeypatch.setattr(shares, "first_name", lambda _: "robot.db")
+    (tmp_path / "image").mkdir()
+    image = robot(0, 3).copy() if has_shared else Model()
+    exchange(join("image/m.db", image))
+    models = {
+        f"{shutil.copytree(tmp_path / 'image', tmp_path / str(n))}/m.db": image.copy()
+        for n in range(3)
+    }
+    learnt = image.forecaster.sample_count
+    for day in range(3):
+        members = []
+        for number, (path, model) in enumerate(models.items()):
+            before = model.forecaster.sample_count
+            robot(1 + 3 * day + number, 3, model=model)
+            learnt += model.forecaster.sample_count - before
+            members.append(join(path, model))
+            if not together:
+                exchange(members[-1])
+        exchange(*members)
+        exchange(*members)
+        models = {path: model.copy() for path, model in models.items()}
+    assert [model.forecaster.sample_count for model in models.values()] == [learnt] * 3
+    counts = samples_shared(tmp_path / "fleet")
+    assert (len(counts), sum(counts)) == (3, learnt + 2 * image.forecaster.sample_count)
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_restore_is_undone_by_the_share_only_if_nothing_else_holds_that(
+    join, tmp_path, is_damaged
+):
+    path, backup = tmp_path / "m.db", tmp_path / "backup.db"
+    save_model(robot(0), backup)
+    save_model(later := robot(1, model=load_model(backup)), path)
+    exchange(join("m.db", later))
+    if is_damaged:
+        os.truncate(path, 5_000)
+    assert main(["model", "restore", "--model", str(path), "--from", str(backup)]) == 0
+    exchange(join("m.db", model := load_model(path)))
+    expected = (later if is_damaged else load_model(backup)).forecaster.sample_count
+    assert [model.forecaster.sample_count] == samples_shared(tmp_path / "fleet") == [expected]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.getuid() != 0, reason="it needs root")
+def test_the_documented_rsync_leaves_the_folder_to_the_service(join, tmp_path):
+    need_program("rsync")
+    exchange(join("m.db", robot()))
+    folder, hub = tmp_path / "fleet", tmp_path / "hub"
+    hub.mkdir(0o700)
+    save_model(robot(1), hub / "other.db")
+    for path in (folder, *folder.iterdir()):
+        os.chown(path, 1234, 5678)
+    page = (Path(__file__).parents[2] / "docs/fleet.md").read_text()
+    (script,) = re.findall(r"```sh\n([^`]*rsync[^`]*)```", page)
+    script = script.replace("/var/lib/trodden/fleet", str(folder)).replace("hub:fleet", str(hub))
+    mode = folder.stat().st_mode
+    subprocess.run(["sh", "-ec", script], check=True)
+    assert samples_shared(folder) == samples_shared(hub)
+    owners = [(path.stat().st_uid, path.stat().st_gid) for path in (folder, *folder.iterdir())]
+    assert (owners, folder.stat().st_mode) == ([(1234, 5678)] * 3, mode)
 
 
 def test_a_share_that_was_removed_is_written_again(join, tmp_path):
@@ -69,7 +184,7 @@ def test_a_share_that_was_removed_is_written_again(join, tmp_path):
 
 def make_newer(path):
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
 
 
 def replace_by(model):

@@ -1,7 +1,10 @@
+import errno
+import fcntl
 import os
 import shutil
 import signal
 import sqlite3
+import struct
 import subprocess
 import sys
 import time
@@ -15,12 +18,14 @@ from hypothesis import strategies as st
 from tests.runtime.disk import files_limited_to
 from trodden.motion.tables import Table, tables_of
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.drafts import journal_of
+from trodden.runtime.storage.change_log import log_of
+from trodden.runtime.storage.drafts import back_up, journal_of
 from trodden.runtime.storage.file_format import read_file
 from trodden.runtime.storage.model_file import ModelFile
 
 NUMBERS = Table("numbers", {"id": int}, {"value": float})
 WORDS = Table("words", {"word": str}, {})
+NAMES = Table("names", {"word": str}, {"name": str, "id": int})
 
 
 def sheets(values):
@@ -56,8 +61,10 @@ def test_values_come_back_exactly(tmp_path):
     assert [p.name for p in tmp_path.iterdir()] == ["m.db"]
 
 
-ROWS = st.tuples(st.integers(0, 12), st.sampled_from([0.5, 2.0]), st.booleans())
-VERSIONS = st.tuples(st.lists(ROWS, unique_by=lambda row: row[0]), st.integers(0, 9), st.booleans())
+ROWS = st.tuples(st.integers(0, 12), st.sampled_from([0.5, -2.0, 0.0, -0.0]), st.booleans())
+VERSIONS = st.tuples(
+    st.lists(ROWS, unique_by=lambda row: row[0]), st.integers(0, 9), st.booleans(), st.booleans()
+)
 
 
 @settings(max_examples=40)
@@ -66,14 +73,16 @@ def test_any_series_of_saves_reads_back_as_the_last(tmp_path_factory, versions):
     """Rows change, come, go, and move within a sheet or to another."""
     path = tmp_path_factory.mktemp("series") / "m.db"
     with ModelFile(path) as file:
-        for rows, cut, frozen in versions:
+        for rows, cut, frozen, to_log in versions:
             ids, values, present = np.reshape(rows, (-1, 3)).T
             parts = [
                 NUMBERS.sheet(present[some] > 0, id=ids[some].astype(int), value=values[some])
                 for some in (slice(cut), slice(cut, None))
             ]
             parts = [parts[0], parts[1]._replace(part=1, frozen=frozen)][: 1 + (cut < len(rows))]
-            file.save(parts)
+            names = [f"{value:+}" for value in values]
+            parts.append(NAMES.sheet(word=ids.astype(str), name=names, id=ids.astype(int)))
+            file.save(parts, to_log)
             np.testing.assert_equal(read_file(path).tables, tables_of(parts))
 
 
@@ -229,3 +238,101 @@ def test_a_file_deleted_under_the_writer_comes_back_whole(path):
         path.unlink()
         file.save(sheets(values))
     np.testing.assert_array_equal(values_in(path), values)
+
+
+def log_saves(path, count):
+    """Returns the log's size after each. Save n sets the first value to -n."""
+    sizes = []
+    with opened(path) as (file, values):
+        for number in range(1, count + 1):
+            values[0] = -number
+            file.save(sheets(values), to_log=True)
+            sizes.append(log_of(path).stat().st_size)
+    return sizes
+
+
+def test_logged_saves_reach_readers_and_backups_at_once_and_the_tables_later(path):
+    before = path.read_bytes()
+    assert log_saves(path, 3)[-1] < 1_000
+    assert (path.read_bytes(), values_in(path)[0]) == (before, -3)
+    backup = back_up(path)
+    with opened(path) as (file, values):
+        file.save(sheets(values))
+    assert sorted(path.parent.iterdir()) == [path, backup]
+    assert read_file(path).contents == read_file(backup).contents
+    assert values_in(path)[0] == -3
+
+
+@pytest.mark.parametrize("zeros", [0, 4096])
+@pytest.mark.parametrize("kept", [0, 5, 16, 40])
+def test_a_logged_save_that_was_cut_short_loses_only_itself(path, kept, zeros):
+    size = log_saves(path, 3)[1] + kept
+    log_of(path).write_bytes(log_of(path).read_bytes()[:size] + bytes(zeros))
+    assert values_in(path)[0] == -2
+    log_saves(path, 1)
+    assert values_in(path)[0] == -1
+
+
+def test_a_log_that_a_crash_left_after_the_tables_got_it_is_passed_over(path):
+    log_saves(path, 2)
+    log = log_of(path).read_bytes()
+    with opened(path) as (file, values):
+        file.save(sheets(values))
+    log_of(path).write_bytes(log)
+    assert values_in(path)[0] == -2
+    log_saves(path, 1)
+    assert values_in(path)[0] == -1
+
+
+def test_what_a_full_disk_kept_from_the_log_is_saved_later(path):
+    (size,) = log_saves(path, 1)
+    with opened(path) as (file, values):
+        values[1] = -7
+        with files_limited_to(size + 20), pytest.raises(TroddenError, match="free some"):
+            file.save(sheets(values), to_log=True)
+        values[2] = -8
+        file.save(sheets(values), to_log=True)
+    assert values_in(path)[:3].tolist() == [-1, -7, -8]
+
+
+def test_a_nan_is_not_logged(path):
+    with opened(path) as (file, values), pytest.raises(TroddenError):
+        file.save(sheets([np.nan, *values[1:]]), to_log=True)
+    assert values_in(path)[0] == 0.5
+
+
+def test_a_model_has_one_log_by_whichever_link_it_is_reached(path, tmp_path):
+    (tmp_path / "link.db").symlink_to(path)
+    log_saves(tmp_path / "link.db", 1)
+    assert values_in(path)[0] == -1
+
+
+def test_it_saves_where_flock_is_as_on_nfs(tmp_path, monkeypatch):
+    """There it locks every byte, which takes a descriptor that can write, and excludes SQLite."""
+
+    def flock(file, operation):
+        kind = fcntl.F_WRLCK if operation & fcntl.LOCK_EX else fcntl.F_RDLCK
+        fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack("hhqqi0q", kind, 0, 0, 0, 0))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    for value in (1, 2):
+        with ModelFile(tmp_path / "m.db") as file:
+            file.read()
+            file.save(sheets([value]))
+            assert values_in(back_up(file.path)) == [value]
+
+
+def test_a_file_system_with_no_locks_is_named_as_the_cause(path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "fcntl", refuse)
+    with pytest.raises(TroddenError, match=r"cannot lock .* local disk"):
+        ModelFile(path)
+
+
+def test_a_draft_that_a_crash_left_is_replaced(tmp_path):
+    (tmp_path / ".m.db.trodden-draft").write_text("half")
+    with ModelFile(tmp_path / "m.db") as file:
+        file.save(sheets([1]))
+    assert [path.name for path in tmp_path.iterdir()] == ["m.db"]

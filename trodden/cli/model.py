@@ -4,7 +4,10 @@ import argparse
 import math
 import time
 from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from rich.console import Console
 
@@ -16,6 +19,7 @@ from trodden.drivers.ros_map import read_map
 from trodden.motion.map.fingerprint import Move
 from trodden.motion.model import Model
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.storage import purging
 from trodden.runtime.storage.drafts import back_up
 from trodden.runtime.storage.file_format import read_file
 from trodden.runtime.storage.merging import require_same_hours, require_same_place
@@ -27,6 +31,7 @@ from trodden.runtime.storage.models import (
     open_model,
     restore_model,
 )
+from trodden.runtime.storage.shares import roll_back_share
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +72,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     merging.add_argument(
         "--frame", metavar="NAME", help="take every model to be in the map of this name"
     )
-    add_region(add(forget), "what to forget", required=True)
+    forgetting = add(forget)
+    add_region(forgetting, "what to forget")
+    forgetting.add_argument(
+        "--before",
+        metavar="DATE",
+        help="erase only the walks before this, such as 2026-03-01 or 2026-03-01T14:30, "
+        "in the model's time zone unless it names one",
+    )
+    forgetting.add_argument(
+        "--purge",
+        action="store_true",
+        help="leave no trace: make no backup, remove the old ones, and rewrite this robot's share",
+    )
+    forgetting.add_argument(
+        "--fleet",
+        type=Path,
+        metavar="FOLDER",
+        help="where that share is (default: where the service last wrote it)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -110,6 +133,8 @@ def restore(arguments: argparse.Namespace) -> None:
     if old := restore_model(arguments.model, arguments.source):
         print(f"Kept the old file as {old}.")
     print(f"Restored {arguments.model} from {arguments.source}.")
+    if old and (share := roll_back_share(arguments.model, old)):
+        print(f"Rewrote this robot's share, {share}, to match.")
 
 
 def move(arguments: argparse.Namespace) -> None:
@@ -161,12 +186,57 @@ def merge(arguments: argparse.Namespace) -> None:
 
 
 def forget(arguments: argparse.Namespace) -> None:
-    """forget what was learnt inside a rectangle"""
-    bounds = region_bounds(arguments.region)
-    with edit_model(arguments.model, "forgetting") as opened:
-        before = opened.model.hmm.state_count
-        opened.model.forget(bounds, time.time())
-        _save(opened, f", with {opened.model.hmm.state_count:,} of its {before:,} states")
+    """forget what was learnt inside a rectangle, or the walks before a date"""
+    if not arguments.region and arguments.before is None:
+        raise TroddenError("say what to forget, with --region, --before or both")
+    if arguments.fleet and not arguments.fleet.is_dir():
+        raise TroddenError(f"there is no folder {arguments.fleet}; check --fleet")
+    path, bounds = arguments.model, region_bounds(arguments.region) if arguments.region else None
+    with edit_model(path, "forgetting") as opened:
+        model, states = opened.model, opened.model.hmm.state_count
+        before = None if arguments.before is None else _moment(arguments.before, model.time_zone)
+        erase = partial(Model.forget, bounds=bounds, now=time.time(), before=before)
+        erase(model)
+        detail = f", with {model.hmm.state_count:,} of its {states:,} states"
+        if arguments.purge:
+            purging.require_nothing_rescued(path, model)
+            opened.save_without_trace()
+            print(f"Saved {path}{detail}.")
+            _purge_copies(path, arguments.fleet, model, erase)
+        else:
+            _save(opened, detail)
+            holders = [*purging.copies_of(path), *purging.shares_of(path, arguments.fleet)]
+            print(
+                f"The erased walks remain in {', '.join(map(str, holders))}. "
+                "To leave no trace of them, run this again with --purge."
+            )
+
+
+def _moment(date: str, zone: str) -> float:
+    try:
+        moment = datetime.fromisoformat(date)
+    except ValueError:
+        raise TroddenError(
+            f"--before {date!r} is not a date; write it as 2026-03-01 or 2026-03-01T14:30"
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
+
+
+def _purge_copies(
+    path: Path, folder: Path | None, model: Model, erase: Callable[[Model], None]
+) -> None:
+    for copy in purging.copies_of(path):
+        purging.remove(copy)
+        print(f"Removed {copy}.")
+    own_shares = purging.shares_of(path, folder)
+    for share in own_shares:
+        purging.purge_share(share, model, erase)
+        print(f"Rewrote this robot's share, {share}.")
+    if own_shares:
+        print("Other robots keep what they have merged; do the same on each.")
+    else:
+        print("No fleet share was found; if this robot has one, name its folder with --fleet.")
+    print("Recordings, and copies that you have made elsewhere, are yours to remove.")
 
 
 def _move(opened: OpenModel, move: Move, frame: str) -> None:

@@ -78,3 +78,7 @@ def test_a_killed_recorder_loses_only_its_last_seconds(tmp_path):
 
 def test_no_scans_leave_no_file(tmp_path):
     assert not record(tmp_path / "run.mcap", [Pose(T0, 0, 0, 0), scan(-2 * T0)]).exists()
+
+
+def test_a_recording_is_for_its_owner_alone(tmp_path):
+    assert record(tmp_path / "run.mcap", [scan(0)]).stat().st_mode & 0o777 == 0o600
