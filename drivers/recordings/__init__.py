@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trodden.drivers.recordings.carmen import CarmenLog
+from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.formats import GZIP, METADATA, format_of
 from trodden.drivers.recordings.recording import BagOptions, Recording
+from trodden.drivers.recordings.table import is_table
+from trodden.drivers.recordings.text import TextFile
+from trodden.runtime.errors import TroddenError
 
 __all__ = ["BagOptions", "Recording", "is_bag", "open_recording", "open_recordings"]
 
@@ -21,6 +25,12 @@ def open_recording(path: Path, options: BagOptions | None = None) -> Recording:
 
 def open_recordings(paths: Sequence[Path], options: BagOptions | None = None) -> list[Recording]:
     """The parts of a split bag become one recording. They come in order of first mention."""
+    for path in paths:
+        if not is_bag(path) and is_table(TextFile(path, lambda _: None), TableOptions()):
+            raise TroddenError(
+                f"{path} is a track file, and holds no scans; give it to `trodden learn` with "
+                "--model FILE, and then see the result with `trodden view --model FILE`"
+            )
     if not any(map(is_bag, paths)):
         return [CarmenLog(path) for path in paths]
     # rosbags is an optional extra.

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings.wall_clock import WallClock
 from trodden.motion.records import Flags, Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 
@@ -23,12 +22,12 @@ HIDDEN = frozenset({"0", "0.0", "0,0", "false"})  # in the column `seen`
 MISSING = frozenset({"", "nan", "na", "n/a"})
 
 
-class Row(Record):  # type: ignore[misc]
+class TableRow(Record):  # type: ignore[misc]
     """A row of a table, as it was read."""
 
 
 ROW = layout(
-    Row,
+    TableRow,
     [
         ("t", "<f8"),
         ("id", "<i8"),
@@ -114,7 +113,6 @@ class RowParser:
         self._places = locate(headings, options)
         self._codes: dict[Hashable, int] = {}
         self._dated: bool | None = None
-        self._clock = WallClock(options.zone, self.error)
 
     @property
     def ids(self) -> list[Hashable]:
@@ -128,7 +126,7 @@ class RowParser:
             if not _is_number(name) and self._names.count(name) > 1:
                 raise self.error(number, f"two columns are called {name}; rename one")
 
-    def parse(self, numbers: Sequence[int], column: Callable[[int], Cells]) -> NDArray[Row]:
+    def parse(self, numbers: Sequence[int], column: Callable[[int], Cells]) -> NDArray[TableRow]:
         """`column` gives the cells at a place, of the rows that have these `numbers`."""
         rows = np.zeros(len(numbers), ROW)
         rows["t"] = self._times(column(self._places[0].t), numbers)
@@ -136,12 +134,13 @@ class RowParser:
         rows["unsure"] = "confidence" in self._names
         return np.concatenate([self._place(rows, numbers, column, at) for at in self._places])
 
-    def require_steady_clock(self, rows: NDArray[Row]) -> None:
-        self._clock.require_steady(rows["t"], rows["id"])
-
     def _place(
-        self, rows: NDArray[Row], numbers: Sequence[int], column: Callable[[int], Cells], at: Places
-    ) -> NDArray[Row]:
+        self,
+        rows: NDArray[TableRow],
+        numbers: Sequence[int],
+        column: Callable[[int], Cells],
+        at: Places,
+    ) -> NDArray[TableRow]:
         x, y = column(at.x), column(at.y)
         kept = np.ones(len(rows), bool)
         if self._options.columns:  # motion capture writes a row for someone whom it has lost
@@ -177,7 +176,14 @@ class RowParser:
         moment = as_date(cell)
         if moment is None or moment.tzinfo:
             return moment.timestamp() if moment else math.nan
-        return self._clock.read(moment, number)
+        earlier, later = (moment.replace(tzinfo=self._options.zone, fold=fold) for fold in (0, 1))
+        if earlier.utcoffset() != later.utcoffset():
+            raise self.error(
+                number,
+                f"t is {moment}, which is ambiguous since the clocks change in that hour; "
+                "give the dates their zone, as in 2024-10-27T02:30:00+01:00",
+            )
+        return earlier.timestamp()
 
     def _require_in_range(
         self, name: str, values: Floats, cells: Cells, numbers: Sequence[int]

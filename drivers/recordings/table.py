@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from trodden.drivers.recordings.columns import (
     ROW,
     Places,
-    Row,
     RowParser,
     TableOptions,
+    TableRow,
     as_date,
     as_number,
     locate,
@@ -31,6 +31,8 @@ MAX_ROWS = 20_000_000
 BATCH = 2_000  # rows held as text at once
 SHOWN = 130  # characters of a line, in an error
 NUMERIC = re.compile(r'\s*"?[-+]?\.?\d')  # how a row of data usually begins
+JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+TRAJNET = re.compile(r'\s*\{\s*"(scene|track)"')
 
 
 class Header(NamedTuple):
@@ -39,11 +41,11 @@ class Header(NamedTuple):
     names: list[str]  # empty text, if the file has no header
 
 
-def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[Row], list[Hashable]]:
+def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[TableRow], list[Hashable]]:
     """A ROW for each row of the file, and the ids that they refer to."""
     _require_text(text.path)
     lines = iter(text)
-    top = list(islice(lines, MAX_TITLE_LINES))
+    top = _top_of(text.path, lines)
     header = _find_header(top, options)
     if header is None:
         raise TroddenError(f"{text.path}: {_no_header(top, options)}")
@@ -56,18 +58,29 @@ def read_table(text: TextFile, options: TableOptions) -> tuple[NDArray[Row], lis
         count += len(parts[-1])
         if max(count, batch[-1][0]) > MAX_ROWS:
             raise parser.error(batch[-1][0], f"the file has over {MAX_ROWS:,} rows; split it")
-    rows = np.concatenate(parts)
-    parser.require_steady_clock(rows)
-    return rows, parser.ids
+    return np.concatenate(parts), parser.ids
 
 
 def is_table(text: TextFile, options: TableOptions) -> bool:
     """Whether it has the header, or mostly numbers where a CARMEN log has a message's name."""
-    top = list(islice(text, MAX_TITLE_LINES))
+    top = _top_of(text.path, text)
     numeric = [bool(NUMERIC.match(line)) for line in top if line.strip() and line[0] != "#"]
     if 2 * sum(numeric) > len(numeric):
         return True
     return _find_header(top, options) is not None
+
+
+def _top_of(path: Path, lines: Iterable[str]) -> list[str]:
+    top = list(islice(lines, MAX_TITLE_LINES))
+    if TRAJNET.match(start := "".join(top)):
+        raise TroddenError(
+            f"{path} holds tracks as TrajNet++'s ndjson; make a CSV of it with "
+            "`jq -r '.track // empty | [.f, .p, .x, .y] | @csv'`, and learn that with "
+            "--columns 1,2,3,4 and --t-scale, the seconds to a frame"
+        )
+    if JSON.match(start) and _find_header(top, TableOptions()) is None:
+        raise TroddenError(f"{path} is JSON; if it holds tracks, make a CSV of t, id, x and y")
+    return top
 
 
 def _require_text(path: Path) -> None:
@@ -150,5 +163,7 @@ def _records(
         raise parser.error(line + 1, f"{error}; check its quotation marks") from None
 
 
-def _parse(parser: RowParser, lines: Sequence[int], records: Sequence[list[str]]) -> NDArray[Row]:
+def _parse(
+    parser: RowParser, lines: Sequence[int], records: Sequence[list[str]]
+) -> NDArray[TableRow]:
     return parser.parse(lines, lambda place: [cells[place].strip() for cells in records])

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.drivers.recordings import stretches
-from trodden.drivers.recordings.columns import Row, TableOptions
+from trodden.drivers.recordings.columns import TableOptions, TableRow
 from trodden.drivers.recordings.table import is_table, read_table
 from trodden.drivers.recordings.text import TextFile
-from trodden.drivers.recordings.units import unit_fault
+from trodden.drivers.recordings.units import learning_fault, unit_fault
 from trodden.motion.records import POSITION, Flags, Floats, Position
 from trodden.motion.traffic.survey import spans_of
 from trodden.runtime.errors import TroddenError
@@ -29,9 +29,9 @@ class TrackSet:
     drifts = False
 
     def __init__(
-        self, name: str, rows: NDArray[Row], ids: list[Hashable], options: TableOptions
+        self, name: str, rows: NDArray[TableRow], ids: list[Hashable], options: TableOptions
     ) -> None:
-        self.name, self.ids = name, ids
+        self.name, self.ids, self._options = name, ids, options
         self.notes: list[str] = []
         self.progress = 0.0
         rows = stretches.one_row_per_moment(rows)
@@ -59,6 +59,8 @@ class TrackSet:
     @cached_property
     def to_learn(self) -> NDArray[Position]:
         """The `positions`, less strays. Whoever has had some before may set it to the rest."""
+        if len(self._rows) and (fault := learning_fault(self._rows, self._options)):
+            raise TroddenError(f"{self.name}: {fault}")
         rows = self.positions()
         spans = [(start, end) for start, end in spans_of(rows["t"]) if start < end]
         return self._without_strays(rows, spans) if spans else rows
@@ -107,7 +109,7 @@ class TrackSet:
         return np.compress(watched, rows)
 
 
-def _has_walked(rows: NDArray[Row]) -> Flags:
+def _has_walked(rows: NDArray[TableRow]) -> Flags:
     """For each row, whether its id ever gets far from where it began."""
     _, firsts, ids = np.unique(rows["id"], return_index=True, return_inverse=True)
     points = rows["x"] + 1j * rows["y"]

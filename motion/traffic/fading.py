@@ -50,7 +50,7 @@ def _weights(
     owners = cells.searchsorted(np.concatenate([part.watched["cell"] for part in parts]))
     ends = np.concatenate([part.watched["last"] for part in parts])
     starts = np.concatenate([part.watched["first"] for part in parts])
-    recent = np.clip(ends - starts, INSTANT, 2 * HALF_LIFE)
+    recent = np.clip(ends - starts, DAY, 2 * HALF_LIFE)
     since, elapsed, alongside = np.zeros((3, len(ends)))
     for witness in witnesses:
         rows, found = find(cells, witness["cell"])

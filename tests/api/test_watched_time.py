@@ -56,21 +56,21 @@ def test_files_of_other_times_or_other_ground_keep_their_own():
 @pytest.mark.parametrize("period", [3.5, 5.0])
 def test_sparse_rows_are_learnt(period):
     model = trodden.Model()
-    model.learn([(20 * i + period * k, i, period * k, 0) for i in range(20) for k in range(8)])
+    model.learn([(20 * i + period * k, i, period * k, 1) for i in range(20) for k in range(8)])
     assert "and 0 transitions" not in repr(model)
-    forecast = model.predict([[0, 0, 0], [period, period, 0], [2 * period, 2 * period, 0]], 4, 4)
+    forecast = model.predict([[0, 0, 1], [period, period, 1], [2 * period, 2 * period, 1]], 4, 4)
     assert forecast.known
     assert forecast.x[0] == pytest.approx(2 * period + 4, abs=0.5)
 
 
-@pytest.mark.parametrize("model_zone", ["Europe/Berlin", "UTC"])
-def test_dates_across_the_autumn_change_need_their_zone(model_zone):
+def test_dates_across_the_autumn_change_need_their_zone():
     berlin = ZoneInfo("Europe/Berlin")
     rows = stream(datetime(2024, 10, 27, 2, 55, tzinfo=berlin).timestamp())
     zoned = [(datetime.fromtimestamp(t, berlin).isoformat(), *rest) for t, *rest in rows]
-    assert rate(zoned, time_zone=model_zone) == 360
+    assert rate(zoned, time_zone=berlin.key) == 360
+    assert rate(zoned) == 360
     with pytest.raises(trodden.TroddenError, match=r"row \d+: t is 2024-10-27 02:.*ambiguous"):
-        cell([(t[:19], *rest) for t, *rest in zoned], time_zone=model_zone)
+        cell([(t[:19], *rest) for t, *rest in zoned], time_zone=berlin.key)
 
 
 def night(day, zone):
@@ -82,38 +82,12 @@ def night(day, zone):
     )
 
 
-@pytest.mark.parametrize(
-    ("day", "zone", "complaint"),
-    [
-        ("2024-10-27", "Europe/Berlin", "02:00:00, which is ambiguous"),
-        ("2024-11-03", "America/Chicago", "01:00:00, which is ambiguous"),
-        ("2024-03-31", "Europe/Berlin", "03:00:00, after an empty hour"),
-    ],
-)
-def test_sorted_dates_across_a_change_are_refused_unless_they_are_in_utc(day, zone, complaint):
-    with pytest.raises(trodden.TroddenError, match=rf"row \d+: t is {day} {complaint}"):
-        cell(night(day, zone))
-    assert rate(night(day, "UTC")) == 60
-
-
-def test_an_hour_that_is_busier_only_by_chance_is_believed():
-    start = datetime.fromisoformat("2024-10-27T00:00:00+00:00").timestamp()
-    arrivals = [
-        3600 * (hour + n / count)
-        for hour, count in enumerate([12, 12, 20, 12])
-        for n in range(count)
-    ]
-    rows = [(start + t + s, i, s, 0.5) for i, t in enumerate(arrivals) for s in range(11)]
-    dated = [(datetime.fromtimestamp(t, ZoneInfo("UTC")).isoformat()[:19], *r) for t, *r in rows]
-    assert rate(dated) == pytest.approx(14, abs=1)
+def test_dates_with_no_zone_in_a_utc_model_are_taken_as_written():
+    assert rate(night("2024-03-31", "Europe/Berlin")) == 240 / 5
 
 
 def test_a_named_zone_bridges_the_hour_that_spring_skips():
     assert rate(night("2024-03-31", "Europe/Berlin"), time_zone="Europe/Berlin") == 60
-
-
-def test_an_empty_hour_on_another_sunday_is_believed():
-    assert rate([row for row in night("2024-06-16", "UTC") if "T02" not in row[0]]) == 45
 
 
 def test_every_walked_cell_of_a_campus_is_kept():

@@ -1,18 +1,19 @@
 """Takes tracks in whatever form a notebook has them, by the rules of a track file."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.api.options import as_path
+from trodden.api.options import as_path, plain_number
 from trodden.drivers.recordings.columns import (
     COLUMNS,
     Cells,
-    Row,
     RowParser,
     TableOptions,
+    TableRow,
     locate,
     plain_name,
 )
@@ -49,7 +50,7 @@ def whole_walk(history: object, options: TableOptions) -> Floats:
     return np.column_stack([rows["t"], rows["x"], rows["y"]])
 
 
-def _sightings(history: object, options: TableOptions) -> NDArray[Row]:
+def _sightings(history: object, options: TableOptions) -> NDArray[TableRow]:
     if path := as_path(history):
         rows, ids = read_table(TextFile(path, lambda _: None), options)
     else:
@@ -61,7 +62,9 @@ def _sightings(history: object, options: TableOptions) -> NDArray[Row]:
     return one_row_per_moment(rows[rows["seen"]])
 
 
-def _rows_in_order(history: object, options: TableOptions) -> tuple[NDArray[Row], list[Hashable]]:
+def _rows_in_order(
+    history: object, options: TableOptions
+) -> tuple[NDArray[TableRow], list[Hashable]]:
     headings, columns = _columns_of(history, ("t", "x", "y"), HISTORY)
     is_bare = "id" not in map(plain_name, headings)
     if is_bare:
@@ -80,7 +83,7 @@ def _rows_in_order(history: object, options: TableOptions) -> tuple[NDArray[Row]
 
 def _parse(
     name: str, headings: list[str], columns: list[Any], options: TableOptions
-) -> tuple[RowParser, NDArray[Row]]:
+) -> tuple[RowParser, NDArray[TableRow]]:
     if not locate(headings, options):
         lacking = [wanted for wanted in options.wanted if wanted not in map(plain_name, headings)]
         raise TroddenError(
@@ -96,22 +99,23 @@ def _parse(
                 f"the columns of {name} differ in length, at {headings[place]}; "
                 "give each one value for every row"
             )
-        return _cells(column)
+        return _cells(column, _is_zoned(columns[place]))
 
     parser.require_distinct_names(0)
     count = len(cells(locate(headings, options)[0].t))
-    rows = parser.parse(range(count), cells)
-    parser.require_steady_clock(rows)
-    return parser, rows
+    return parser, parser.parse(range(count), cells)
 
 
 def _columns_of(given: Any, unnamed: Sequence[str], name: str) -> tuple[list[str], list[Any]]:
     """Headings and columns. Those of plain rows are `unnamed`, and then numbers."""
+    if hasattr(type(given), "collect"):
+        raise TroddenError(f"{name} is a {type(given).__name__}; give what its collect() returns")
     if isinstance(given, Iterator):  # such as zip's
         given = list(given)
     if isinstance(given, list | tuple) and given and all(isinstance(r, Mapping) for r in given):
         given = {key: [row.get(key) for row in given] for key in given[0]}
     keys = given if isinstance(given, Mapping) else getattr(given, "columns", None)
+    keys = getattr(given, "column_names", keys)  # pyarrow's `columns` are the data
     if isinstance(given, np.ndarray):
         keys = given.dtype.names
     if keys is not None and list(keys) != list(range(len(keys))):  # pandas numbers unnamed ones
@@ -129,15 +133,25 @@ def _columns_of(given: Any, unnamed: Sequence[str], name: str) -> tuple[list[str
     return headings, [column.tolist() if rows.dtype == object else column for column in rows.T]
 
 
-def _cells(column: NDArray[Any]) -> Cells:
+def _is_zoned(column: object) -> bool:
+    """Whether it holds polars' or pyarrow's dates with a zone, which NumPy gets in UTC."""
+    polars, arrow = getattr(column, "dtype", None), getattr(column, "type", None)
+    return bool(getattr(polars, "time_zone", None) or getattr(arrow, "tz", None))
+
+
+def _cells(column: NDArray[Any], is_zoned: bool) -> Cells:
     if column.dtype.kind in "biuf":
         return column
     if column.dtype.kind == "m":
         return np.asarray(column / np.timedelta64(1, "s"))
-    if column.dtype.kind in "MS":
+    if column.dtype.kind == "M":
+        column = np.datetime_as_string(column, timezone="UTC" if is_zoned else "naive")
+    elif column.dtype.kind == "S":
         column = column.astype(str)
     return [_text(value) for value in column.tolist()]
 
 
 def _text(value: object) -> str:
+    if isinstance(value, timedelta | np.timedelta64):
+        value = plain_number(value)
     return "" if not isinstance(value, str) and str(value) in NO_VALUE else str(value).strip()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
+from trodden.drivers.recordings import open_recording
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackFile, is_track_file
 from trodden.runtime.errors import TroddenError
@@ -277,3 +278,63 @@ def test_a_trackers_reports_are_learnt_only_from_those_who_walk(read):
     rows += [(START + k / 4, 2, 5, 5, 0.9) for k in range(12)]
     assert set(read(table(rows, header="t,id,x,y,confidence")).positions()["y"]) == {0}
     assert set(read(table(rows, header="t,id,x,y,other")).positions()["y"]) == {0, 5}
+
+
+def crossing(speed=1.2, y=1.0):
+    rng = np.random.default_rng(0)
+    return table(
+        (START + 9 * i + t, i, speed * t + rng.normal(0, 0.03 * speed), y * (i + 0.1 * speed * t))
+        for i in range(5)
+        for t in np.arange(0, 12, 0.4)
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (crossing(1.2 / 0.3048), {}, "feet; give --xy-scale 0.3048"),
+        (crossing(), {"xy_scale": 0.001}, "--xy-scale 0.001 were too small"),
+        (crossing(), {"xy_scale": 0.1}, "--xy-scale 0.1 were too small"),
+        (crossing(0.03), {}, "larger units"),
+        (crossing(y=0), {}, "y is always 0"),
+    ],
+    ids=["feet", "metres as millimetres", "metres as decimetres", "shares of a picture", "height"],
+)
+def test_tracks_that_cannot_be_of_walkers_are_not_learnt(read, content, options, cause):
+    with pytest.raises(TroddenError, match=cause):
+        list(read(content, **options).messages())
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (crossing(0.35), {}),
+        (crossing(2.3), {}),
+        (crossing(4), {"xy_scale": 1}),
+        (crossing(1.2 / 0.3048), {"xy_scale": 0.3048}),
+        (moving(0, noise=0.02, origin=(1, 1)), {"xy_scale": 1}),
+    ],
+    ids=["slow", "brisk", "runners", "feet", "standing"],
+)
+def test_tracks_that_may_be_of_people_are_learnt(read, content, options):
+    assert list(read(content, **options).messages())
+
+
+@pytest.mark.parametrize("opening", [TrackFile, open_recording, is_track_file])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"track": {"f": 10, "p": 1, "x": 0.5, "y": 2.0}}\n' * 3, r"TrajNet\+\+.*jq.*--columns"),
+        ('[\n {\n  "t": 0,\n  "id": 1\n }\n]', "is JSON.*make a CSV"),
+    ],
+    ids=["ndjson", "json"],
+)
+def test_json_is_named_with_the_way_to_a_csv(tmp_path, opening, content, cause):
+    (path := tmp_path / "biwi_hotel.ndjson").write_text(content)
+    with pytest.raises(TroddenError, match=cause):
+        opening(path)
+
+
+def test_a_track_file_is_not_taken_for_a_recording(read):
+    with pytest.raises(TroddenError, match=r"is a track file.*`trodden view --model FILE`"):
+        open_recording(read(table()).path)
