@@ -25,7 +25,6 @@ from trodden.runtime.protocol.messages import (
     ModelUpdate,
     Problem,
     Report,
-    Survey,
     Tracks,
     View,
 )
@@ -60,7 +59,7 @@ class Merged(Message, frozen=True):
 class Learner(Handler):
     """With no `epoch` nobody can mirror the model, so no updates are made."""
 
-    hears = (Clusters, Tracks, View, Survey, Lost, Merged, Map)
+    hears = (Clusters, Tracks, View, Lost, Merged, Map)
 
     def __init__(
         self,
@@ -133,8 +132,6 @@ class Learner(Handler):
                 yield from self._update()
             case Map():
                 self._map.hear(message)
-            case Survey(start, end, cells):
-                self._model.traffic.survey(start, end, cells)
             case Lost(Clusters.topic):
                 self._model.end_tracks()
                 yield from self._update()

@@ -108,7 +108,8 @@ class Model:
         origins = self.origins.sheet(self._used_origins())
         if not share:
             own = self.hmm.sheets() + self.forecaster.sheets() + self.traffic.sheets()
-            return [settings, origins, self._forgotten.sheet(), *own]
+            digests = self.origins.digest_sheets(self._used_origins())
+            return [settings, origins, *digests, self._forgotten.sheet(), *own]
         among = [number for number, origin in self.origins.by_number.items() if not origin.received]
         origins.columns["name"] = np.full(len(origins.present), "", object)
         own = [_from_origins(sheet, among) for sheet in self.forecaster.sheets(share=True)]
@@ -193,6 +194,7 @@ class Model:
                 part.forget(bounds)
             return
         self._forgotten.add(bounds, min(before, until), walks_only=True)
+        self.traffic.forget_before(before)
         count = memory.count
         memory.erase(self._forgotten)
         if memory.count < count:  # states blend all who came by, so they are learnt again

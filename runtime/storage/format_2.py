@@ -16,6 +16,8 @@ def upgraded(tables: Tables) -> dict[str, Columns]:
     today = dict(tables) | _samples(tables)
     if forgotten := tables.get("forgotten"):
         today["forgotten"] = forgotten | {"walks_only": np.zeros_like(forgotten["id"])}
+    if watched := tables.get("watched"):  # time on a clock that was not set was filed under an hour
+        today["watched"] = watched | {"undated": np.zeros(len(watched["x"]))}
     return today
 
 

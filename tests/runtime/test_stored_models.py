@@ -133,7 +133,7 @@ def test_a_conversion_on_a_full_disk_leaves_format_1(old):
 
 
 RETUNED = {
-    "forecast/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
+    "forecast/calibration/scorecard.py": (r"\[1, 3, 6, 12, 20,", "[1, 3, 5, 12, 16, 20,"),
     "patterns/graph.py": (r"MAX_TRANSITIONS = \d+", "MAX_TRANSITIONS = 2"),
     "map/walls.py": (r"TILE_SIDE = \d+", "TILE_SIDE = 5"),
 }

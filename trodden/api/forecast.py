@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.api.options import Seconds, plain_number
 from trodden.motion.forecast.mixture import COLUMNS
 from trodden.motion.model import Method, Model
 from trodden.motion.records import Floats, Record, layout
@@ -54,9 +55,9 @@ def _is_column(part: object) -> bool:
 class Outlook:
     """What is asked of each forecast."""
 
-    def __init__(self, horizon: float, step: float, method: Method = "routes") -> None:
+    def __init__(self, horizon: Seconds, step: Seconds, method: Method = "routes") -> None:
         try:
-            self.times = forecast_times(horizon, step)
+            self.times = forecast_times(plain_number(horizon), plain_number(step))
         except ValueError as error:
             raise TroddenError(f"{error}; change the horizon or the step") from None
         if method not in get_args(Method):

@@ -14,9 +14,11 @@ from trodden.api.notes import warn_caller
 from trodden.api.options import (
     ColumnNames,
     PathLike,
+    Seconds,
     as_path,
     bag_options_from,
     path_of,
+    plain_number,
     settings_from,
     table_options_from,
 )
@@ -45,6 +47,7 @@ class Model:
     """
 
     def __init__(self, *, time_zone: str | None = None, max_samples: int | None = None) -> None:
+        max_samples = plain_number(max_samples)
         settings = {"time_zone": time_zone, "max_samples": max_samples}
         try:
             msgspec.convert(settings, ModelConfig)
@@ -107,7 +110,11 @@ class Model:
             give_map(self._model, path_of(path), ground)
 
     def predict(
-        self, history: object, horizon: float = 4.8, step: float = 0.4, method: Method = "routes"
+        self,
+        history: object,
+        horizon: Seconds = 4.8,
+        step: Seconds = 0.4,
+        method: Method = "routes",
     ) -> Forecast:
         """Where one person will be, from one `step` after their last sighting to `horizon`."""
         outlook = Outlook(horizon, step, method)
@@ -118,8 +125,8 @@ class Model:
     def predict_each(
         self,
         tracks: object,
-        horizon: float = 4.8,
-        step: float = 0.4,
+        horizon: Seconds = 4.8,
+        step: Seconds = 0.4,
         method: Method = "routes",
         *,
         columns: ColumnNames | None = None,
