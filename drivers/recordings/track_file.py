@@ -18,7 +18,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Positions
 
 MAX_HIDDEN = 0.5  # s for which learning runs on over rows that are not `seen`
-SHORTEST_WALK = 1.5  # m, as the tracker itself asks before it teaches
+SHORTEST_WALK = 1.5  # m, as the tracker itself requires for learning
 BATCH = 20_000  # rows in a message
 
 

@@ -13,11 +13,11 @@ from trodden.motion.records import Cluster, Floats, Ints, Points, Position
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.coverage import Claim
-from trodden.motion.traffic.fading import left_after
+from trodden.motion.traffic.fading import decay
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
 from trodden.motion.traffic.hours import DAY, EARLIEST_DATE, hours_of, seconds_by_hour
-from trodden.motion.traffic.passes import Passers, StepPiece, tally
+from trodden.motion.traffic.passes import PassDetector, StepPiece, tally
 from trodden.motion.traffic.tallies import Tallies
 from trodden.motion.traffic.timeline import Timeline
 from trodden.motion.traffic.watching import Watching
@@ -31,7 +31,7 @@ class Counting:
         self.grid = TallyGrid(Tallies())
         self.evidence = 0.0
         self.is_live = False  # then it follows `latest` whatever its clock says
-        self._passers, self._watching, self._timeline = Passers(), Watching(), Timeline()
+        self._passes, self._watching, self._timeline = PassDetector(), Watching(), Timeline()
         self._start, self._end = math.inf, -math.inf
         self._latest, self._delay = latest, 0.0
         self._day, self._seconds_by_then = -math.inf, np.zeros(0)
@@ -48,9 +48,9 @@ class Counting:
             self.evidence += len(batch)
             if len(self._timeline.watched):
                 self._timeline = self._timeline.seeing(times[~batch["linked"]])
-            self._watching.add_steps(self._passers.cut_steps(batch))
+            self._watching.add_steps(self._passes.cut_steps(batch))
             self._count(zone)
-        self._passers.end(ended)
+        self._passes.end(ended)
 
     def watch(self, view: FieldOfView, duration: float, cells: Points, zone: ZoneInfo) -> bool:
         """Returns whether this began a new day."""
@@ -70,14 +70,14 @@ class Counting:
         self._cover(start, end)
         self._watching.add_survey(start, end, cells)
         if len(cells):
-            self._add_watching(cells, start, end, self._timeline.weighed_hours(start, end, zone))
+            self._add_watching(cells, start, end, self._timeline.weighted_hours(start, end, zone))
             self._seconds_by_then = self.grid.watched.rows["seconds"].copy()
 
     def admit(self, covered: Claim, resumed: NDArray[Position]) -> None:
         """Count passes in all that a track file covers, though others hold some of its time."""
         for start, end in covered.spans:
             self._watching.add_survey(start, end, covered.cells)
-        self._passers.resumed = resumed
+        self._passes.resumed = resumed
 
     def _count(self, zone: ZoneInfo) -> None:
         for pieces, watches in self._watching.take():
@@ -114,11 +114,21 @@ class Counting:
         since = watched["seconds"].copy()
         since[: len(self._seconds_by_then)] -= self._seconds_by_then
         self._seconds_by_then = watched["seconds"].copy()
-        left = left_after(since)[:, None]
+        left = decay(since)[:, None]
         watched["by_hour"] *= left
         passed["tally"] *= left[self.grid.watched.find(passed["cell"])]
 
     def _cover(self, start: float, end: float) -> None:
-        if self._start == math.inf and (self.is_live or start < EARLIEST_DATE):
-            self._delay = max(self._latest - start, 0.0)
-        self._start, self._end = min(self._start, start), max(self._end, end)
+        """Extend the origin's span, which is that of its dates as soon as it has any."""
+        if self._start == math.inf or self._end < EARLIEST_DATE <= start:
+            self._start_clock(start)
+        if start >= EARLIEST_DATE or self._start < EARLIEST_DATE:
+            self._start, self._end = min(self._start, start), max(self._end, end)
+
+    def _start_clock(self, start: float) -> None:
+        """What was watched before the clock was set is taken to have ended at `start`."""
+        until = self._end + self._delay
+        follows = self.is_live or start < EARLIEST_DATE
+        self._start, self._delay = start, max(self._latest - start, 0.0) if follows else 0.0
+        for name in "first", "last":
+            self.grid.watched.rows[name] += start + self._delay - until

@@ -15,7 +15,7 @@ HALF_LIFE = 6 * DAY
 INSTANT = 1e-3  # s
 
 
-def left_after(seconds: ArrayLike) -> Floats:
+def decay(seconds: ArrayLike) -> Floats:
     return np.asarray(np.exp2(np.divide(seconds, -HALF_LIFE)))
 
 
@@ -24,14 +24,14 @@ def combined(parts: Sequence[Tallies], meanwhile: Sequence[NDArray[Watched]] = (
 
     What was watched `meanwhile` fades them too, but is not added.
     """
-    witnesses = [*(part.watched for part in parts), *filter(len, meanwhile)]
-    if len(witnesses) < 2 or not parts:
+    observers = [*(part.watched for part in parts), *filter(len, meanwhile)]
+    if len(observers) < 2 or not parts:
         return parts[0] if parts else Tallies()
     cells = _union([part.watched["cell"] for part in parts])
     keys = _union([keys_of(part.passed) for part in parts])
     watched, passed = np.zeros(len(cells), WATCHED), np.zeros(len(keys), PASSED)
     watched["cell"], watched["first"], watched["last"] = cells, np.inf, -np.inf
-    for part, weights in zip(parts, _weights(parts, witnesses, cells), strict=True):
+    for part, weights in zip(parts, _weights(parts, observers, cells), strict=True):
         rows = cells.searchsorted(part.watched["cell"])
         watched["seconds"][rows] += part.watched["seconds"]
         watched["by_hour"][rows] += weights[:, None] * part.watched["by_hour"]
@@ -44,26 +44,27 @@ def combined(parts: Sequence[Tallies], meanwhile: Sequence[NDArray[Watched]] = (
 
 
 def _weights(
-    parts: Sequence[Tallies], witnesses: Sequence[NDArray[Watched]], cells: Points
+    parts: Sequence[Tallies], observers: Sequence[NDArray[Watched]], cells: Points
 ) -> list[Floats]:
-    """Each witness is taken to have watched a cell evenly, from its first sight to its last."""
+    """Each observer is taken to have watched a cell evenly, from its first sight to its last."""
     owners = cells.searchsorted(np.concatenate([part.watched["cell"] for part in parts]))
     ends = np.concatenate([part.watched["last"] for part in parts])
     starts = np.concatenate([part.watched["first"] for part in parts])
-    recent = np.clip(ends - starts, DAY, 2 * HALF_LIFE)
-    since, elapsed, alongside = np.zeros((3, len(ends)))
-    for witness in witnesses:
-        rows, found = find(cells, witness["cell"])
+    recent = np.clip(ends - starts, DAY, 2 * HALF_LIFE)  # shorter watches simply add up
+    since, elapsed, concurrent = np.zeros((3, len(ends)))
+    for observer in observers:
+        rows, found = find(cells, observer["cell"])
         seconds, first, last = np.zeros((3, len(cells)))
         for column, name in ((seconds, "seconds"), (first, "first"), (last, "last")):
-            column[rows[found]] = witness[name][found]
+            column[rows[found]] = observer[name][found]
         seconds, first, last = seconds[owners], first[owners], last[owners]
-        duty = seconds / np.maximum(last - first, INSTANT)
-        since += duty * np.maximum(last - np.maximum(first, ends), 0)
+        duty_cycle = seconds / np.maximum(last - first, INSTANT)
+        since += duty_cycle * np.maximum(last - np.maximum(first, ends), 0)
         elapsed = np.maximum(elapsed, last - ends)
-        alongside += duty * np.maximum(np.minimum(last, ends) - np.maximum(first, ends - recent), 0)
+        overlap = np.minimum(last, ends) - np.maximum(first, ends - recent)
+        concurrent += duty_cycle * np.maximum(overlap, 0)
     # However many robots watch together, a weekend is only two days.
-    weights = left_after(np.minimum(since, elapsed)) / np.maximum(alongside / recent, 1)
+    weights = decay(np.minimum(since, elapsed)) / np.maximum(concurrent / recent, 1)
     return np.split(weights, np.cumsum([len(part.watched) for part in parts])[:-1])
 
 

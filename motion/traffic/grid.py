@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from trodden.motion.records import Floats, Ints, Points, R
 from trodden.motion.tables import find
 from trodden.motion.tiles import ABSENT
-from trodden.motion.traffic.hours import HOURS
+from trodden.motion.traffic.hours import BINS
 from trodden.motion.traffic.tallies import HOUR_KEY, TALLY, Tallies, keys_of, rows_in_cells
 
 MAX_CELLS = 300_000
@@ -96,10 +96,10 @@ class TallyGrid:
 
     def claim_hours(self, cells: Points, hours: Ints) -> Ints:
         """Their rows of `passed`, for cells that have been claimed."""
-        rows = self.passed.claim(cells + HOUR_KEY * hours, MAX_CELLS * HOURS)
+        rows = self.passed.claim(cells + HOUR_KEY * hours, MAX_CELLS * BINS)
         self.passed.rows["cell"][rows], self.passed.rows["hour"][rows] = cells, hours
         return rows
 
 
 def no_sums(count: int) -> Sums:
-    return Sums(np.zeros(count), np.zeros((count, HOURS)), *np.zeros((2, count, TALLY)))
+    return Sums(np.zeros(count), np.zeros((count, BINS)), *np.zeros((2, count, TALLY)))

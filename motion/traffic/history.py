@@ -69,11 +69,6 @@ class History:
             self.origins[origin] = own
         self._sheets: dict[int, list[Sheet]] = {}
 
-    @property
-    def span(self) -> tuple[float, float]:
-        start = min((own.start for own in self.origins.values()), default=np.inf)
-        return start, max((own.end for own in self.origins.values()), default=-np.inf)
-
     def sheets(self, current: Mapping[int, Contribution], among: Set[int] | None) -> list[Sheet]:
         """With the `current` origin's. If only `among` some are wanted, the pool comes too."""
         origins = {

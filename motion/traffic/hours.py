@@ -9,9 +9,12 @@ import numpy as np
 from trodden.motion.records import Floats, Ints
 
 HOURS = 24
+UNDATED = HOURS  # in place of an hour, for a time before EARLIEST_DATE
+BINS = HOURS + 1
 HOUR = 3600.0  # s
 DAY = HOURS * HOUR
-EARLIEST_DATE = 1e9  # s; smaller times are by a clock that was not set, or that began with a file
+# The start of 2001. An earlier time is by a clock that was not set, or that began with a file.
+EARLIEST_DATE = 978_307_200.0  # s
 QUARTER = 900.0  # s; hours begin and clocks change only at multiples of this
 CALENDAR = (0.0, 1e11)  # s; times beyond take the offset at the nearer end
 LONGEST_EXACT_SPAN = 400  # days; those after it are shared evenly between the hours
@@ -25,16 +28,19 @@ class ZoneChangeError(Exception):
 def hours_of(times: Floats, zone: ZoneInfo) -> Ints:
     quarters, which = np.unique(times // QUARTER * QUARTER, return_inverse=True)
     offsets = np.array([_offset(t, zone) for t in quarters.tolist()])
-    return np.asarray(((quarters + offsets) // HOUR % HOURS).astype(np.int64)[which])
+    hours = ((quarters + offsets) // HOUR % HOURS).astype(np.int64)
+    return np.asarray(np.where(quarters < EARLIEST_DATE, UNDATED, hours)[which])
 
 
 @lru_cache(maxsize=1)
 def seconds_by_hour(start: float, end: float, zone: ZoneInfo) -> Floats:
+    dated = min(max(start, EARLIEST_DATE), end)
+    undated, start = dated - start, dated
     even_days = max((end - start) // DAY - LONGEST_EXACT_SPAN, 0)
     end -= even_days * DAY
     edges = np.clip(QUARTER * np.arange(start // QUARTER, end // QUARTER + 2), start, end)
-    exact = np.bincount(hours_of(edges[:-1], zone), np.diff(edges), HOURS)
-    return np.asarray(exact + even_days * HOUR)
+    exact = np.bincount(hours_of(edges[:-1], zone), np.diff(edges), BINS)
+    return np.asarray(exact + np.append(np.full(HOURS, even_days * HOUR), undated))
 
 
 def hours_ahead(new: ZoneInfo, old: ZoneInfo, start: float, end: float) -> int:

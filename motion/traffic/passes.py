@@ -20,18 +20,18 @@ from trodden.motion.track_table import TrackTable
 from trodden.motion.traffic.tallies import AT_REST, DIRECTIONS, METRES, PASSES, Passed
 
 WALKING = 0.3  # m/s
-GONE = 0.5  # m outside a cell, at which a pass through it is over
+HYSTERESIS = 0.5  # m outside a cell, at which a pass through it is over
 LONGEST_STEP = 8  # m; a longer one was not walked
 MOST_PIECES = 2 * LONGEST_STEP + 1
-SLIVER = 1e-4  # of a step; a line through a corner does not enter the cells beside it
+EPSILON = 1e-4  # of a step; a line through a corner does not enter the cells beside it
 
 
-class Passer(Record):  # type: ignore[misc]
+class PassState(Record):  # type: ignore[misc]
     """Where one person is, and the cells that they are passing."""
 
 
-PASSER = layout(
-    Passer,
+PASS_STATE = layout(
+    PassState,
     [
         ("known", "?"),
         ("position", "<c16"),
@@ -61,9 +61,9 @@ STEP_PIECE = layout(
 )
 
 
-class Passers:
+class PassDetector:
     def __init__(self) -> None:
-        self._table = TrackTable(PASSER)
+        self._table = TrackTable(PASS_STATE)
         # Where walks that were learnt in part go on, in cells that have counted them already.
         self.resumed: NDArray[Position] = np.zeros(0, POSITION)
 
@@ -84,29 +84,29 @@ class Passers:
 def _cut_steps(
     clusters: NDArray[Cluster],
     rows: Ints,
-    passers: NDArray[Passer],
+    states: NDArray[PassState],
     pieces: NDArray[StepPiece],
 ) -> int:
     """Cut each step at the edges of cells. A stretch starts with a step of no length or time."""
     count = 0
     for i in range(len(clusters)):
-        passer, cluster = passers[rows[i]], clusters[i]
-        start, end = passer["position"], complex(cluster["position"][0], cluster["position"][1])
-        walked = passer["known"] and cluster["linked"] and abs(end - start) < LONGEST_STEP
+        state, cluster = states[rows[i]], clusters[i]
+        start, end = state["position"], complex(cluster["position"][0], cluster["position"][1])
+        walked = state["known"] and cluster["linked"] and abs(end - start) < LONGEST_STEP
         start, seconds = (start, SAMPLE_PERIOD) if walked else (end, 0.0)
         step, done = end - start, 0.0
         for _ in range(MOST_PIECES):
-            inside = start + (done + SLIVER) * step
+            inside = start + (done + EPSILON) * step
             x, y = np.floor(inside.real), np.floor(inside.imag)
             until = min(_leaves(x - start.real, step.real), _leaves(y - start.imag, step.imag))
             piece = pieces[count]
             piece["cell"], piece["t"], piece["position"] = complex(x, y), cluster["t"], end
             piece["velocity"], piece["seconds"] = step / SAMPLE_PERIOD, (until - done) * seconds
-            piece["enters"] = _enters(passer, x, y)
+            piece["enters"] = _enters(state, x, y)
             count, done = count + 1, until
-            if done > 1 - SLIVER:
+            if done > 1 - EPSILON:
                 break
-        _arrive(passer, end)
+        _arrive(state, end)
     return count
 
 
@@ -117,20 +117,20 @@ def _leaves(edge: float, step: float) -> float:
 
 
 @kernel
-def _enters(passer: Passer, x: float, y: float) -> bool:
+def _enters(state: PassState, x: float, y: float) -> bool:
     entry = int(x) % 2 + int(y) % 2 * 2
-    is_new = not passer["passing"][entry] or passer["cell"][entry] != complex(x, y)
-    passer["cell"][entry], passer["passing"][entry] = complex(x, y), True
+    is_new = not state["passing"][entry] or state["cell"][entry] != complex(x, y)
+    state["cell"][entry], state["passing"][entry] = complex(x, y), True
     return bool(is_new)
 
 
 @kernel
-def _arrive(passer: Passer, position: complex) -> None:
-    passer["known"], passer["position"] = True, position
+def _arrive(state: PassState, position: complex) -> None:
+    state["known"], state["position"] = True, position
     for entry in range(4):
-        offset = position - passer["cell"][entry] - (0.5 + 0.5j)
-        if max(abs(offset.real), abs(offset.imag)) > 0.5 + GONE:
-            passer["passing"][entry] = False
+        offset = position - state["cell"][entry] - (0.5 + 0.5j)
+        if max(abs(offset.real), abs(offset.imag)) > 0.5 + HYSTERESIS:
+            state["passing"][entry] = False
 
 
 @kernel

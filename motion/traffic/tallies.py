@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trodden.motion.records import Flags, Ints, Points, Record, layout
 from trodden.motion.tables import Columns, Sheet, Table, find
 from trodden.motion.tiles import moved_cells
-from trodden.motion.traffic.hours import HOURS
+from trodden.motion.traffic.hours import BINS, HOURS, UNDATED
 
 # A tally starts with the seconds spent walking in each direction, anticlockwise from +x.
 DIRECTIONS = 8
@@ -18,7 +18,7 @@ TALLY = DIRECTIONS + 3
 HOUR_KEY = 1j / 32  # added to a cell for each hour, which keeps its rows together and in order
 FARTHEST = 1e12  # m, within which that sum is exact
 
-_HOUR_NAMES = [f"h{hour:02}" for hour in range(HOURS)]
+_HOUR_NAMES = [f"h{hour:02}" for hour in range(HOURS)] + ["undated"]
 _TALLY_NAMES = [f"walking_{360 * way // DIRECTIONS}" for way in range(DIRECTIONS)]
 _TALLY_NAMES += ["standing", "metres", "people"]
 _CELL: dict[str, type] = {"origin": int, "x": int, "y": int}
@@ -39,7 +39,7 @@ WATCHED = layout(
         ("seconds", "<f8"),  # never faded
         ("first", "<f8"),
         ("last", "<f8"),
-        ("by_hour", "<f8", (HOURS,)),  # s, faded as the tallies are
+        ("by_hour", "<f8", (BINS,)),  # s, faded as the tallies are
     ],
 )
 
@@ -70,7 +70,7 @@ class Tallies(NamedTuple):
         amounts = watched["seconds"], watched["by_hour"], passed["tally"], passing["hour"]
         if (
             any((amount < 0).any() for amount in amounts)
-            or (passing["hour"] >= HOURS).any()
+            or (passing["hour"] >= BINS).any()
             or (abs(watched["cell"]) > FARTHEST).any()
             or not find(watched["cell"], passed["cell"])[1].all()
         ):
@@ -116,8 +116,9 @@ class Tallies(NamedTuple):
         if not hours:
             return self
         watched, passed = self.watched.copy(), self.passed.copy()
-        watched["by_hour"] = np.roll(watched["by_hour"], hours, axis=1)
-        passed["hour"] = (passed["hour"] + hours) % HOURS
+        renumbered = np.append((np.arange(HOURS) + hours) % HOURS, UNDATED)
+        watched["by_hour"][:, renumbered] = self.watched["by_hour"]
+        passed["hour"] = renumbered[passed["hour"]]
         return type(self)(watched, passed[keys_of(passed).argsort()])
 
     def moved(self, shift: complex, turn: complex) -> Self:
@@ -141,7 +142,7 @@ def keys_of(passed: NDArray[Passed]) -> Points:
 
 def rows_in_cells(keys: Points, cells: Points) -> tuple[Ints, Ints]:
     """For each of some sorted keys that lies in one of `cells`: which cell, and which key."""
-    starts, ends = keys.searchsorted(cells), keys.searchsorted(cells + HOUR_KEY * HOURS)
+    starts, ends = keys.searchsorted(cells), keys.searchsorted(cells + HOUR_KEY * BINS)
     counts = ends - starts
     owners = np.arange(len(cells)).repeat(counts)
     return owners, np.arange(len(owners)) + (ends - counts.cumsum())[owners]

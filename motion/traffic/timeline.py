@@ -12,8 +12,8 @@ import numpy as np
 
 from trodden.motion.records import Flags, Floats
 from trodden.motion.tables import find
-from trodden.motion.traffic.fading import HALF_LIFE, left_after
-from trodden.motion.traffic.hours import DAY, HOURS, QUARTER, hours_of, seconds_by_hour
+from trodden.motion.traffic.fading import HALF_LIFE, decay
+from trodden.motion.traffic.hours import BINS, DAY, QUARTER, hours_of, seconds_by_hour
 from trodden.motion.traffic.tallies import Tallies
 
 SILENCE = 600.0  # s in which nobody arrives
@@ -50,16 +50,16 @@ class Timeline(NamedTuple):
     def weights(self, times: Floats) -> Floats:
         """What is left of each moment by the end. It falls by whole days, alike for every hour."""
         ages = self.seconds - np.interp(times, self.watched.ravel(), self._elapsed())
-        return left_after(DAY * np.minimum(ages // DAY, OLDEST))
+        return decay(DAY * np.minimum(ages // DAY, OLDEST))
 
-    def weighed_hours(self, start: float, end: float, zone: ZoneInfo) -> Floats:
+    def weighted_hours(self, start: float, end: float, zone: ZoneInfo) -> Floats:
         """The seconds of a span in each hour of the day, times their weights."""
         elapsed = self.seconds - DAY * np.arange(OLDEST + 1)
         days = np.interp(elapsed, self._elapsed(), self.watched.ravel())
         edges = np.unique(np.clip([start, *days, end], start, end))
         weights = self.weights((edges[:-1] + edges[1:]) / 2)
         pieces = zip(weights, edges[:-1].tolist(), edges[1:].tolist(), strict=True)
-        return sum((w * seconds_by_hour(a, b, zone) for w, a, b in pieces), np.zeros(HOURS))
+        return sum((w * seconds_by_hour(a, b, zone) for w, a, b in pieces), np.zeros(BINS))
 
     def _elapsed(self) -> Floats:
         """The seconds watched by each start and end."""
@@ -70,28 +70,28 @@ def reconciled(
     parts: Sequence[Tallies], timelines: Sequence[Timeline], zone: ZoneInfo
 ) -> list[Tallies]:
     """The same tallies, less the watching that other track files show to be only claimed."""
-    rivals = [n for n, own in enumerate(timelines) if _overlaps_another(own, timelines)]
+    overlapping = [n for n, own in enumerate(timelines) if _overlaps_another(own, timelines)]
     result = list(parts)
-    if not rivals:
+    if not overlapping:
         return result
     throughout = [
         parts[n].watched["cell"][parts[n].watched["seconds"] >= THROUGHOUT * timelines[n].seconds]
-        for n in rivals
+        for n in overlapping
     ]
     cells = np.unique(np.concatenate(throughout))
     covers = np.transpose([find(own, cells)[1] for own in throughout])
     groups, group_of = np.unique(np.packbits(covers, axis=1), axis=0, return_inverse=True)
-    shares = np.ones((len(rivals), len(groups), HOURS))
+    shares = np.ones((len(overlapping), len(groups), BINS))
     for group, members in enumerate(map(np.flatnonzero, np.unpackbits(groups, axis=1))):
         if len(members) > 1:
-            shares[members, group] = _shares([timelines[rivals[m]] for m in members], zone)
-    for rival, own in zip(rivals, shares, strict=True):
-        watched = parts[rival].watched.copy()
+            shares[members, group] = _shares([timelines[overlapping[m]] for m in members], zone)
+    for number, own in zip(overlapping, shares, strict=True):
+        watched = parts[number].watched.copy()
         rows, found = find(cells, watched["cell"])
         found &= (claimed := watched["by_hour"].sum(axis=1)) > 0
         watched["by_hour"][found] *= own[group_of[rows[found]]]
         watched["seconds"][found] *= watched["by_hour"][found].sum(axis=1) / claimed[found]
-        result[rival] = Tallies(watched, parts[rival].passed)
+        result[number] = Tallies(watched, parts[number].passed)
     return result
 
 
@@ -107,12 +107,12 @@ def _shares(timelines: list[Timeline], zone: ZoneInfo) -> Floats:
     middles = (edges[:-1] + edges[1:]) / 2
     claims = np.array([_within(timeline.watched, middles) for timeline in timelines])
     busy = claims & [_within(timeline.busy, middles) for timeline in timelines]
-    seconds, seeing = np.diff(edges) * left_after(last - middles), busy.sum(axis=0)
-    company = _ratio((busy * seeing) @ seconds, busy @ seconds)
-    quiet = np.minimum(company[:, None] / np.maximum(claims.sum(axis=0), 1), 1)
-    believed = np.where(seeing > 0, busy, claims * quiet)
-    by_hour = seconds[:, None] * np.eye(HOURS)[hours_of(middles, zone)]
-    return _ratio(believed @ by_hour, claims @ by_hour)
+    seconds, seeing = np.diff(edges) * decay(last - middles), busy.sum(axis=0)
+    redundancy = _ratio((busy * seeing) @ seconds, busy @ seconds)
+    quiet = np.minimum(redundancy[:, None] / np.maximum(claims.sum(axis=0), 1), 1)
+    credited = np.where(seeing > 0, busy, claims * quiet)
+    by_hour = seconds[:, None] * np.eye(BINS)[hours_of(middles, zone)]
+    return _ratio(credited @ by_hour, claims @ by_hour)
 
 
 def _overlaps_another(own: Timeline, timelines: Sequence[Timeline]) -> bool:

@@ -22,11 +22,11 @@ from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
 from trodden.motion.traffic.flows import AMPLE_WATCHING, Flows
 from trodden.motion.traffic.grid import Sums, TallyGrid, no_sums
 from trodden.motion.traffic.history import History, by_hours
-from trodden.motion.traffic.hours import hours_ahead
+from trodden.motion.traffic.hours import EARLIEST_DATE, hours_ahead
 from trodden.motion.traffic.survey import NO_CELLS, spans_of
 from trodden.motion.traffic.tallies import Tallies, Watched
 
-OUTWORN = 4 * HALF_LIFE  # of watching, after which little is left of what came before
+RENEWED = 4 * HALF_LIFE  # of watching, after which little is left of what came before
 CELLS_PER_TURN = 2_048  # that a query reads before the learner may go on
 
 
@@ -162,10 +162,12 @@ class Traffic:
 
     def hours_behind(self, zone: ZoneInfo) -> int:
         """Raises ZoneChangeError if that was not a fixed, whole number all the while."""
-        own, (start, end) = self._counting.contribution(Tallies()), self._history.span
-        start, end = min(start, own.start), max(end, own.end)
-        same = zone.key == self.zone.key or start > end
-        return 0 if same else hours_ahead(zone, self.zone, start, end)
+        origins = [*self._history.origins.values(), self._counting.contribution(Tallies())]
+        times = [t for own in origins for t in (own.start, own.end)]
+        dates = [t for t in times if EARLIEST_DATE <= t < math.inf]
+        if zone.key == self.zone.key or not dates:
+            return 0
+        return hours_ahead(zone, self.zone, min(dates), max(dates))
 
     def merge(self, other: "Traffic", origins: Mapping[int, int], forgotten: Forgotten) -> bool:
         """Whether anything was new. The other's current origin is left out."""
@@ -202,4 +204,4 @@ def _outlives(watched: NDArray[Watched], forgotten: Forgotten) -> Flags:
     until = forgotten.until(watched["cell"] + CENTRE, side=1.0)
     since = np.minimum(watched["last"] - until, watched["last"] - watched["first"])
     renewed = watched["seconds"] * since / np.maximum(watched["last"] - watched["first"], INSTANT)
-    return np.asarray((watched["first"] > until) | (renewed > OUTWORN))
+    return np.asarray((watched["first"] > until) | (renewed > RENEWED))

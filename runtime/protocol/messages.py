@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from trodden.motion.records import Cluster, Estimate, Ints, Points, Position
+from trodden.motion.records import Cluster, Estimate, Ints, Position
 
 TOPICS = ("scan", "pose", "tracks", "forecasts", "model", "health")  # that clients can hear
 MAX_BEAMS = 16_384
@@ -70,7 +70,7 @@ class Tracks(Message, frozen=True):
 
 
 class Steps(Message, frozen=True):
-    """The ESTIMATE rows that may teach the model, with a newly confirmed track's earlier ones.
+    """The ESTIMATE rows that are valid for learning, with a newly confirmed track's earlier ones.
 
     `timebase` changes whenever time does not run on from the last message: at a start, a new file
     or a step of the clock. Ids in `ended` have no rows after this message.
@@ -103,15 +103,6 @@ class View(Message, frozen=True):
     angle_step: float
     clear: NDArray[np.float64]  # how far along each beam a person would have been seen
     walls: NDArray[np.float64]  # x, y of the returns from things that stay put
-
-
-class Survey(Message, frozen=True):
-    """A track file's claim to have watched some ground for a span of time."""
-
-    topic = "survey"
-    start: float
-    end: float
-    cells: Points  # the corner of each 1 m cell
 
 
 class ModelUpdate(Message, frozen=True, omit_defaults=False):

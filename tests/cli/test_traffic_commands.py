@@ -11,7 +11,7 @@ from trodden.cli.main import main
 
 PEOPLE = 20
 SPAN = 1800.0  # s
-START = 17 * 3600.0
+START = 1.7e9 // 86_400 * 86_400 + 17 * 3600
 MAP = (
     "image: floor.png\nresolution: 0.5\norigin: {origin}\n"
     "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"

@@ -14,10 +14,11 @@ from trodden.client.questions import Questions, as_array, packed
 from trodden.motion.model import Model
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.protocol import codec
-from trodden.runtime.protocol.messages import Clusters, Survey, Tracks, View
+from trodden.runtime.protocol.messages import Clusters, Tracks, View
 from trodden.runtime.protocol.queries import QueryError, decode_query
 
-NOW = 1000.0
+MIDNIGHT = 1.7e9 // 86_400 * 86_400
+NOW = MIDNIGHT + 1000
 SPEED = 1.25
 SECOND = [NOW, NOW + 1]
 
@@ -26,8 +27,9 @@ class Site(Questions):
     """Watched for the first hour of the day."""
 
     def __init__(self, bounds=(-20.0, -10.0, 19.0, 9.0)):
-        self.learner = Learner(Model({}))
-        self.hear(Survey(0.0, 3600.0, ground(*bounds)))
+        self.model = Model({})
+        self.model.traffic.survey(MIDNIGHT, MIDNIGHT + 3600, ground(*bounds))
+        self.learner = Learner(self.model)
 
     def ask(self, op, **fields):
         reply = self.learner.answer(decode_query(pack_query(op, fields)))
@@ -37,7 +39,7 @@ class Site(Questions):
         list(self.learner.handle(message))
 
     def learn(self, route, people):
-        self.hear(Clusters(0, *walking(route, np.linspace(0, 3500, people), SPEED)))
+        self.hear(Clusters(0, *walking(route, MIDNIGHT + np.linspace(0, 3500, people), SPEED)))
 
     def track(self, *people):
         """People who have walked straight to an x, y with a vx, vy."""
@@ -98,9 +100,10 @@ def test_usual_encounters_follow_the_speed_relative_to_the_crowd(stream, velocit
 
 
 def test_the_hour_comes_from_the_path_unless_it_is_given(stream):
-    stream.hear(Survey(3600.0, 7200.0, ground(-20.0, -10.0, 19.0, 9.0)))
+    stream.model.traffic.survey(MIDNIGHT + 3600, MIDNIGHT + 7200, ground(-20.0, -10.0, 19.0, 9.0))
 
     def usual(start, hour=None):
+        start += MIDNIGHT
         return stream.cost([[start, 5, 0], [start + 10, -5, 0]], hour=hour, live=False)["usual"]
 
     assert usual(4000) < 0.1 * usual(0)

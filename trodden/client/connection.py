@@ -1,6 +1,7 @@
 """What the two clients share: where the service is, and how messages are packed."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -89,7 +90,14 @@ class Connection:
 
 def pack_query(op: str, fields: Body) -> bytes:
     given = {name: value for name, value in fields.items() if value is not None}
-    return bytes(msgpack.packb({"op": op, **given}, default=lambda array: array.tolist()))
+    return bytes(msgpack.packb({"op": op, **given}, default=_plain))
+
+
+def _plain(value: Any) -> object:
+    """A duration in seconds, or NumPy's array or number as Python's."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return value.tolist()
 
 
 def unpack_reply(payload: bytes) -> Body:

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from tests.motion.models import contents
-from tests.motion.traffic.walking import UTC, at, ground, surveyed, walking
+from tests.motion.traffic.walking import NO_WALLS, UTC, at, facing_east, ground, walking
 from trodden.motion.model import Model
 from trodden.motion.traffic.hours import DAY, HOUR, ZoneChangeError, seconds_by_hour
 from trodden.motion.traffic.traffic import Traffic
 
 BERLIN = ZoneInfo("Europe/Berlin")
 WAY_IN = [(-2.5, 0.5), (3.5, 0.5)]
+MIDNIGHT = 1.7e9 // DAY * DAY
 RUSH = 60  # people in an hour
 
 
@@ -44,9 +45,10 @@ def test_a_week_reports_the_morning_flow_in_and_the_evening_flow_out(zone):
 
 
 def test_an_hour_with_little_evidence_leans_on_the_whole_day():
-    traffic = surveyed()
-    traffic.learn(*walking(WAY_IN, range(100)))
-    traffic.survey(5 * HOUR, 5 * HOUR + 20, ground(0.0, 0.0, 0.0, 0.0))
+    traffic, cell = Traffic({}, UTC), ground(0.0, 0.0, 0.0, 0.0)
+    traffic.survey(MIDNIGHT, MIDNIGHT + HOUR, cell)
+    traffic.learn(*walking(WAY_IN, MIDNIGHT + np.arange(100)))
+    traffic.survey(MIDNIGHT + 5 * HOUR, MIDNIGHT + 5 * HOUR + 20, cell)
     all_day, glimpsed, never = (at(traffic, 0, hour=hour) for hour in (None, 5, 12))
     assert never.people_per_hour == pytest.approx(all_day.people_per_hour)
     assert 0.9 * all_day.people_per_hour < glimpsed.people_per_hour < all_day.people_per_hour
@@ -65,8 +67,8 @@ def test_any_span_is_shared_out_whole(start, end):
 
 def test_a_new_time_zone_renumbers_the_hours():
     model = Model({})
-    model.traffic.survey(0.0, DAY, ground(0.0, 0.0, 0.0, 0.0))
-    model.traffic.learn(*walking(WAY_IN, 23 * HOUR + np.arange(50.0)))
+    model.traffic.survey(MIDNIGHT, MIDNIGHT + DAY, ground(0.0, 0.0, 0.0, 0.0))
+    model.traffic.learn(*walking(WAY_IN, MIDNIGHT + 23 * HOUR + np.arange(50.0)))
     model = Model(model.tables(), time_zone="Asia/Tokyo").copy()
     assert model.time_zone == "Asia/Tokyo"
     assert at(model.traffic, 0, hour=8).people_per_hour > 45
@@ -81,3 +83,22 @@ def test_a_time_zone_whose_hours_do_not_match_is_refused(old, new):
         traffic.change_zone(new)
     assert (contents(traffic), traffic.zone) == (before, old)
     Traffic({}, old).change_zone(new)
+
+
+def boot_in_1970(model, then):
+    """Ten people pass in 100 s before the clock is set, and nobody in the 100 s after."""
+    model.traffic.go_live()
+    model.traffic.watch(facing_east(120.0, 5), 100.0, NO_WALLS)
+    model.traffic.learn(*walking(WAY_IN, 30 + np.arange(10.0)))
+    model.traffic.watch(facing_east(then + 100, 5), 100.0, NO_WALLS)
+    return model.copy()
+
+
+def test_a_clock_that_was_not_set_counts_in_the_day_but_in_no_hour():
+    model = boot_in_1970(boot_in_1970(Model(), MIDNIGHT + HOUR), MIDNIGHT + DAY + HOUR)
+    assert model.traffic.latest == MIDNIGHT + DAY + HOUR + 100
+    model = Model(model.tables(), time_zone=BERLIN.key)
+    hours = [at(model.traffic, 2, hour=hour).watched_s[0] for hour in range(24)]
+    assert hours == pytest.approx([0, 0, 200] + [0] * 21, rel=1e-3)
+    all_day = at(model.traffic, 2)
+    assert (all_day.watched_s, all_day.people_per_hour) == pytest.approx((400, 180), rel=1e-3)
