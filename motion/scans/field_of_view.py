@@ -11,6 +11,8 @@ from trodden.motion.tiles import Bounds, bounds_of, cells_holding
 # Nine points in a cell, no two in line along x or y, since walls often are.
 PROBES = np.array([complex(n + 0.5, (4 * n + 6) % 9 + 0.5) / 9 for n in range(9)])
 ENOUGH_PROBES = 4
+NEAR = 2.0  # m, within which a remembered obstacle's few centimetres of error cast a wide shadow
+SAME_OBSTACLE = 0.25  # m
 BODY_RADIUS = 0.6  # m about a tracked position, within which an echo is the person's
 
 
@@ -23,8 +25,13 @@ class FieldOfView(NamedTuple):
 
     @property
     def bounds(self) -> Bounds:
+        return bounds_of(self.scanner + np.append(self._ends, 0))
+
+    @property
+    def _ends(self) -> Points:
+        """Of the beams, from the scanner."""
         angles = self.angle_min + self.angle_step * np.arange(len(self.clear))
-        return bounds_of(self.scanner + np.append(self.clear * np.exp(1j * angles), 0))
+        return np.asarray(self.clear * np.exp(1j * angles))
 
     def depth(self, points: Points) -> Floats:
         """How far the view runs on behind each point: above zero if the point is in view."""
@@ -35,8 +42,12 @@ class FieldOfView(NamedTuple):
         """End the beams that had no echo, and so run furthest, at obstacles known to be there.
 
         A dark or glossy wall often gives no echo, but hides what is behind it all the same.
+        Something near that does echo is left to this view, which shows its edges better.
         """
-        rays = obstacles - self.scanner
+        rays, echoed = obstacles - self.scanner, self.clear < self.clear.max()
+        near, echoes = np.flatnonzero(abs(rays) < NEAR), self._ends[echoed & (self.clear < NEAR)]
+        is_seen = (abs(rays[near, None] - echoes) < SAME_OBSTACLE).any(axis=1)
+        rays = np.delete(rays, near[is_seen])
         subtended = radius / np.maximum(abs(rays), radius) / self.angle_step
         half_widths = np.minimum(subtended, len(self.clear)).astype(int) + 1
         widths = 2 * half_widths + 1
@@ -44,7 +55,6 @@ class FieldOfView(NamedTuple):
         beams = np.arange(widths.sum()) + np.repeat(firsts + widths - widths.cumsum(), widths)
         stopped = np.append(self.clear, 0)  # the last stands for all that are outside the field
         np.minimum.at(stopped, beams.clip(-1, len(self.clear)), abs(rays).repeat(widths))
-        echoed = self.clear < self.clear.max()
         return self._replace(clear=np.where(echoed, self.clear, stopped[:-1]))
 
     def watched_cells(self) -> Points:

@@ -46,6 +46,13 @@ def test_a_known_wall_that_gives_no_echo_still_hides_the_ground_behind_it():
     assert at(traffic, 3, 6, 15).watched_s.tolist() == [2, 0, 0]
 
 
+def test_a_post_beside_the_scanner_hides_no_more_than_its_shadow():
+    traffic, view = Traffic({}, UTC), facing_east(1.0, 10)
+    view.clear[194:206] = 0.6  # from 7° to 13°
+    traffic.watch(view, 1.0, np.array([(0.69, 0.09), (0.68, 0.15)]))
+    assert at(traffic, 8, 8 + 1j).watched_s.tolist() == [1, 0]
+
+
 def test_walls_stay_while_hidden_and_fade_once_seen_through():
     traffic, clock = Traffic({}, UTC), itertools.count(1.0)
 
