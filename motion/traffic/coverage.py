@@ -18,7 +18,7 @@ from trodden.motion.traffic.survey import LONGEST_QUIET, Span, rectangles, spans
 from trodden.motion.traffic.timeline import joined
 
 FEW = 5  # people, whose walks show little of the ground that was watched
-LONGEST_VISIT = 900.0  # s
+LONGEST_ALONE, LONGEST_TOGETHER = 900.0, 60.0  # s of one visit; a longer one is a recording
 HEADWAYS = 5.0  # mean times between arrivals; chance leaves a longer gap once in 150
 CLOCK_START = 60.0  # s; a file that begins before this has a clock of its own
 MOST_ROWS = 10_000
@@ -132,8 +132,9 @@ class Coverage:
 def _longest_gap(stays: Floats) -> float:
     """How long a sensor that gave these people may have watched with nobody coming."""
     arrivals, departures = stays.T
-    if arrivals.max() <= departures.min() and np.ptp(stays) <= LONGEST_VISIT:
-        return LONGEST_QUIET  # people who were all there at once say nothing of that
+    longest_visit = LONGEST_ALONE if len(stays) == 1 else LONGEST_TOGETHER
+    if arrivals.max() <= departures.min() and np.ptp(stays) <= longest_visit:
+        return LONGEST_QUIET  # one visit says nothing of that
     return min(HEADWAYS * float(np.ptp(arrivals)) / max(len(stays) - 1, 1), LONGEST_QUIET)
 
 

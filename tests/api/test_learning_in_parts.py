@@ -105,6 +105,15 @@ def test_tables_of_people_who_walk_together_may_come_in_any_order():
     assert_same_traffic(in_turn(*tables), in_turn(rows))
 
 
+@pytest.mark.parametrize(("seconds", "watched_s"), [(10, 3610), (120, 240)])
+def test_a_group_that_passes_is_part_of_a_log_but_one_that_stays_is_a_recording(seconds, watched_s):
+    rows = np.array(
+        [(START + s, i, abs(s % 20 - 10), i) for i in (1, 2) for s in range(seconds + 1)]
+    )
+    model = in_turn(rows, np.add(rows, (3600, 0, 0, 0)))
+    assert set(model.traffic()["watched_s"]) == {watched_s}
+
+
 def test_walks_that_each_start_their_own_clock_follow_one_another():
     rows = walks(3, 0.0, 0.0)
     tables = [rows[rows[:, 1] == person] for person in range(3)]
