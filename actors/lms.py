@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from trodden.drivers.laser_scans import has_beams
 from trodden.drivers.live_tf import LASER, LiveTf
-from trodden.drivers.recordings.placing import MAX_WAITING, scan_of
+from trodden.drivers.recordings.placing import MAX_WAITING
 from trodden.drivers.recordings.tf import frame_name
-from trodden.drivers.scanners import Scanners, UnknownScanner
+from trodden.drivers.scanners import Scanner, Scanners, UnknownScanner
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.protocol.messages import (
     Message,
@@ -28,7 +29,7 @@ from trodden.runtime.protocol.messages import (
 from trodden.runtime.protocol.ros import Map, RosScan, Transforms
 from trodden.runtime.supervision.handler import Handler
 
-HOLD_TICKS = 4  # for which a scan waits for tf to tie it to the robot: ROS starts in any order
+HOLD_TICKS = 4  # for which a scan waits for tf to connect it to the robot: ROS starts in any order
 
 
 class Lms(Handler):
@@ -83,9 +84,15 @@ class Lms(Handler):
         config = scanner.config
         scanner.monitor.accept()
         scan = replace(scan, t=scan.t + config.time_offset, scanner=scanner.name)
+        scans = [scan]
         if config.source == "zmq":
             scanner.check_clock(scan.t)
-            scan = replace(scan, ranges=_with_zero_as_no_echo(scan.ranges))
+            scans = scanner.assembler.add(replace(scan, ranges=_with_zero_as_no_echo(scan.ranges)))
+        for whole in scans:
+            yield from self._place(scanner, whole)
+
+    def _place(self, scanner: Scanner, scan: Scan) -> Iterator[Message]:
+        config = scanner.config
         if not self._tf:
             yield _mounted(scan, config)
         elif problem := self._tf.objection(frame := self._tf.frame_of(config)):
@@ -102,18 +109,23 @@ class Lms(Handler):
             return
         scanner = self._scanners.find(address, frame)
         t = message.t + scanner.config.time_offset
-        if not scanner.is_new(t):  # a paused clock, or one scanner on two topics
+        if scanner.reader.is_repeat(message, t):  # a paused clock, or one scanner on two topics
             return
-        if not (scan := scan_of(message, t, scanner.name, scanner.period)):
+        if not has_beams(message):
             scanner.monitor.refuse(_bad_scan("it has no beams or no angles"))
             return
         scanner.monitor.accept()
-        yield from self._tf.add_scan(scan, frame) if self._tf else [_mounted(scan, scanner.config)]
+        scanner.note_stamp(t)
+        for scan in scanner.reader.read(message, t, scanner.period):
+            if self._tf:
+                yield from self._tf.add_scan(scan, frame)
+            else:
+                yield _mounted(scan, scanner.config)
 
     def _on_transforms(self, tf: LiveTf, transforms: Transforms) -> Iterator[Message]:
-        edges = tf.edge_count
+        revision = tf.revision
         yield from tf.add_transforms(transforms)
-        if tf.edge_count > edges:
+        if tf.revision > revision:
             held, self._held = self._held, deque(maxlen=MAX_WAITING)
             for _, _, received in held:
                 yield from self.handle(received)

@@ -26,8 +26,8 @@ class LiveTf:
         self._ticks = self._last_scan = self._last_pose = self._tilted = 0
 
     @property
-    def edge_count(self) -> int:
-        return len(self._tree.edges)
+    def revision(self) -> int:
+        return self._tree.revision
 
     def add_transforms(self, transforms: Transforms) -> Iterator[Pose | Scan]:
         for t, parent, child, shift, turn in transforms.rows:

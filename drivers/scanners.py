@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from trodden.drivers.laser_scans import LaserScanReader
+from trodden.drivers.partial_scans import ScanAssembler
 from trodden.runtime.config import MAX_SCANNERS, ScannerConfig
 from trodden.runtime.protocol.messages import Problem, Report
 from trodden.runtime.supervision.input_monitor import InputMonitor
@@ -23,6 +25,8 @@ class Scanner:
     def __init__(self, config: ScannerConfig) -> None:
         self.name, self.config = config.name, config
         self.device = Report()
+        self.assembler = ScanAssembler()  # of `scan` messages
+        self.reader = LaserScanReader(config.name)  # of the ROS bridge's
         silence = Problem("no_scans", f"no scans from {config.address}; check their source")
         self.monitor = InputMonitor(silence)
         self._stamps: deque[float] = deque(maxlen=PERIOD_SCANS)
@@ -31,14 +35,12 @@ class Scanner:
 
     @property
     def period(self) -> float:
-        """The recent time between the stamps given to `is_new`; 0 while that is unknown."""
+        """The recent time between the stamps given to `note_stamp`; 0 while that is unknown."""
         return (self._stamps[-1] - self._stamps[0]) / max(len(self._stamps) - 1, 1)
 
-    def is_new(self, stamp: float) -> bool:
-        """Note a stamp, unless it is the last one again."""
-        if is_new := not self._stamps or stamp != self._stamps[-1]:
+    def note_stamp(self, stamp: float) -> None:
+        if not self._stamps or stamp != self._stamps[-1]:
             self._stamps.append(stamp)
-        return is_new
 
     def check_clock(self, stamp: float) -> None:
         """Compare a stamp with this computer's clock, at the next tick."""

@@ -7,6 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from trodden.drivers.laser_scans import LaserScanReader, has_beams
 from trodden.drivers.recordings import tf
 from trodden.drivers.recordings.containers import StoredMessage, Topic
 from trodden.drivers.recordings.inventory import (
@@ -14,11 +15,12 @@ from trodden.drivers.recordings.inventory import (
     PoseStream,
     ScanStream,
     is_scans,
+    is_static,
     samples_of,
     source_of,
     stamp_of,
 )
-from trodden.drivers.recordings.placing import Placer, scan_of
+from trodden.drivers.recordings.placing import Placer
 from trodden.drivers.recordings.recording import FROM_SCANS, BagOptions, Recording
 from trodden.drivers.recordings.robot import Robot
 from trodden.drivers.recordings.storage import Storage
@@ -39,7 +41,8 @@ class Bag(Recording):
             raise TroddenError(f"{path} holds no LaserScan{why}; give a bag that does")
         self._robot = robot = Robot(path, inventory, options, self.note)
         self._scanners = {(x.topic, x.frame): x for x in robot.scanners}
-        self._names = {x: (robot.name(x), x.timing.period) for x in robot.scanners}
+        self._names = {x: robot.name(x) for x in robot.scanners}
+        self._read = 0  # messages of those scanners
         first, *_ = robot.scanners
         for scans in robot.scanners:
             if scans.timing.unstamped:
@@ -55,10 +58,11 @@ class Bag(Recording):
             self.note(f"it is placed in `{self.frame}` and not in a map; odometry drifts")
 
     def placed_scans(self) -> Iterator[tuple[Pose, Scan]]:
-        placer, count, unplaced = self._placer(self._frame), 0, 0
+        placer, count, unplaced, self._read = self._placer(self._frame), 0, 0, 0
         total = sum(stream.timing.count for stream in self._robot.scanners)
-        for count, (pose, scan) in enumerate(self._stream(placer), 1):
-            self.progress, unplaced = count / total, unplaced + (not pose.valid)
+        for pose, scan in self._stream(placer):
+            self.progress = self._read / total
+            count, unplaced = count + 1, unplaced + (not pose.valid)
             yield pose, scan
         if unplaced:
             cause = "the scanner is not level" if placer.tilted else "there is none at their stamps"
@@ -108,9 +112,9 @@ class Bag(Recording):
             if len(parents := tree.parents(edge.child)) > 1 and not self.own_frame:
                 self.note(
                     f"tf gives `{edge.child}` more than one parent ({', '.join(parents)}); "
-                    f"only `{edge.parent}` is used"
+                    f"the latest is used, or `{edge.parent}` where they come together"
                 )
-        clocks = [(f"the scans on {name}", x.timing) for x, (name, _) in self._names.items()]
+        clocks = [(f"the scans on {name}", x.timing) for x, name in self._names.items()]
         for stream in poses:
             if not stream.is_tf:
                 self.note(f"tf does not move the robot, so the odometry on {stream.source} does")
@@ -133,6 +137,10 @@ class Bag(Recording):
         robot = self._robot
         chains = (robot.tree.chain(frame, scanner) for scanner in robot.scanners.values())
         edges = dict.fromkeys(edge for chain in chains if chain for edge in chain.moving)
+        above = robot.tree.ancestry([frame, *robot.scanners.values()])
+        disputed = [edge for edge in above if len(robot.tree.parents(edge.child)) > 1]
+        if disputed and not self.own_frame:  # which parent counts depends on the time
+            edges |= dict.fromkeys(disputed + [edge for edge in above if edge.moves])
         return [robot.poses[edge.parent, edge.child] for edge in edges]
 
     def _placer(self, frame: str) -> Placer:
@@ -149,33 +157,45 @@ class Bag(Recording):
         readers = [self._storage.messages(partial(_is_scans_on, topic)) for topic in topics]
         if sources:
             readers.append(self._storage.messages(lambda topic: source_of(topic) in sources))
-        latest: dict[ScanStream, float] = {}
+        scanners = {stream: LaserScanReader(name) for stream, name in self._names.items()}
         for stored in heapq.merge(*readers, key=attrgetter("time")):
             if not (message := self._storage.decode(stored)):
                 continue
             if is_scans(stored.topic):
-                yield from self._add_scan(placer, stored, message, latest)
+                yield from self._add_scan(placer, stored, message, scanners)
                 continue
             for sample in samples_of(stored.topic, message):
                 if stream := poses.get((source_of(stored.topic), sample.parent, sample.child)):
                     t = stream.timing.time(sample.t, stored.seconds)
-                    yield from placer.add_transform(sample._replace(t=t))
+                    yield from placer.add_transform(sample._replace(t=t), is_static(stored.topic))
+        for source, reader in scanners.items():
+            yield from self._place(placer, source, reader.flush())
         yield from placer.flush()
 
     def _add_scan(
-        self, placer: Placer, stored: StoredMessage, message: Any, latest: dict[ScanStream, float]
+        self,
+        placer: Placer,
+        stored: StoredMessage,
+        message: Any,
+        scanners: dict[ScanStream, LaserScanReader],
     ) -> list[tuple[Pose, Scan]]:
         stream = self._scanners.get((stored.topic.name, tf.frame_name(message.header.frame_id)))
         if stream is None:
             return []
         t = stream.timing.time(stamp_of(message), stored.seconds) + self._offset
-        if t == latest.get(stream):  # a later echo, or the same message again
+        self._read += 1
+        if scanners[stream].is_repeat(message, t):
             return []
-        if not (scan := scan_of(message, t, *self._names[stream])):
+        if not has_beams(message):
             self.note("scans with no beams or no angles are skipped")
             return []
-        latest[stream] = t
-        return placer.add_scan(scan, self._robot.scanners[stream])
+        return self._place(placer, stream, scanners[stream].read(message, t, stream.timing.period))
+
+    def _place(
+        self, placer: Placer, stream: ScanStream, scans: list[Scan]
+    ) -> list[tuple[Pose, Scan]]:
+        frame = self._robot.scanners[stream]
+        return [placed for scan in scans for placed in placer.add_scan(scan, frame)]
 
 
 def _is_scans_on(name: str, topic: Topic) -> bool:

@@ -14,7 +14,6 @@ from trodden.drivers.recordings.recording import (
     CLOCK_CHECK_SCANS,
     FROM_SCANS,
     Recording,
-    usable_ranges,
 )
 from trodden.drivers.recordings.text import TextFile
 from trodden.runtime.errors import TroddenError
@@ -124,8 +123,10 @@ def _placed_scan(
     if not ranges or angles[1] == 0:
         raise ValueError("it has no beams, or no angle between them")
     with np.errstate(over="ignore"):
-        distances = usable_ranges(_numbers(ranges), 0, _first_code(max_range))
-    return Pose(t, x, y, heading), Scan(t, *angles, distances)
+        distances = np.array(_numbers(ranges), "<f4")
+        distances[(distances == 0) | (distances >= _first_code(max_range))] = np.inf
+    distances[distances < 0] = np.nan
+    return Pose(t, x, y, heading), Scan(t, *angles, distances.tobytes())
 
 
 def _first_code(max_range: float) -> float:

@@ -1,11 +1,13 @@
 """What a bag holds: its streams of scans and of poses, and the clock that each keeps."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from trodden.drivers.laser_scans import LaserScan
 from trodden.drivers.recordings import tf
 from trodden.drivers.recordings.containers import Topic
 from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS
@@ -16,6 +18,7 @@ from trodden.drivers.recordings.transform import Transform
 TF, TF_STATIC = "tf", "tf_static"
 TF_LOST = "tf_lost"  # from `record`: at these stamps an edge was not to be trusted
 ROBOT = "base_link"  # the frame that odometry moves, unless it says otherwise
+LATEST_SCANS = 16  # kept of each stream, to compare it with the others
 MAX_STREAMS = 100  # of scans; any further ones are ignored
 
 
@@ -27,6 +30,7 @@ class ScanStream:
     frame: str
     timing: Timing = field(default_factory=Timing)
     returns: int = 0  # in its first scans
+    latest: deque[LaserScan] = field(default_factory=lambda: deque(maxlen=LATEST_SCANS))
 
 
 @dataclass(eq=False)
@@ -68,9 +72,10 @@ class Inventory:
         if stream.timing.count < CLOCK_CHECK_SCANS:
             stream.returns += int(np.sum((ranges > 0) & (ranges < message.range_max)))
         stream.timing.add(stamp_of(message), recorded)
+        stream.latest.append(message)
 
     def _add_sample(self, topic: Topic, sample: tf.StampedTransform, recorded: float) -> None:
-        key, static = (source_of(topic), sample.parent, sample.child), _leaf(topic) == TF_STATIC
+        key, static = (source_of(topic), sample.parent, sample.child), is_static(topic)
         if key not in self.poses:
             if len(self.poses) == tf.MAX_EDGES:
                 return
@@ -87,6 +92,10 @@ class Inventory:
 
 def is_scans(topic: Topic) -> bool:
     return TYPES.get(topic.type) == LASER_SCAN
+
+
+def is_static(topic: Topic) -> bool:
+    return _leaf(topic) == TF_STATIC
 
 
 def source_of(topic: Topic) -> str:

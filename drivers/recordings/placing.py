@@ -4,50 +4,16 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.recording import usable_ranges
 from trodden.drivers.recordings.transform import Transform
 from trodden.runtime.protocol.messages import Pose, Scan
 
 MAX_WAITING = 1000  # scans, however they are stamped
 MAX_TILT = math.radians(30)
-MAX_SWEEP = 1.0  # s
-SWEEP_SLACK = 1.2  # how many times longer than the time between scans a sweep may claim to be
-
-
-class LaserScan(Protocol):
-    """The fields of ROS's message that are used."""
-
-    @property
-    def angle_min(self) -> float: ...
-    @property
-    def angle_increment(self) -> float: ...
-    @property
-    def time_increment(self) -> float: ...
-    @property
-    def range_min(self) -> float: ...
-    @property
-    def range_max(self) -> float: ...
-    @property
-    def ranges(self) -> NDArray[np.float32]: ...
-
-
-def scan_of(message: LaserScan, t: float, name: str, period: float = 0.0) -> Scan | None:
-    """None if it has no beams or angles. `period` is the time between scans, where known."""
-    beams, step = len(message.ranges), message.angle_increment
-    if not (beams and step and math.isfinite(message.angle_min + step)):
-        return None
-    greatest = message.range_max if message.range_max > 0 else math.inf
-    ranges = usable_ranges(message.ranges, max(0, message.range_min), greatest)
-    longest = min(SWEEP_SLACK * period, MAX_SWEEP) if period > 0 else MAX_SWEEP
-    beam_period = message.time_increment if 0 < message.time_increment * beams <= longest else 0.0
-    return Scan(t, message.angle_min, step, ranges, name, beam_period, stamped_at_start=True)
 
 
 class _Waiting(NamedTuple):
@@ -60,7 +26,7 @@ class Placer:
 
     A scan waits for the transforms that follow it, until later scans are `patience` seconds on.
     It waits `reorder` seconds in any case, for earlier scans from slower scanners. No clock is
-    read. A scan from a scanner that tf does not yet tie to `origin` is dropped.
+    read. A scan from a scanner that tf does not yet connect to `origin` is dropped.
     """
 
     def __init__(
@@ -76,7 +42,7 @@ class Placer:
     ) -> list[tuple[Pose, Scan]]:
         edge = self._tree.edges.get((sample.parent, sample.child))
         new_clock = edge and edge.moves and not edge.static and edge.steps_back(sample.t)
-        placed = self.flush() if new_clock else []
+        placed = self.flush() if new_clock or self._reshapes_chain(sample, static) else []
         self._tree.add(sample, static)
         return placed + list(self._release())
 
@@ -93,6 +59,13 @@ class Placer:
         """Place whatever is waiting, with the transforms that there are."""
         waiting, self._waiting = self._waiting, deque()
         return [placed for entry in waiting if (placed := self._place(*entry))]
+
+    def _reshapes_chain(self, sample: tf.StampedTransform, static: bool) -> bool:
+        """Whether `sample` replaces an edge by which the scans that are waiting can be placed."""
+        chain = self._tree.would_replace(sample, static) and self._tree.chain(
+            self.frame, self.origin
+        )
+        return bool(chain and any(x.child == sample.child and x.samples for x in chain.edges))
 
     def _release(self) -> Iterator[tuple[Pose, Scan]]:
         while self._waiting and self._is_due(self._waiting[0].scan.t):

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 
@@ -78,10 +75,3 @@ class Recording(ABC):
                 f"{distinct} stamp{'s' * (distinct > 1)}; record or export it again with "
                 "stamps in seconds to three decimals or more"
             )
-
-
-def usable_ranges(ranges: NDArray[np.float32], least: float, greatest: float) -> bytes:
-    """Encode ranges for a `Scan`, so that none outside the limits is taken for an obstacle."""
-    cleaned = np.where(ranges < least, np.float32(np.nan), ranges)
-    cleaned[(ranges == 0) | (ranges >= greatest)] = np.inf
-    return cleaned.astype("<f4", copy=False).tobytes()

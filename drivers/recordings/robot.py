@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trodden.drivers.recordings import tf
 from trodden.drivers.recordings.inventory import ROBOT, Inventory, PoseStream, ScanStream
+from trodden.drivers.recordings.merged import is_merged
 from trodden.drivers.recordings.recording import BagOptions
 from trodden.drivers.recordings.transform import UPSIDE_DOWN, Transform
 from trodden.runtime.errors import TroddenError
@@ -33,6 +34,7 @@ class Robot:
         self._attach_odometry(self.scanners[first])
         self._drop_later_echoes()
         if not options.topics:
+            self._drop_merged()
             self._drop_repeats()
         if options.for_calibration:
             self._mount(((0.0, 0.0, 0.0),) * len(self.scanners))
@@ -125,6 +127,14 @@ class Robot:
         together = len(stamps.intersection(other.timing.stamps)) > len(stamps) / 2
         apart = self._between(stream, other) is not None and not self._coincide(stream, other)
         return stream.topic == other.topic and together and not apart
+
+    def _drop_merged(self) -> None:
+        """The scanners themselves are the better source, for their own times and points of view."""
+        for stream in list(self.scanners):
+            places = {x: self._between(stream, x) for x in self.scanners if x is not stream}
+            if is_merged(stream.latest, [(x.latest, at) for x, at in places.items() if at]):
+                self._note(f"{self.name(stream)} is left out, as it merges the other scanners")
+                del self.scanners[stream]
 
     def _drop_repeats(self) -> None:
         kept: list[ScanStream] = []

@@ -68,6 +68,9 @@ class Edge:
     def steps_back(self, t: float) -> bool:
         return bool(self.samples) and t < self.samples[-1][0] - CLOCK_STEP
 
+    def is_live_at(self, t: float) -> bool:
+        return not self.static and self.has_reached(t - MAX_GAP)
+
     def has_reached(self, t: float) -> bool:
         return self.static or (bool(self.samples) and self.samples[-1][0] >= t)
 
@@ -115,11 +118,17 @@ class Chain:
 
 
 class Tree:
-    """Which frame hangs from which. Of two parents, a frame takes the one that places it."""
+    """Which frame hangs from which.
+
+    As in tf2, a frame takes the parent that it was given last, and an edge is static or not as
+    its last sample was. Where two live parents keep taking turns, tf2 would flip between them;
+    here the frame takes the one that places it.
+    """
 
     def __init__(self, edges: Iterable[Edge] = ()) -> None:
         self.edges: dict[tuple[str, str], Edge] = {}  # by parent and child
-        self._above: dict[str, list[Edge]] = {}  # by child
+        self.revision = 0  # counts the changes to its shape
+        self._above: dict[str, list[Edge]] = {}  # by child; only those in force
         self._chains: dict[tuple[str, str], Chain] = {}
         for edge in edges:
             self.attach(edge)
@@ -127,19 +136,41 @@ class Tree:
     def attach(self, edge: Edge) -> None:
         if len(self.edges) < MAX_EDGES:
             self.edges[edge.parent, edge.child] = edge
-            self._above.setdefault(edge.child, []).append(edge)
-            self._chains.clear()
+            self._hang(edge.child, [*self._above.get(edge.child, []), edge])
 
     def add(self, sample: StampedTransform, static: bool = False) -> None:
         """An edge that is not known yet is taken to move, unless it is static."""
         key = sample.parent, sample.child
         if key not in self.edges:
             self.attach(Edge(*key, sample.transform, static, moves=not static))
-        if edge := self.edges.get(key):
-            edge.add(sample.t, sample.transform)
+        if not (edge := self.edges.get(key)):
+            return
+        if edge not in self._above[edge.child] or self.would_replace(sample, static):
+            rivals = self._rivals(sample, static)
+            if edge.static != static:
+                edge.static, edge.moves, edge.samples = static, edge.moves or not static, []
+            self._hang(edge.child, [*rivals, edge])
+        edge.add(sample.t, sample.transform)
+
+    def would_replace(self, sample: StampedTransform, static: bool) -> bool:
+        """Whether `sample` ends an edge that is in force: one of another parent or kind."""
+        return any(
+            x.static != static
+            if x.parent == sample.parent
+            else x not in self._rivals(sample, static)
+            for x in self._above.get(sample.child, ())
+        )
 
     def parents(self, frame: str) -> list[str]:
         return [edge.parent for edge in self._above.get(frame, [])]
+
+    def ancestry(self, frames: Iterable[str]) -> list[Edge]:
+        """Every edge above `frames`, through all their parents."""
+        edges, seen = [], list(dict.fromkeys(frames))
+        for frame in seen:
+            edges += (above := self._above.get(frame, []))
+            seen += [edge.parent for edge in above if edge.parent not in seen]
+        return edges
 
     def ascent(self, frame: str) -> list[Edge]:
         """The edges from `frame` up to its root."""
@@ -172,6 +203,18 @@ class Tree:
         maps.sort(key=lambda name: name != "map")
         connected = [name for name in maps if self.lineage(name)[-1] == lineage[-1]]
         return connected + [name for name in reversed(lineage) if is_odometry(name)]
+
+    def _hang(self, child: str, edges: list[Edge]) -> None:
+        self._above[child] = edges
+        self._chains.clear()
+        self.revision += 1
+
+    def _rivals(self, sample: StampedTransform, static: bool) -> list[Edge]:
+        """The live edges from other parents that are being sent alongside that of `sample`."""
+        edge = self.edges.get((sample.parent, sample.child))
+        if static or not (edge and edge.is_live_at(sample.t)):
+            return []
+        return [x for x in self._above[sample.child] if x is not edge and x.is_live_at(sample.t)]
 
     def _merit(self, edge: Edge) -> tuple[bool, bool, bool]:
         """Whether the way up from `edge` moves, and whether it reaches the ground, and a map."""

@@ -46,7 +46,7 @@ class Timing:
     def first_times(self) -> list[float]:
         return [self.time(*pair) for pair in zip(self.stamps, self._recorded, strict=True)]
 
-    @property
+    @cached_property
     def period(self) -> float:
         steps = np.diff(np.unique(self.first_times))
         return float(np.median(steps)) if len(steps) else 0.0

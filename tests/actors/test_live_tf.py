@@ -141,6 +141,40 @@ def test_a_serial_scanner_is_published_before_tf_and_then_placed_by_its_frame_or
         assert (heard[0].x, heard[1].mount) == (10, pytest.approx((x, 0, 0)))
 
 
+def test_a_static_transform_that_goes_live_is_interpolated():
+    robot = Robot(LOCALISED, MOUNTED, edge("odom", "base_link", 7))
+    assert robot.hear(scan(0.5))[0].x == 17
+    assert robot.hear(edge("odom", "base_link", 1, t=1.0), scan(1.5)) == []
+    pose, _ = robot.hear(edge("odom", "base_link", 2, t=2.0))
+    assert (pose.x, pose.fixed) == (11.5, False)
+    assert robot.hear(edge("odom", "base_link", 5), scan(9.0))[0].x == 15
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_frame_takes_the_parent_that_it_was_given_last(live):
+    robot = Robot(LOCALISED, edge("base_link", "mast", 1))
+    for t, parent, x in [(1.0, "base_link", 0.3), (2.0, "mast", 1.3), (9.0, "base_link", 0.3)]:
+        mount = edge(parent, "laser", 0.3, t=t if live else None)
+        _, placed = robot.hear(mount, edge("odom", "base_link", t=t), scan(t))
+        assert placed.mount[0] == pytest.approx(x)
+
+
+@pytest.mark.parametrize("from_ros", [False, True])
+def test_the_parts_of_a_turn_are_published_as_one_scan(from_ros):
+    robot, ranges = (
+        Robot(LOCALISED, MOUNTED, edge("odom", "base_link")),
+        np.ones(30, "<f4").tobytes(),
+    )
+    parts = [(1 + n / 40, n % 4 * 0.3, 0.01) for n in range(12)]
+    said = robot.hear(
+        *(
+            RosScan(t, "laser", *x, 0.1, 9, ranges) if from_ros else Scan(t, *x, ranges)
+            for t, *x in parts
+        )
+    )
+    assert [len(scan.distances) for scan in said[1::2]] == [30, 90, 120, 120]
+
+
 def sent_map(cells, frame="map"):
     body = {"frame": frame, "x": 0, "y": 0, "resolution": 0.05, "width": 2, "cells": cells}
     return decode_sent([Scan, Map], [b"map", msgpack.packb(body)])

@@ -156,7 +156,7 @@ def test_unusable_ranges_are_not_obstacles(tmp_path):
         bag.scan(0, [5, 0, 30, 31, math.inf, math.nan, 0.05, -1, -math.inf])
         bag.scan(1, [])
     _, _, [scan] = read(bag)
-    np.testing.assert_equal(scan.distances, [5] + [math.inf] * 4 + [math.nan] * 4)
+    np.testing.assert_equal(scan.distances, [5] + [math.inf] * 5 + [math.nan] * 3)
 
 
 def test_bags_without_scans_or_a_clock_are_refused(tmp_path):
@@ -242,6 +242,32 @@ def test_of_two_parents_the_one_that_leads_to_the_ground_is_used(tmp_path):
     recording, [pose], _ = read(bag)
     assert (recording.frame, pose.x) == ("odom", 0.5)
     assert "`base_link` more than one parent" in recording.notes[0]
+
+
+def test_two_parents_that_keep_taking_turns_do_not_flip_the_pose(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount()
+        for t in np.arange(0, 4, 0.25):
+            drive(bag, [t])
+            bag.tf(t, "base_footprint", "base_link", at=t + 0.05)
+            bag.scan(t + 0.125)
+    assert places(read(bag)[1])[:-1, 0] == approx(np.arange(0.125, 3.75, 0.25))
+
+
+@pytest.mark.parametrize("parent", ["base_link", "mast"])
+@pytest.mark.parametrize(
+    "topics", [("/tf_static", "/tf"), ("/tf", "/tf_static"), ("/tf_static",) * 2, ("/tf",) * 2]
+)
+def test_a_later_transform_replaces_one_of_another_kind_or_parent(tmp_path, topics, parent):
+    with BagBuilder(tmp_path) as bag:
+        bag.mount(frame="mast")
+        for t in range(10):
+            drive(bag, [t])
+            if t in (0, 5) or topics[t >= 5] == "/tf":
+                edge = (parent, "laser", 0, 2) if t >= 5 else ("base_link", "laser", 0, 1)
+                bag.tf(t, *edge, topic=topics[t >= 5], at=t + 0.01)
+            bag.scan(t, at=t + 0.02)
+    assert places(read(bag)[1])[:, :2] == approx(np.array([range(10), [1] * 5 + [2] * 5]).T)
 
 
 @pytest.mark.parametrize(("tf_clock", "scan_clock"), [(-96 * 86400, 0), (8, 0), (0, -3600)])

@@ -9,6 +9,7 @@ from tests.drivers.recordings.test_bag import drive, places, read
 from trodden.drivers.recordings import open_recording, tf
 from trodden.drivers.recordings.placing import Placer
 from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.simulation.scene import Beams, Scene, box
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Scan
 
@@ -93,6 +94,49 @@ def test_two_scanners_that_share_their_stamps_are_not_echoes(tmp_path):
             bag.mount(x, frame=frame)
             bag.scan(0, frame=frame)
     assert names(read(bag)[2]) == ["/scan:left", "/scan:right"]
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.002, 0.0])
+@pytest.mark.parametrize("third", ["merged", "merged at the front", "real"])
+def test_a_scan_that_merges_the_others_is_left_out_but_a_third_scanner_is_not(
+    tmp_path, third, noise
+):
+    beams = Beams(720, -math.pi, math.tau / 720, noise=noise)
+    mounts = {"front": 0.4, "rear": -0.4, "top": 0.4 if "front" in third else 0.0}
+    with BagBuilder(tmp_path) as bag:
+        for frame, x in mounts.items():
+            bag.mount(x, frame=frame)
+        for t in TIMES:
+            seen = {
+                frame: Scene(box(-5, -4, 6, 3), [], [], (x, 0, 0), beams, seed).scan(t).distances
+                for seed, (frame, x) in enumerate(mounts.items())
+            }
+            seen["front"][abs(beams.angles) > 2.3] = seen["rear"][abs(beams.angles) < 0.8] = 99
+            if third != "real":
+                seen["top"][:] = math.inf
+                for frame in ("front", "rear"):
+                    points = mounts[frame] - mounts["top"] + seen[frame] * np.exp(1j * beams.angles)
+                    bins = ((np.angle(points) + math.pi) / beams.angle_step).astype(int) % 720
+                    np.minimum.at(seen["top"], bins, abs(points))
+            for frame, ranges in seen.items():
+                topic, late = ("/scan", 0.1) if frame == "top" else (f"/{frame}", 0)
+                angles = {"angle_min": beams.angle_min, "angle_increment": beams.angle_step}
+                bag.scan(t + late, ranges, topic=topic, frame=frame, **angles)
+    assert names(read(bag)[2]) == ["/front", "/rear"] + ["/scan"] * (third == "real")
+
+
+@pytest.mark.parametrize("stamps", [12, 1])
+def test_partial_scans_are_read_as_whole_ones(tmp_path, stamps):
+    ranges = np.linspace(1, 9, 360, dtype="<f4")
+    with BagBuilder(tmp_path) as bag:
+        for t in TIMES:
+            for n, part in enumerate(np.split(ranges, 12)):
+                angles = {"angle_min": math.radians(30 * n), "angle_increment": math.radians(1)}
+                bag.scan(t + n % stamps / 48, part, at=t + n / 48, **angles)
+    whole = read(bag)[2][2:]
+    assert [(scan.t - T0, scan.ranges) for scan in whole] == [
+        (t, ranges.tobytes()) for t in TIMES[1:]
+    ]
 
 
 def test_a_live_stream_is_placed_with_no_knowledge_of_what_is_to_come():

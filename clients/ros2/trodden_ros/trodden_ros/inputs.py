@@ -39,7 +39,7 @@ class Inputs:
         # With `immediate`, nothing piles up while the service is away, to arrive stale.
         self._socket = service.connect(zmq.XPUB, settings["scan_endpoint"], immediate=1)
         self._lock = threading.Lock()
-        self._static: dict[tuple[str, str], tuple] = {}
+        self._static: dict[str, tuple] = {}  # by child, as tf2 keeps the latest of each
         self.connections = 0  # how many times a service has begun to listen
         self.map: OccupancyGrid | None = None
         self.own_frames: Collection[str] = ()  # of scans that came from the service
@@ -85,12 +85,14 @@ class Inputs:
     def _on_tf(self, message: TFMessage) -> None:
         rows = list(map(conversions.from_transform, message.transforms))
         with self._lock:
+            for row in rows:
+                self._static.pop(_child(row), None)
             self._send_transforms(rows, static=False)
 
     def _on_tf_static(self, message: TFMessage) -> None:
         rows = list(map(conversions.from_transform, message.transforms))
         with self._lock:
-            self._static |= {row[1:3]: row for row in rows}
+            self._static |= {_child(row): row for row in rows}
             self._send_transforms(rows, static=True)
 
     def _on_map(self, grid: OccupancyGrid) -> None:
@@ -112,6 +114,10 @@ class Inputs:
     def _send(self, topic: str, body: Body) -> None:
         self._socket.send(topic.encode(), zmq.SNDMORE)
         self._socket.send(msgpack.packb(body))
+
+
+def _child(row: tuple) -> str:
+    return row[2].lstrip("/")
 
 
 def _bare_node(name: str) -> Node:
