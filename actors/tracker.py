@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
+from trodden.motion.odometry.states import Trust
 from trodden.motion.points import as_xy
 from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.beams import RawScan
@@ -42,6 +43,8 @@ SCANNER_PROBLEMS = {
     "walls_gone": "the walls that were in view have all gone at once, so people would be missed "
     "too; clean the scanner's window, and check that it is level",
     "frozen": "every scan is a copy of the last, so nobody is tracked; restart its driver",
+    "no_echo": "it has had no echo yet, so it may not be working; walk in front of it, and check "
+    "its window and its driver",
     "out_of_step": "its stamps lag another scanner's, so it is not used; synchronise their clocks",
     "wrong_unit": "most ranges are over 100, so nobody is tracked; give them in metres",
 }
@@ -52,17 +55,29 @@ PROBLEMS = SCANNER_PROBLEMS | {
     "localiser has stopped, lags, or has a slow clock: send poses steadily and synchronise clocks",
     "pose_ahead": "poses are stamped {age:.1f} s ahead of the scans, so nobody is tracked; "
     "synchronise the localiser's clock with the scanner's",
-    "scanner_moving": "the scanner is moving though its pose is taken as fixed, so nobody is "
-    "tracked; keep it still, or supply poses from a localiser",
+    "scanner_moving": "the scanner is moving though its pose is taken as fixed, so {effect}; "
+    "keep it still, or supply poses from a localiser",
     "scanner_displaced": "the scanner has been knocked or carried from where its pose says, so "
-    "nothing is learnt; put it back, or correct localisation.pose and restart",
-    "pose_wrong": "the poses do not move as the scans do, so nobody is tracked; check that just "
+    "{effect}; put it back, or correct localisation.pose and restart",
+    "pose_wrong": "the poses do not move as the scans do, so {effect}; check that just "
     "one localiser sends them, and the scanner's mount, upside_down and time_offset",
+    "scan_turned": "the scans are turned by {degrees:.0f}° against the poses, so {effect}; add "
+    "that to the heading of the scanner's mount, or find the mount with `trodden calibrate`",
+    "scan_mirrored": "the scans are mirrored, as they turn against the poses, so {effect}; the "
+    "scanner is upside down or its beams are in reverse order: correct that in tf, in its driver "
+    "or with upside_down, and check the mount with `trodden calibrate`",
+    "heading_lost": "the robot turns among too few walls and has lost its heading, so nobody is "
+    "tracked; supply poses, from odometry at least",
 }
+WRONG_MOUNT = ("scan_turned", "scan_mirrored")  # whose code is `pose_wrong`
+CONTRADICTIONS = ("pose_wrong", "scanner_moving", "scanner_displaced", *WRONG_MOUNT)
 
 
 class Tracker(Handler):
-    """Ids and timebases count up from `first_id`. `own_frame` is for a robot with no poses."""
+    """Ids and timebases count up from `first_id`. `own_frame` is for a robot with no poses.
+
+    With `dead_reckoning`, people are still published where the scans contradict the poses.
+    """
 
     hears = (Scan, Pose, Positions, Tick, Lost)
 
@@ -73,7 +88,9 @@ class Tracker(Handler):
         max_pose_age: float = 0.5,
         first_id: int = 1,
         own_frame: bool = False,
+        dead_reckoning: bool = False,
     ) -> None:
+        self._bridged = CONTRADICTIONS if dead_reckoning else ()
         ids = itertools.count(first_id)
         self._known = KnownTracks(ids)
         self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame)
@@ -113,7 +130,13 @@ class Tracker(Handler):
     @property
     def is_placed(self) -> bool:
         """Whether the last scan's pose was sure."""
-        return self._pipeline.localiser.is_sure
+        return self._pipeline.localiser.trust is Trust.LOCALISED
+
+    @property
+    def mount_fault(self) -> str | None:
+        """If the scans are turned or mirrored against the poses: that cause, and its remedy."""
+        fault = self._pipeline.localiser.mount.proven
+        return fault and self._describe(fault, "they cannot be learnt from")
 
     def finish(self) -> list[Message]:
         """End every track, at the end of the input."""
@@ -160,6 +183,8 @@ class Tracker(Handler):
             outcome = self._pipeline.observe(scan.scanner, _raw(scan), self._now, pose)
         if isinstance(outcome, str):
             self._refuse(outcome, scan)
+        elif outcome.pose_problem and outcome.pose_problem not in self._bridged:
+            self._refuse(outcome.pose_problem, scan)
         else:
             yield from self._publish(outcome, scan)
         if self._now - self._stepped_at >= STEPS_PERIOD:
@@ -174,13 +199,21 @@ class Tracker(Handler):
             yield from self._end_tracks()
         self._now = max(float(t), self._now)
 
-    def _refuse(self, code: str, scan: Scan) -> None:
-        message, name = PROBLEMS[code].format(age=abs(self._poses.age(scan.t))), scan.scanner
-        blamed = name if code in SCANNER_PROBLEMS else ""
+    def _describe(self, cause: str, effect: str, age: float = 0.0) -> str:
+        degrees = math.degrees(self._pipeline.localiser.mount.angle)
+        return PROBLEMS[cause].format(effect=effect, age=age, degrees=degrees)
+
+    def _complain(self, cause: str, effect: str, scan: Scan) -> None:
+        message, name = self._describe(cause, effect, abs(self._poses.age(scan.t))), scan.scanner
+        code = "pose_wrong" if cause in WRONG_MOUNT else cause
+        blamed = name if cause in SCANNER_PROBLEMS else ""
         self._problems.pop("", None)
         self._problems[name] = Problem(code, f"`{name}`: {message}" if blamed else message, blamed)
+
+    def _refuse(self, cause: str, scan: Scan) -> None:
+        self._complain(cause, "nobody is tracked", scan)
         self._unused += 1
-        if code not in SCANNER_PROBLEMS:
+        if cause not in SCANNER_PROBLEMS:
             self._sound_at = self._now
         if len(self._problems) >= len(self._pipeline.front_ends):
             self._viewing_since = None
@@ -191,6 +224,9 @@ class Tracker(Handler):
             for name, problem in self._problems.items()
             if name != scan.scanner and problem.scanner
         }
+        if seen.pose_problem:
+            effect = "people are placed by the scans alone, from the last pose that fitted"
+            self._complain(seen.pose_problem, effect, scan)
         self._people, self._sound_at = len(seen.people), self._now
         if scan.t < self._now:
             _wind_back(seen.people, scan.t)

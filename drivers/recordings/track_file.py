@@ -65,7 +65,7 @@ class TrackSet:
         spans = [(start, end) for start, end in spans_of(rows["t"]) if start < end]
         return self._without_strays(rows, spans) if spans else rows
 
-    def messages(self, _: object = None) -> Iterator[Positions]:
+    def messages(self) -> Iterator[Positions]:
         rows = self.to_learn
         for first in range(0, len(rows), BATCH):
             self.progress = first / len(rows)

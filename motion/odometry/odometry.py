@@ -87,6 +87,12 @@ class Odometry:
         self._settle(fit.pose_twist)
         self._measure_velocity(resting=still and not overruled)
 
+    def add_twist(self, twist: SE2) -> None:
+        """The robot moves faster than was thought, by so much in a second."""
+        self._velocity += twist.position
+        self._turn_rate += twist.heading
+        self.is_resting, self._measured_from, self._measured_at = False, self.pose, self._t
+
     def reversal_gain(self, features: NDArray[Feature], delays: Floats) -> float:
         """How much better the features just matched fit if the sweep ran the other way in time."""
         first, last = float(delays[0]), float(delays[-1])

@@ -75,6 +75,3 @@ def _walked(rows: NDArray[Position]) -> Iterator[Points]:
         which = np.repeat(np.arange(len(step)), counts)
         shares = (np.arange(len(which)) - (np.cumsum(counts) - counts)[which]) / counts[which]
         yield np.unique(floor((start[which] + shares * step[which])[:, None] + corners))
-
-
-Coverage: TypeAlias = object  # until trodden/api/replay.py no longer imports it

@@ -334,6 +334,36 @@ def test_poses_that_stop_lag_or_keep_another_time_teach_nothing(change, code, wo
     assert errors(heard.steps, WALKER).max() < 0.5
 
 
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda scan: replace(scan, angle_min=scan.angle_min - 3), "turned by 17"),
+        (lambda scan: replace(scan, angle_min=scan.angle_min + 1.5), "turned by -8"),
+        (lambda s: replace(s, angle_min=-s.angle_min, angle_step=-s.angle_step), "mirrored"),
+    ],
+)
+def test_a_scan_that_is_turned_or_mirrored_is_named_and_stays_so_when_parked(change, words):
+    def robot(t):
+        return driving(min(t, 8))
+
+    heard = Heard(edit(play(robot, 20), Scan, change))
+    assert (heard.codes, len(heard.steps)) == (["pose_wrong"], 0)
+    assert words in heard.problems[0].message
+    assert heard.times.max() < 6
+
+
+def test_learning_resumes_once_the_mount_is_put_right():
+    def circling(t):
+        return 2 + 2 * math.sin(t / 3), -2 * math.cos(t / 3), t / 3
+
+    messages = Scene(ROOM, FURNITURE, robot=circling).messages(0, 25)
+    heard = Heard(
+        replace(m, mount=(0, 0, 2.0 * (m.t < 5))) if isinstance(m, Scan) else m for m in messages
+    )
+    assert heard.codes == []
+    assert heard.views[-1].t > 23
+
+
 @pytest.mark.parametrize("hours", [-5, 5])
 def test_a_step_of_the_clock_starts_a_new_timebase(hours):
     stepped = edit(play(driving), (Pose, Scan), lambda m: replace(m, t=m.t + 3600 * hours), 6)

@@ -146,7 +146,8 @@ def test_a_scanner_whose_stamps_lag_the_others_is_used_or_named(late, codes):
 
 
 def test_a_short_sighted_scanner_is_not_blamed_for_walls_that_only_the_other_sees():
-    far, near = Scene(ROOM), Scene(ROOM, beams=Beams(max_range=3))
+    far = Scene(ROOM, [Post((2, 0), 0.1)])
+    near = changed(far, beams=Beams(max_range=3))
     scans = [
         replace(scene.scan(t + delay), scanner=name)
         for t in np.arange(0, 3, 0.1)

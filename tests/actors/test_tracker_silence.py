@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.actors.tracking import ROOM, Heard, between, errors
-from trodden.drivers.simulation.scene import Scene, Walker
+from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
 from trodden.runtime.protocol.messages import Pose, Scan
 
 WALKER = Walker.along([(6, -5), (6, 5), (8, 5), (8, -5)], start=1.0)
@@ -75,8 +75,35 @@ def test_a_frame_that_freezes_on_a_driving_robot_teaches_nothing():
     assert 5.5 < heard.steps["t"].max() < 6.15
 
 
-def test_open_ground_is_not_a_fault():
-    assert Heard(Scene(robot=driving).messages(0, 5)).codes == []
+@pytest.mark.parametrize("robot", [(0.0, 0.0, 0.0), driving])
+def test_open_ground_is_named_only_until_the_first_echo(robot):
+    scene = Scene(walkers=[Walker.along([(4, -3), (4, 3)], start=2.0)], robot=robot)
+    heard = Heard(scene.messages(0, 2))
+    assert (heard.said, heard.codes) == ([], ["no_echo"])
+    heard = Heard(scene.messages(0, 9))
+    assert (heard.ids, heard.codes, len(heard.times)) == ([1], [], 70)
+
+
+@pytest.mark.parametrize("decimals", [6, 3])
+def test_a_simulator_with_no_noise_is_not_frozen(decimals):
+    scene = Scene(ROOM, [], [Walker.along([(6, -3), (6, 3)], start=3.0)], beams=Beams(noise=0))
+    heard = Heard(with_ranges(scene.messages(0, 12), lambda x, _: x.round(decimals), 0))
+    assert (heard.ids, heard.codes, len(heard.times)) == ([1], [], 120)
+    assert sum(view.duration for view in heard.views) > 10.5
+
+
+def test_a_simulator_with_rough_walls_is_known_to_be_noiseless_once_something_has_moved():
+    scene = Scene(ROOM, [], [Walker.along([(6, -3), (6, 3)], start=0.0)], beams=Beams(noise=0))
+    heard = Heard(with_ranges(scene.messages(0, 9), lambda x, _: x + 4 * NOISE[0], 0))
+    assert (heard.codes, len(heard.times)) == ([], 90)
+
+
+@pytest.mark.parametrize(("noise", "decimals"), [(0.002, 3), (0.005, 2), (0.03, 6)])
+@pytest.mark.parametrize("room", [ROOM, box(-1, -1, 1.5, 1)])
+def test_one_noisy_scan_that_is_repeated_from_the_start_is_frozen(room, noise, decimals):
+    scene = Scene(room, beams=Beams(noise=noise))
+    only = scene.scan(0).distances.round(decimals)
+    assert Heard(with_ranges(scene.messages(0, 2), lambda *_: only, 0)).codes == ["frozen"]
 
 
 @pytest.mark.parametrize("robot", [(0.0, 0.0, 0.0), driving])

@@ -1,10 +1,12 @@
 """A scanner that is taken as fixed: when it has been moved, and when it only looks that way."""
 
+import math
+
 import numpy as np
 import pytest
 
-from tests.actors.tracking import ROOM, Heard, between, errors
-from trodden.drivers.simulation.scene import Post, Scene, Walker, Wall, box
+from tests.actors.tracking import ROOM, Heard, between, errors, speeds
+from trodden.drivers.simulation.scene import Beams, Post, Scene, Walker, Wall, box
 from trodden.runtime.protocol.messages import Pose, Scan
 
 PILLARS = [Post((x, y + 0.1 * x), 0.15) for x in range(-2, 16, 3) for y in np.arange(-7.5, 8, 3)]
@@ -67,6 +69,37 @@ def test_the_pillars_of_a_colonnade_that_slides_by_teach_nothing(speed, start, o
     heard = Heard(unposed(scene, start + min(6 / speed + 2, 20)), own_frame=own_frame)
     assert len(heard.ids) > 3
     assert (heard.steps["position"][:, 0] > 14).all()
+
+
+@pytest.mark.parametrize(("y", "speed", "reach"), [(1.2, 1.0, 30), (1.4, 0.4, 8), (0.8, 0.8, 5.6)])
+def test_with_no_poses_the_rare_pillars_of_a_smooth_corridor_are_not_learnt(y, speed, reach):
+    pillars = [Post((x, y), 0.18) for x in range(6, 90, 12)]
+    scene = Scene(CORRIDOR, pillars, [], lambda t: (speed * t, 0.0, 0.0), Beams(max_range=reach))
+    heard = Heard(unposed(scene, 40), own_frame=True)
+    assert len(heard.steps) == 0
+    assert sum(view.duration for view in heard.views) < 10
+
+
+def test_with_no_poses_walkers_in_a_smooth_corridor_are_learnt():
+    walkers = [Walker.along([(12, y), (1, y)], start) for y, start in [(0.7, 1), (-0.5, 12)]]
+    heard = Heard(unposed(Scene(CORRIDOR, walkers=walkers), 22), own_frame=True)
+    assert len(set(heard.steps["id"])) == 2
+    assert sum(view.duration for view in heard.views) > 20
+
+
+@pytest.mark.parametrize(("spin", "radius"), [(0.6, 0.0), (1.3, 0.2), (1.0, 0.8)])
+def test_a_heading_that_is_lost_among_furniture_is_named_and_found_again(spin, radius):
+    def robot(t):
+        turn = spin * max(t - 3, 0)
+        return radius * math.sin(turn), -radius * math.cos(turn), turn
+
+    furniture = [Post(place, 0.15) for place in [(2, 1), (-1.5, 2), (1, -2.5), (-2.4, -1)]]
+    beams = Beams(360, -math.pi, math.radians(1), max_range=3.5)
+    messages = unposed(Scene([], furniture, [], robot, beams), 15)
+    assert Heard((m for m in messages if m.t < 5), own_frame=True).codes == ["heading_lost"]
+    heard = Heard(messages, own_frame=True)
+    assert (heard.codes, len(heard.steps)) == ([], 0)
+    assert speeds(between(heard.tracks, 5, 15)).max(initial=0) < 0.4
 
 
 def test_a_shutter_that_opens_on_a_hall_does_not_displace_the_scanner():

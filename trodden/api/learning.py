@@ -67,7 +67,9 @@ class Learning:
         self, sources: Sequence[Source], progress: Progress = lambda *_: nullcontext()
     ) -> Iterator[InputReport]:
         """Learn each source in turn. After an error the model may hold the ones before it."""
-        replays = [Replay(source, self.config, i) for i, source in enumerate(sources)]
+        replays = [
+            Replay(source, self.config, i, for_learning=True) for i, source in enumerate(sources)
+        ]
         self.settle_frame(replays)
         for replay in replays:
             with progress(Path(replay.name).name, partial(getattr, replay.source, "progress")):

@@ -10,20 +10,20 @@ from trodden.actors.tracker import Tracker
 from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
 from trodden.drivers.recordings.track_file import TrackSet
-from trodden.motion.traffic.survey import Coverage
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Scan, Tracks
 from trodden.runtime.supervision.handler import run_inline
 
 IDS_PER_INPUT = 2**32
-OWN_FRAME = "scans"  # of a scanner that moves with no poses
+OWN_FRAME = "scans"  # of a scanner that moves with no poses, or none that fit
 
 
 class Replay:
     """`source.progress` says how far it has got.
 
-    Among several inputs, `index` keeps their ids apart, and `coverage` their watched time.
+    Among several inputs, `index` keeps their ids apart. Where the scans contradict the
+    poses people are still tracked, unless it is `for_learning`: then a wrong mount is refused.
     """
 
     def __init__(
@@ -31,18 +31,20 @@ class Replay:
         source: Recording | TrackSet,
         config: Config | None = None,
         index: int = 0,
-        coverage: Coverage | None = None,
+        *,
+        for_learning: bool = False,
     ) -> None:
-        self.source, self._coverage = source, coverage
+        self.source, self._for_learning = source, for_learning
         self.name = source.name if isinstance(source, TrackSet) else str(source.path)
         self._has_no_poses = isinstance(source, Recording) and source.own_frame
         self.tracker = Tracker(
             _tracker_config(config),
             first_id=1 + index * IDS_PER_INPUT,
             own_frame=self._has_no_poses,
+            dead_reckoning=not for_learning,
         )
-        self._has_moved = False
-        self._scans = self._placed = 0
+        self._is_in_own_frame = False
+        self._scans = self._placed = self._unsure = 0
         self._people: set[int] = set()
         self._problems: dict[str, str] = {}  # the first message with each code
         self._troubled: Counter[str] = Counter()  # scans, by code
@@ -50,7 +52,7 @@ class Replay:
     @property
     def frame(self) -> str:
         """With no poses this is final only once every message has been taken."""
-        return OWN_FRAME if self._has_moved else self.source.frame
+        return OWN_FRAME if self._is_in_own_frame else self.source.frame
 
     @property
     def drifts(self) -> bool:
@@ -59,15 +61,13 @@ class Replay:
 
     def messages(self) -> Iterator[Message]:
         """Everything that the source and the tracker say, in order. Call it once."""
-        source = self.source
-        said = (
-            source.messages(self._coverage) if isinstance(source, TrackSet) else source.messages()
-        )
-        for message in run_inline([self.tracker], said):
+        for message in run_inline([self.tracker], self.source.messages()):
             self._count(message)
             yield message
         self._note_problems()
-        self._has_moved = self._has_no_poses and self.tracker.has_moved
+        if (fault := self.tracker.mount_fault) and self._for_learning:
+            raise TroddenError(f"{self.name}: {fault}")
+        self._is_in_own_frame = bool(fault) or (self._has_no_poses and self.tracker.has_moved)
         yield from self.tracker.finish()
         if self._scans and not self._placed:
             causes = "; ".join(self.notes())
@@ -75,10 +75,17 @@ class Replay:
 
     def notes(self) -> list[str]:
         """What the user should know about the part that has been replayed."""
-        return self.source.notes + [
+        notes = self.source.notes + [
             f"in {self._troubled[code]:,} of {counted(self._scans, 'scan')}, {message}"
             for code, message in self._problems.items()
         ]
+        if self._for_learning and self._unsure > self._scans / 4:
+            share = f"{self._unsure:,} of {counted(self._scans, 'scan')}"
+            cause = "the poses were in doubt"
+            if self._has_no_poses:
+                cause = "the walls did not show where the scanner was"
+            notes.append(f"nothing was learnt from {share}, as {cause}")
+        return notes
 
     def summary(self) -> str:
         if isinstance(self.source, TrackSet):
@@ -89,6 +96,7 @@ class Replay:
     def _count(self, message: Message) -> None:
         if isinstance(message, Tracks):
             self._placed += 1
+            self._unsure += not self.tracker.is_placed
             self._people.update(message.rows["id"].tolist())
         elif isinstance(message, Scan):
             self._note_problems()  # with the scan before this one
