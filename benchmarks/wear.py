@@ -99,10 +99,10 @@ async def measure(folder: Path, spells: list[tuple[int, float]]) -> list[Counter
                     messages = hall.run(SAVE_PERIOD, people)
                     _teach(learner, iter(messages))
                     _teach(peer_learner, (each for each in messages if each.topic != "clusters"))
-                    await peer.share_if_due()
+                    await peer.share(is_paced=True)
                     await ours.take(lambda: None)
                     written["model"] += await _cost(persistence.save_what_is_due())
-                    written["share"] += await _cost(ours.share_if_due())
+                    written["share"] += await _cost(ours.share(is_paced=True))
                 assert not persistence.problems() + ours.problems() + learner.report().problems
                 results.append(Counter({part: size * 24 / hours for part, size in written.items()}))
     return results

@@ -48,7 +48,8 @@ class Fleet:
         self._note = shares.read_note(model_path) or ShareNote(shares.first_name(model_path))
         self._own = folder / Path(self._note.path).name
         self._own_stamp: Stamp | None = None  # when it was last found safe to write over
-        self._own_checksums: dict[str, int] | None = None  # if it was read, rather than written
+        staged = shares.stage_share(model)
+        self._at_start = staged.checksums_after(staged.changes()), model.own_versions()
         self._taken: dict[Path, Stamp] = {}
         self._skipped: dict[Path, str] = {}  # why
         self._faults: dict[str, str] = {}  # of the folder, by what was being done
@@ -67,7 +68,7 @@ class Fleet:
     async def keep_sharing(self) -> None:
         try:
             while True:
-                await self.share_if_due()
+                await self.share(is_paced=True)
                 await asyncio.sleep(SHARE_PERIOD)
         except asyncio.CancelledError:
             with suppress(TimeoutError):
@@ -80,29 +81,25 @@ class Fleet:
             await self.take(announce)
             await asyncio.sleep(LOOK_PERIOD)
 
-    async def share_if_due(self) -> None:
-        now, seen = self._clock(), self._model.batches_learnt
-        if (not self._own_stamp or self._pace.is_due(now, seen)) and (size := await self.share()):
-            self._pace.spend(size, now, seen)
-
-    async def share(self) -> int:
-        """Write this robot's file, if it has anything new to say. Returns its size."""
+    async def share(self, is_paced: bool = False) -> None:
+        """Write this robot's file, if it has anything new to say."""
         async with self._minding_own:
             if not await self._review_own():
-                return 0
-            state = self._model.own_versions()
-            if not state or state == self._shared:
-                return 0
+                return
+            state, moment = self._model.own_versions(), (self._clock(), self._model.batches_learnt)
+            is_early = is_paced and self._own_stamp and not self._pace.is_due(*moment)
+            if not state or state == self._shared or is_early:
+                return
             write = partial(self._write, shares.stage_share(self._model), shares.origins_in(state))
             try:
-                self._own_stamp, self._own_checksums = await in_daemon_thread(write), None
+                self._own_stamp = await in_daemon_thread(write)
             except StorageError as error:
                 remedy = "make fleet.folder writable for the service's user, or free some space"
                 self._faults["write"] = f"{error.cause}; {remedy}"
-                return 0
+                return
             self._faults.pop("write", None)
             self._shared = state
-            return self._own_stamp.size
+            self._pace.spend(self._own_stamp.size, *moment)
 
     async def take(self, announce: Callable[[], None]) -> None:
         """Merge each file that is new or has changed."""
@@ -145,9 +142,9 @@ class Fleet:
             self._cannot_read(error)
             return False
         if stamp != self._own_stamp:
-            self._shared = self._own_checksums = None
+            self._shared = None
             if stamp and not await self._take_back(stamp):
-                self._own, self._own_checksums, stamp = self._folder / shares.new_name(), None, None
+                self._own, stamp = self._folder / shares.new_name(), None
                 structlog.get_logger(part="learner").info("new share", file=str(self._own))
             self._own_stamp = stamp
         return True
@@ -158,11 +155,13 @@ class Fleet:
         A robot that was flashed from the same image gives itself away by its origins.
         """
         try:
-            read = partial(self._read, self._own, stamp)
-            share, self._own_checksums = await in_daemon_thread(read)
-        except TroddenError:
+            share, checksums = await in_daemon_thread(partial(self._read, self._own, stamp))
+        except TroddenError:  # it may be written over if the model has all that we put there
             ours = shares.origins_in(self._model.own_versions())
             return bool(self._note.origins) and self._note.origins <= ours
+        if checksums == self._at_start[0] and not self._own_stamp:  # a restart costs no write
+            self._shared = self._at_start[1]
+            self._pace.spend(stamp.size, self._clock(), self._model.batches_learnt)
         is_ours = shares.origins_in(share.own_versions()) <= (
             self._note.origins | shares.origins_in(self._model.own_versions())
         )
@@ -226,7 +225,7 @@ class Fleet:
             with suppress(StorageError):  # without it, a fresh start leaves the old share alone
                 shares.write_note(self._model_path, note)
                 self._note = note
-        return shares.write_share(self._own, staged, self._own_checksums)
+        return shares.write_share(self._own, staged)
 
 
 def _stamp_if_any(path: Path) -> Stamp | None:

@@ -17,12 +17,13 @@ class Limits(NamedTuple):
 
     quiet: Limit
     busy: Limit
+    is_whole: bool = False  # so a write costs as much when quiet as it did when busy
 
 
-# In all, under 100 MB a day when quiet. When busy, the log needs what these leave of 1,500.
-LOG = Limits(Limit(20 * MB_A_DAY), Limit(math.inf))
-TABLES = Limits(Limit(40 * MB_A_DAY, least_wait=900), Limit(450 * MB_A_DAY, least_wait=300))
-SHARE = Limits(Limit(20 * MB_A_DAY), Limit(250 * MB_A_DAY, burst=10e6))
+# In all, under 100 MB a day when quiet. When busy, the log has what the others leave of 1,500.
+LOG = Limits(Limit(10 * MB_A_DAY), Limit(math.inf))
+TABLES = Limits(Limit(35 * MB_A_DAY, least_wait=900), Limit(450 * MB_A_DAY, least_wait=300))
+SHARE = Limits(Limit(20 * MB_A_DAY), Limit(250 * MB_A_DAY, burst=10e6), is_whole=True)
 
 
 class Pace:
@@ -39,8 +40,8 @@ class Pace:
 
     def spend(self, size: int, now: float, seen: int) -> None:
         """`size` bytes were written, which hold all up to `seen`."""
-        quiet, busy = self._limits
-        rate = quiet.rate if seen == self._seen else busy.rate
+        quiet, busy, is_whole = self._limits
+        rate = quiet.rate if is_whole or seen == self._seen else busy.rate
         self._paid_at = max(self._paid_at, now) + size / busy.rate
         self._busy_due = max(self._paid_at - busy.burst / busy.rate, now + busy.least_wait)
         self._quiet_due = max(self._paid_at, now + size / rate, now + quiet.least_wait)

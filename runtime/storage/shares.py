@@ -91,18 +91,14 @@ def stage_share(model: Model) -> Shadow:
     return staged
 
 
-def write_share(path: Path, staged: Shadow, present: dict[str, int] | None = None) -> Stamp:
-    """Nothing is written if the checksums of the `present` file are the new ones too."""
+def write_share(path: Path, staged: Shadow) -> Stamp:
     changes = staged.changes()
-    checksums = staged.checksums_after(changes)
     with drafts.saving(path):
-        if checksums == present:
-            return Stamp.of(path.stat())
         path.parent.mkdir(exist_ok=True)
     access = access_of(path, Access(OWNER_AND_GROUP))
     with drafts.draft_of(path, access) as draft, draft.open("rb") as file:
         with closing(drafts.create(draft)) as database:
-            write_whole(database, changes, checksums)
+            write_whole(database, changes, staged.checksums_after(changes))
         draft.replace(path)
         return Stamp.of(os.fstat(file.fileno()))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.deploy.tools import need_program
-from tests.motion.fleet import rate, robot
+from tests.motion.fleet import MORNING, rate, robot, watch
 from tests.motion.models import contents
 from tests.motion.traffic.places import having_seen, views
 from trodden.cli.main import main
@@ -93,12 +93,17 @@ def test_a_share_follows_its_model_into_a_new_frame(join, tmp_path):
     assert (load_model(share).frame, member.problems()) == ("new", [])
 
 
-def test_a_restart_does_not_write_the_same_share_again(join, tmp_path):
+def test_after_a_restart_the_share_waits_for_people(join, tmp_path):
     exchange(join("m.db", model := robot()))
     (share,) = (tmp_path / "fleet").iterdir()
     before = share.stat()
-    exchange(join("m.db", model.copy()))
+    member = join("m.db", model := model.copy())
+    watch(model, MORNING + 7200, 1.0)
+    asyncio.run(member.share(is_paced=True))
     assert share.stat().st_mtime_ns == before.st_mtime_ns
+    robot(3, model=model)
+    asyncio.run(member.share(is_paced=True))
+    assert samples_shared(share.parent) == [model.forecaster.sample_count]
 
 
 def test_a_damaged_share_is_written_again(join, tmp_path):
