@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak weights ros-env pictures clean
+.PHONY: demo test lint bench accuracy accuracy-quick soak weights ros-env pictures clean
 
 demo: .venv/plot
 	$(BIN)/trodden demo
@@ -20,6 +20,12 @@ lint: .venv/lint .venv/test node_modules
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks.speed $(DATA)
+
+accuracy: .venv/bench
+	$(BIN)/python -m benchmarks.accuracy --data $(DATA)/data
+
+accuracy-quick: .venv/bench
+	$(BIN)/python -m benchmarks.accuracy --data $(DATA)/data --quick
 
 soak: .venv/test
 	$(BIN)/python -m benchmarks.soak

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.scorers.walks import read_tracks, write_tracks
 from trodden.api.evaluation import LEARNT_SHARE
 from trodden.cli.main import main as trodden
 from trodden.motion.forecast.live_people import MEMORY
@@ -35,15 +36,11 @@ def history_until(track: np.ndarray, now: float) -> np.ndarray:
 
 def learn_and_hold_out(path: Path) -> tuple[Model, Crowd]:
     """The model sees no row from after the first of the later people arrives."""
-    rows = np.loadtxt(path, delimiter=",", skiprows=1)
-    by_id = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
-    tracks = np.split(by_id[:, [0, 2, 3]], np.flatnonzero(np.diff(by_id[:, 1])) + 1)
-    tracks.sort(key=lambda track: track[0, 0])
+    tracks = read_tracks(path)
     later = tracks[int(LEARNT_SHARE * len(tracks)) :]
     with tempfile.TemporaryDirectory() as folder:
         past, model = Path(folder, path.name), Path(folder, "model.db")
-        earlier = rows[rows[:, 0] < later[0][0, 0]]
-        np.savetxt(past, earlier, "%.3f,%d,%.3f,%.3f", header="t,id,x,y", comments="")
+        write_tracks(past, [track[track[:, 0] < later[0][0, 0]] for track in tracks])
         if trodden(["learn", str(past), "--model", str(model)]):
             raise SystemExit(1)
         return load_model(model), Crowd(later)

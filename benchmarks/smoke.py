@@ -1,6 +1,6 @@
 """Runs every benchmark for a moment, so that none can rot. The figures mean nothing.
 
-The tracks are made up. Only the rows that need a scorer are left out without FOLDER/tools.
+The tracks are made up.
 """
 
 import argparse
@@ -20,14 +20,11 @@ PATIENCE = 600  # s for one run, which may have to compile the kernels
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", default="../shared", metavar="FOLDER")
     parser.add_argument("--only", nargs="+", metavar="NAME", choices=_names())
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, tools = Path(scratch), arguments.folder.resolve() / "tools"
+        folder = Path(scratch)
         _write_tracks(folder / "data/tracks/atc.csv")
-        if tools.is_dir():
-            (folder / "tools").symlink_to(tools)
         passed = [_run(name, _arguments(name, folder)) for name in arguments.only or _names()]
     return int(not all(passed))
 
@@ -41,6 +38,8 @@ def _arguments(name: str, folder: Path) -> list[object]:
     """A benchmark that is not listed takes `--brief`."""
     tracks = folder / "data/tracks"
     return {
+        "accuracy": ["--help"],  # .ci/run runs it in earnest
+        "score": ["prediction", "atc", "--data", folder / "data"],
         "driving": [tracks, "--places", "atc", "--trips", 2],
         "occupancy": [tracks, "--places", "atc", "--moments", 5],
         "planning": [tracks, "--places", "atc", "--trips", 3],

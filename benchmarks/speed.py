@@ -1,11 +1,9 @@
 """Measures Trodden beside its peers, and prints the table in docs/performance.md.
 
-Run it on an idle machine. FOLDER holds data/tracks/ with atc.csv and thor_magni.csv, and tools/
-with the scorers.
+Run it on an idle machine. FOLDER holds data/tracks/ with atc.csv and thor_magni.csv.
 """
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
@@ -16,14 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import controller, hmm, live, ros2, scaling, tracking
+from benchmarks import controller, hmm, live, ros2, scaling, score, tracking
+from benchmarks.score import TRODDEN
 from tests.ros2.ros import IS_BUILT
 from trodden.runtime.storage.models import load_model
 
-TRODDEN = Path(sys.executable).with_name("trodden")
 
-
-class Timing(NamedTuple):
+class SpeedRow(NamedTuple):
     work: str
     ours: str
     other: str
@@ -42,7 +39,7 @@ def main() -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def _rows(folder: Path, brief: bool) -> Iterator[Timing]:
+def _rows(folder: Path, brief: bool) -> Iterator[SpeedRow]:
     imm = tracking.imm_step()
     yield _faster("IMM predict and update, per person", *imm, "FilterPy", 50)
     yield _faster("Association and filtering, 10 people", *tracking.association(), "Stone Soup", 30)
@@ -53,8 +50,8 @@ def _rows(folder: Path, brief: bool) -> Iterator[Timing]:
         sys.exit(f"the other rows need {atc}; name its folder with `make bench DATA=FOLDER`")
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "atc.db")
-        if not brief or (folder / "tools").is_dir():
-            yield _tracking_a_room(folder / "tools/score_tracking.py", minutes=0.5 if brief else 5)
+        if not brief or (folder / "data/tracks/thor_magni.csv").exists():
+            yield _tracking_a_room(folder / "data", minutes=0.5 if brief else 5)
         yield _learning(atc, model)
         yield from _model_work(atc, model, filterpy_step=imm[1])
         yield from _service(model, brief)
@@ -62,15 +59,15 @@ def _rows(folder: Path, brief: bool) -> Iterator[Timing]:
         yield from _bridge(brief)
 
 
-def _tracking_a_room(scorer: Path, minutes: float) -> Timing:
-    command = [sys.executable, scorer.resolve(), "room", "--json", "--minutes", str(minutes)]
-    speed = json.loads(subprocess.check_output([*command, "--command", TRODDEN]))["speed"]
+def _tracking_a_room(data: Path, minutes: float) -> SpeedRow:
+    words = ["tracking", "room", "--minutes", str(minutes), "--data", str(data)]
+    (speed,) = (row["speed"] for row in score.rows_of(score.parse(words)))
     seconds = 60 * minutes
     work = "`trodden track`, a room at 37.5 Hz"
     return _faster(work, seconds / speed, seconds, "its duration", 40)
 
 
-def _learning(atc: Path, model: Path) -> Timing:
+def _learning(atc: Path, model: Path) -> SpeedRow:
     started = time.perf_counter()
     subprocess.run([TRODDEN, "learn", atc, "--model", model], check=True, capture_output=True)
     taken = time.perf_counter() - started
@@ -78,7 +75,7 @@ def _learning(atc: Path, model: Path) -> Timing:
     return _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
 
 
-def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Timing]:
+def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[SpeedRow]:
     clusters = scaling.clusters_of(atc)
     cost = scaling.forecast_cost(load_model(model), scaling.histories_in(clusters))
     yield _dearer("A 30 s forecast, ATC model", cost, filterpy_step, "one FilterPy step", 3)
@@ -89,40 +86,40 @@ def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[Timing
         yield _dearer(f"{work}, on ten times the area", large[work], small[work], "on one", 1.5)
 
 
-def _service(model: Path, brief: bool) -> Iterator[Timing]:
+def _service(model: Path, brief: bool) -> Iterator[SpeedRow]:
     starts, seconds = (1, 1.0) if brief else (4, live.MEASURE)
     yield _dearer(
         "Start to ready, ATC model", *live.start_up(model, starts), "loading one kernel", 4
     )
     load, period = live.under_load(model, seconds=seconds), 1 / live.RATE
     work = f"The service at 75 scans/s, {load.people:.0f} people"
-    yield Timing(
+    yield SpeedRow(
         work, f"{load.scans_lost} scans lost", "one core", f"{load.core_share:.1%}", "≤ 15%"
     )
     median, worst = np.percentile(load.latencies, [50, 99])
     yield _dearer("Its last byte to a subscriber, median", median, period, "a scan period", 0.25)
     yield _dearer("The same, 99th percentile", worst, period, "a scan period", 1)
-    yield Timing("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
+    yield SpeedRow("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
     load = live.under_load(model, pestered=True, seconds=seconds)
     work = f"The 99th percentile amid snapshots and heavy queries, {load.scans_lost} scans lost"
     yield _dearer(work, np.percentile(load.latencies, 99), period, "a scan period", 1)
 
 
-def _bridge(brief: bool) -> Iterator[Timing]:
+def _bridge(brief: bool) -> Iterator[SpeedRow]:
     for topics, name in [(ros2.PEOPLE, "people"), (ros2.EVERYTHING, "every topic")]:
         cost = ros2.overhead(topics, 1.0 if brief else ros2.MEASURE)
         work = f"The ROS bridge at 40 scans/s, {cost.people:.0f} people, publishing {name}"
-        yield Timing(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
-        yield Timing("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
+        yield SpeedRow(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
+        yield SpeedRow("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
 
 
-def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> Timing:
+def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> SpeedRow:
     ratio = f"{theirs / ours:,.0f} times faster"
-    return Timing(work, _time(ours), f"{peer}, {_time(theirs)}", ratio, f"≥ {goal:,}")
+    return SpeedRow(work, _time(ours), f"{peer}, {_time(theirs)}", ratio, f"≥ {goal:,}")
 
 
-def _dearer(work: str, ours: float, theirs: float, peer: str, goal: float) -> Timing:
-    return Timing(
+def _dearer(work: str, ours: float, theirs: float, peer: str, goal: float) -> SpeedRow:
+    return SpeedRow(
         work, _time(ours), f"{peer}, {_time(theirs)}", f"{ours / theirs:.2f}", f"≤ {goal}"
     )
 

@@ -1,0 +1,1 @@
+"""Scorers, which judge the product from outside, through its command line."""
