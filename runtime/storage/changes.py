@@ -1,6 +1,6 @@
 """Finds the rows that a save must write, by comparing the model with a copy of what was saved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,11 +37,18 @@ class Shadow:
         self._saved: dict[Name, Sheet] = {}
         self._staged: dict[Name, Update] = {}
 
-    def stage(self, sheets: Iterable[Sheet]) -> None:
-        """Copy what has changed. Nothing else here looks at the model."""
+    def stage(self, sheets: Iterable[Sheet], later: Container[str] = ()) -> None:
+        """Copy what has changed. Nothing else here looks at the model.
+
+        The tables named for `later` stay as they were saved, if they have been.
+        """
         new = {(sheet.table.name, sheet.part): sheet for sheet in sheets}
         gone = {name: _taken(old, slice(0)) for name, old in self._saved.items() if name not in new}
-        updates = {name: _update(self._saved.get(name), s) for name, s in (new | gone).items()}
+        updates = {
+            name: _update(self._saved.get(name), sheet)
+            for name, sheet in (new | gone).items()
+            if name[0] not in later or name[0] not in self.checksums
+        }
         self._staged = {name: update for name, update in updates.items() if update}
 
     def changes(self) -> list[TableChange]:

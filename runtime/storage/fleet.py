@@ -56,7 +56,7 @@ class Fleet:
         self._shared: object = None  # what the model was like at the last share
         self._pace = pace.Pace(pace.SHARE, clock(), model.batches_learnt)
         self._is_announced = True
-        self._minding_own = asyncio.Lock()
+        self._minding_own, self._merging = asyncio.Lock(), asyncio.Lock()
 
     def problems(self) -> list[Problem]:
         found = [Problem("fleet_folder", fault) for fault in self._faults.values()][:1]
@@ -179,13 +179,14 @@ class Fleet:
         self._faults["read"] = f"cannot read {self._folder}: {error.strerror}; {remedy}"
 
     async def _merge(self, other: Model, received: bool) -> None:
-        with self._model.lock:
-            merging = self._model.merge(other, received)
-        try:
-            for _ in merging.steps:
-                await asyncio.sleep(0)
-        finally:
-            list(merging.steps)  # a stop must not save samples that the HMM has not had
+        async with self._merging:
+            with self._model.lock:
+                merging = self._model.merge(other, received)
+            try:
+                for _ in merging.steps:
+                    await asyncio.sleep(0)
+            finally:
+                list(merging.steps)  # a stop must not save samples that the HMM has not had
 
     def _look(self) -> dict[Path, Stamp]:
         """rsync and Syncthing hide the files that they are still copying."""

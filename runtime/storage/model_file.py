@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
@@ -84,11 +84,11 @@ class ModelFile:
         self.stage(sheets)
         return self.commit(to_log)
 
-    def stage(self, sheets: Iterable[Sheet]) -> None:
+    def stage(self, sheets: Iterable[Sheet], later: Container[str] = ()) -> None:
         """Copy what is to be saved. The model may change again while `commit` runs."""
         if not self.path.exists():
             self.start_over()
-        self._shadow.stage(sheets)
+        self._shadow.stage(sheets, later)
 
     def commit(self, to_log: bool = False) -> int:
         """Write what was staged, whole or not at all. After a failure, the next save makes up.

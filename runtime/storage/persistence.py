@@ -24,6 +24,7 @@ from trodden.runtime.storage.models import OpenModel
 T = TypeVar("T")
 
 SAVE_PERIOD = 5.0  # s
+CALIBRATION_PERIOD = 120.0  # s; every score changes all its sums, which outweigh the people
 
 
 class Persistence:
@@ -37,6 +38,7 @@ class Persistence:
         self._path = Path(config.path)
         self._open = self._load(held.enter_context(ModelFile(self._path)))
         self._is_sound = True
+        self._calibration_due = clock()
         self._rescued: list[Problem] = []
         self._unsaved: list[Problem] = []
 
@@ -107,7 +109,13 @@ class Persistence:
         await self._save()
 
     async def _save(self, to_log: bool = False) -> int:
-        self._open.file.stage(self._open.model.sheets())
+        model, now = self._open.model, self._clock()
+        later = set()
+        if to_log and now < self._calibration_due:
+            later = {sheet.table.name for sheet in model.forecaster._stored.sheets()}
+        else:
+            self._calibration_due = now + CALIBRATION_PERIOD
+        self._open.file.stage(model.sheets(), later)
         written = await to_the_end(partial(self._open.commit, to_log))
         while self._open.notes:
             structlog.get_logger(part="learner").info(self._open.notes.pop(0))

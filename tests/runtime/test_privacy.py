@@ -93,13 +93,13 @@ def test_a_mode_and_an_owner_that_the_user_has_set_are_kept(model):
     assert access(model) == access(share(model)) == (0o664, *owner)
 
 
-def fine_times(path):
-    """The columns with a time of those days, in s or ms, that is not a whole hour."""
+def fine_times(path, within=3 * DAY):
+    """The columns with a time near Monday's walks, in s or ms, that is not a whole hour."""
     found = set()
     for table, columns in read_file(path).tables.items():
         for name, column in columns.items():
             for times in (column, column / 1000) if column.dtype != object else ():
-                if (times[abs(times - MONDAY) < 3 * DAY] % 3600).any():
+                if (times[abs(times - MONDAY) < within] % 3600).any():
                     found.add(f"{table}.{name}")
     return found
 
@@ -151,6 +151,11 @@ def test_a_purge_leaves_no_trace(model, what, is_forgotten):
     assert not log_of(model).exists()
     assert run("model", "merge", old, "--model", model) == 0
     assert max(places(model)) < 900
+
+
+def test_erasing_by_date_leaves_no_time_of_those_walks(model):
+    assert run("model", "forget", "--model", model, "--before", "2025-03-04", "--purge") == 0
+    assert fine_times(model, within=DAY / 2) == set()
 
 
 def test_a_purge_clears_what_an_earlier_sqlite_left_in_free_space(model):

@@ -37,7 +37,10 @@ def test_people_are_saved_at_once_and_reach_the_tables_within_minutes(tmp_path):
                 now += SAVE_PERIOD
                 robot(hour, 2, model=model)
                 await persistence.save_what_is_due()
-                assert contents(load_model(path)) == contents(model)
+                for part in ("hmm", "traffic"):
+                    assert contents(getattr(load_model(path), part)) == contents(
+                        getattr(model, part)
+                    )
             assert log_of(path).exists()
             now += 300
             await persistence.save_what_is_due()
