@@ -101,7 +101,7 @@ class ModelFile:
         with drafts.saving(self.path):
             if not self._shadow.checksums:
                 written = self._write_whole(changes, checksums)
-            elif to_log and _suits_the_log(changes):
+            elif to_log and os.access(self.path, os.W_OK) and _suits_the_log(changes):
                 written = self._append(changes, checksums)
             else:
                 written = self._write_changes(changes, checksums)

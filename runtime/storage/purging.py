@@ -1,5 +1,6 @@
 """Finds the copies of a model that Trodden has made, and erases walks from them."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -47,16 +48,16 @@ def shares_of(model: Path, folder: Path | None) -> list[Path]:
     known = [Path(note.path)] if note else []
     folders = {path.parent for path in known} | ({folder.resolve()} if folder else set())
     names = {shares.first_name(model), *(path.name for path in known)}
-    others = {place / name for place in folders for name in names if (place / name).exists()}
-    return sorted({*known, *others})
+    others = [place / name for place in folders for name in names]
+    return sorted({*known, *filter(os.path.lexists, others)})
 
 
 def purge_share(path: Path, model: Model, erase: Callable[[Model], None]) -> None:
     """The `model` has had `erase` already. A share that knows more keeps the rest of that."""
-    if not path.exists():
+    if not os.path.lexists(path):
         raise StorageError(
-            f"this robot's share {path} is not there, so it was not purged",
-            "if its folder is not mounted, mount it and purge again",
+            f"this robot's share {path} is out of reach, so it was not purged",
+            "unless it was removed, mount its folder or run as its owner, and purge again",
         )
     try:
         share = shares.load_share(path)

@@ -336,3 +336,12 @@ def test_a_draft_that_a_crash_left_is_replaced(tmp_path):
     with ModelFile(tmp_path / "m.db") as file:
         file.save(sheets([1]))
     assert [path.name for path in tmp_path.iterdir()] == ["m.db"]
+
+
+@pytest.mark.skipif(os.getuid() == 0, reason="root may write to anything")
+def test_a_model_that_is_read_only_gets_no_log(path):
+    with opened(path) as (file, values):
+        path.chmod(0o400)
+        with pytest.raises(TroddenError, match="writable"):
+            file.save(sheets(-values), to_log=True)
+    assert not log_of(path).exists()
