@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from trodden.drivers.partial_scans import MAX_SWEEP, ScanAssembler
-from trodden.motion.scans.beams import NEAREST
-from trodden.motion.scans.faults import COVER
 from trodden.runtime.protocol.messages import Scan
 
 SWEEP_SLACK = 1.2  # how many times longer than the time between scans a sweep may claim to be
+WINDOW = 0.05  # m; nothing can be nearer, so shorter ranges are error codes, as a Hokuyo's are
+NEAR = 0.3  # m; an echo from so near may be from a cover
 MANY_BEAMS = 1 / 3  # of a scan's, that show a cover by ending on it, or by all going dark at once
 
 
@@ -72,21 +72,23 @@ class LaserScanReader:
     def _resolved(self, scan: Scan) -> Scan:
         """With +inf for no echo, and NaN for a fault."""
         ranges = np.frombuffer(scan.ranges, "<f4").copy()
-        near = np.count_nonzero(ranges < COVER)
+        near = np.count_nonzero(ranges < NEAR)
         far, many = np.count_nonzero(ranges < math.inf) - near, MANY_BEAMS * len(ranges)
         self._had_view = bool(far >= many) if far else self._had_view
         if far or not (self._had_view or near >= many):
             ranges[np.isnan(ranges)] = math.inf
-        ranges[ranges < 0] = math.nan
+        if near:
+            ranges[ranges < 0] = math.nan
         return replace(scan, ranges=ranges.tobytes())
 
 
 def _by_rep_117(message: LaserScan) -> bytes:
     """The ranges as ROS would have them: -inf if too near, +inf if too far, else NaN if unknown."""
     ranges, least = np.array(message.ranges, "<f4"), max(0, message.range_min)
-    is_far = (ranges == 0) | (ranges >= (message.range_max if message.range_max > 0 else math.inf))
-    ranges[ranges < 0] = -math.inf
-    # Nothing can be nearer than a scanner's own window, so there a Hokuyo has its error codes.
-    ranges[(ranges > 0) & (ranges < least)] = math.nan if least <= NEAREST else -math.inf
-    ranges[is_far] = math.inf
+    ranges[ranges == 0] = math.inf
+    if message.range_max > 0:
+        ranges[ranges >= message.range_max] = math.inf
+    if np.count_nonzero(is_short := ranges < least):
+        code = math.nan if least <= WINDOW else -math.inf
+        ranges[is_short] = np.where(ranges[is_short] > 0, code, -math.inf)
     return ranges.tobytes()

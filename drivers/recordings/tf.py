@@ -154,11 +154,14 @@ class Tree:
 
     def would_replace(self, sample: StampedTransform, static: bool) -> bool:
         """Whether `sample` ends an edge that is in force: one of another parent or kind."""
+        above = self._above.get(sample.child, ())
+        if len(above) == 1 and above[0].parent == sample.parent:  # as it nearly always is
+            return above[0].static != static
         return any(
             x.static != static
             if x.parent == sample.parent
             else x not in self._rivals(sample, static)
-            for x in self._above.get(sample.child, ())
+            for x in above
         )
 
     def parents(self, frame: str) -> list[str]:

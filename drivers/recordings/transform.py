@@ -37,8 +37,14 @@ class Transform(NamedTuple):
         return self.rotate((0, 0, 1))[2]
 
     def rotate(self, vector: Vector) -> Vector:
-        x, y, z, _ = _product(_product(self.turn, (*vector, 0.0)), _conjugate(self.turn))
-        return x, y, z
+        """v + w t + q × t, where t = 2 q × v: half the work of two products."""
+        (qx, qy, qz, w), (x, y, z) = self.turn, vector
+        tx, ty, tz = 2 * (qy * z - qz * y), 2 * (qz * x - qx * z), 2 * (qx * y - qy * x)
+        return (
+            x + w * tx + qy * tz - qz * ty,
+            y + w * ty + qz * tx - qx * tz,
+            z + w * tz + qx * ty - qy * tx,
+        )
 
     def then(self, child: "Transform") -> "Transform":
         (x, y, z), (dx, dy, dz) = self.shift, self.rotate(child.shift)

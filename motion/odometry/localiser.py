@@ -125,7 +125,8 @@ class PoseLocaliser(Localiser):
         elif given.pose and not is_matched and self._is_settled(t):
             return None  # between matches the odometry only repeats the poses
         self._apply(self._check(name, t, given.pose) if given.pose else self._monitor.coast(t))
-        self._apply(Verdict.MOUNT_WRONG if self.mount.proven else Verdict.MOUNT_RIGHT)
+        if self.mount.proven or self.trust is Trust.MISMOUNTED:
+            self._apply(Verdict.MOUNT_WRONG if self.mount.proven else Verdict.MOUNT_RIGHT)
         if not self._stopped_at[1].is_near(self.odometry.pose, *SURPRISE):
             self._stopped_at = t, self.odometry.pose
         return self._problem(t, given)

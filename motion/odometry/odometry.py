@@ -29,6 +29,7 @@ class Odometry:
     def __init__(self) -> None:
         self.landmarks = LandmarkMap()
         self.pose_twist = PoseTwist(0j, 0.0, 0j, 0.0)
+        self.pose = SE2()  # the same, without the twist
         self.anchor = SE2()  # where the robot was when its given pose last changed
         self.constraint = 0.0  # how firmly the walls fixed the last match
         self.is_resting = True
@@ -40,10 +41,6 @@ class Odometry:
         self._measured_from = SE2()
         self._velocity, self._turn_rate = 0j, 0.0  # in the robot's frame
         self.score = self._mileage = 0.0
-
-    @property
-    def pose(self) -> SE2:
-        return SE2(self.pose_twist.position, self.pose_twist.heading)
 
     @property
     def is_pinned(self) -> bool:
@@ -135,6 +132,7 @@ class Odometry:
 
     def _settle(self, pose_twist: PoseTwist | None) -> None:
         self.pose_twist = pose_twist or self._with_twist(self._coasted)
+        self.pose = SE2(self.pose_twist.position, self.pose_twist.heading)
         if self._pose_changed:
             self.anchor = self.pose
 
