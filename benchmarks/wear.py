@@ -1,6 +1,7 @@
 """What the service writes to disk in a 40 × 30 m hall, by /proc/PID/io, in simulated time.
 
 The robot is in a fleet, with another that watches the same hall. Its scanner sees the whole floor.
+The hall is empty, busy, and empty again. The last spell still has the crowd's last writes in it.
 """
 
 import argparse

@@ -22,7 +22,7 @@ class Limits(NamedTuple):
 
 # In all, under 100 MB a day when quiet. When busy, the log has what the others leave of 1,500.
 LOG = Limits(Limit(10 * MB_A_DAY), Limit(math.inf))
-TABLES = Limits(Limit(35 * MB_A_DAY, least_wait=900), Limit(450 * MB_A_DAY, least_wait=300))
+TABLES = Limits(Limit(25 * MB_A_DAY, least_wait=900), Limit(450 * MB_A_DAY, least_wait=300))
 SHARE = Limits(Limit(20 * MB_A_DAY), Limit(250 * MB_A_DAY, burst=10e6), is_whole=True)
 
 
