@@ -54,8 +54,8 @@ def test_people_are_saved_at_once_and_reach_the_tables_within_minutes(tmp_path):
 @pytest.mark.slow
 def test_a_day_in_a_hall_spares_the_flash(tmp_path, monkeypatch):
     monkeypatch.setattr(fleet, "REST", 0)
-    _, empty, busy = asyncio.run(wear.measure(tmp_path, [(0, 0.5), (0, 2), (10, 1)]))
+    _, empty, busy = asyncio.run(wear.measure(tmp_path, [(0, 0.25), (0, 1), (10, 1)]))
     if not busy.total():
         pytest.skip("Linux counts no writes to this file system")
     assert empty.total() < 0.1e9
-    assert busy.total() < 1.5e9
+    assert busy.total() - 23 * pace.SHARE.busy.burst < 1.5e9  # that comes once, not in each hour
