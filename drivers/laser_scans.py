@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from trodden.drivers.masked_sectors import MaskedSectors
 from trodden.drivers.partial_scans import MAX_SWEEP, ScanAssembler
 from trodden.runtime.protocol.messages import Scan
 
@@ -42,12 +43,13 @@ class LaserScanReader:
     """One for each scanner.
 
     Many drivers send NaN for no echo, and many send it when covered. So it is read as no echo,
-    unless nothing at all is in view and the scanner may be covered.
+    unless it lies in a masked sector, or nothing at all is in view and the scanner may be covered.
     """
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._assembler = ScanAssembler(missing=-math.inf)
+        self._masks = MaskedSectors()
         self._latest = math.nan, math.nan
         self._had_view = True  # whether many beams echoed, the last time that any did
 
@@ -75,8 +77,10 @@ class LaserScanReader:
         near = np.count_nonzero(ranges < NEAR)
         far, many = np.count_nonzero(ranges < math.inf) - near, MANY_BEAMS * len(ranges)
         self._had_view = bool(far >= many) if far else self._had_view
-        if far or not (self._had_view or near >= many):
-            ranges[np.isnan(ranges)] = math.inf
+        is_unknown = np.isnan(ranges)
+        if is_unknown.any() and (far or not (self._had_view or near >= many)):
+            is_masked = self._masks.update(scan.angle_min, scan.angle_step, ranges)
+            ranges[is_unknown & ~is_masked] = math.inf
         if near:
             ranges[ranges < 0] = math.nan
         return replace(scan, ranges=ranges.tobytes())
