@@ -39,22 +39,29 @@ class KnownScans:
         self._stored = np.sort(stored["digest"])
         self._second = -math.inf
         self._known: set[float] = set()
+        self._has_later_news = False
         self.new_digests: list[int] = []
 
     @property
     def seconds(self) -> int:
         return len(self._known)
 
+    @property
+    def has_news(self) -> bool:
+        """A part of a known recording may begin within a second, so the first proves nothing."""
+        return self._has_later_news if self._known else bool(self.new_digests)
+
     def add(self, scan: Scan) -> None:
         if self._second - 1 <= scan.t // 1 <= self._second:  # another scanner's may lag a little
             return
-        self._second = scan.t // 1
+        is_first, self._second = self._second == -math.inf, scan.t // 1
         digest = int.from_bytes(hashlib.sha256(_content(scan)).digest()[:8]) % MODULUS
         if find(self._stored, np.array([digest]))[1][0]:
             self._known.add(self._second)
         else:
             self._known.discard(self._second)
             self.new_digests.append(digest)
+            self._has_later_news |= not is_first
 
     def holds(self, times: Floats) -> Flags:
         return np.array([second in self._known for second in (times // 1).tolist()], bool)

@@ -171,3 +171,30 @@ def test_of_a_bag_that_has_more_parts_only_those_are_learnt(parts, turns):
     whole, grown = in_turn(parts), in_turn(*([parts[n] for n in turn] for turn in turns))
     assert 0.8 < samples(grown) / samples(whole) < 1.1
     assert 0.9 < grown.traffic()["watched_s"].max() / whole.traffic()["watched_s"].max() < 1.01
+
+
+def bag_of(folder, first, last):
+    """Those scans of one recording, at ten a second."""
+    room = Scene(walls=box(-1, -4, 7, 4))
+    scans = [room.scan(number / 10).distances for number in range(last)]
+    folder.mkdir()
+    with BagBuilder(folder) as bag:
+        bag.mount()
+        bag.tf(first / 10, "map", "base_link")
+        for number in range(first, last):
+            bag.scan(number / 10, scans[number])
+            bag.tf((number + 1) / 10, "map", "base_link")
+    return bag.file
+
+
+def test_a_part_that_begins_within_a_second_is_known(tmp_path):
+    model = in_turn(bag_of(tmp_path / "whole", 0, 90))
+    with pytest.warns(trodden.TroddenWarning, match="nothing changed"):
+        model.learn(bag_of(tmp_path / "part", 33, 90))
+
+
+def test_a_bag_that_has_grown_by_a_moment_is_of_the_same_place(tmp_path):
+    model = in_turn(bag_of(tmp_path / "early", 0, 80))
+    watched = model.traffic()["watched_s"].max()
+    model.learn(bag_of(tmp_path / "grown", 0, 96))
+    assert 0 < model.traffic()["watched_s"].max() - watched < 2

@@ -44,12 +44,19 @@ class Intake:
         scans = KnownScans(model.origins.scans.rows)
         known, seen = model.traffic.wall_grid.fingerprint(), Walls({})
         is_checked = check != "none" and len(known.walls) >= FEWEST
-        with self._transaction(digest):
-            for message in run_inline([Learner(model)], _new_parts(messages, scans)):
+
+        def observed() -> Iterator[Message]:
+            """The place is judged by every view, as the new ones may be too few to show a wall."""
+            for message in messages:
                 digest.add(message)
                 if is_checked and isinstance(message, View):
                     seen.observe(field_of_view(message), as_points(message.walls))
-            self.is_new = bool(scans.new_digests) and digest.uid not in model.origins
+                yield message
+
+        with self._transaction(digest):
+            for _ in run_inline([Learner(model)], _new_parts(observed(), scans)):
+                pass
+            self.is_new = scans.has_news and digest.uid not in model.origins
             if self.is_new and is_checked and _is_elsewhere(seen.fingerprint(), known, check):
                 raise TroddenError(
                     f"the walls in {self._name} are not where the model has them, so it is of "
