@@ -35,7 +35,7 @@ class CheckedMap:
     def review(self) -> None:
         """A young model rules out no map, so check again whenever it has doubled."""
         model = self._model
-        learnt = model.forecaster.sample_count + model.traffic.wall_grid.version
+        learnt = model.hmm.samples.count + model.traffic.wall_grid.version
         if self._map is None or learnt < self._due:
             return
         self._due = 2 * learnt + LEAST_NEWS

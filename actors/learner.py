@@ -11,7 +11,7 @@ from trodden.actors.checked_map import CheckedMap
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.map.fingerprint import Move
-from trodden.motion.map.start_check import StartCheck, Verdict
+from trodden.motion.map.start_check import StartCheck, StartVerdict
 from trodden.motion.model import Model
 from trodden.motion.points import as_points
 from trodden.motion.scans.field_of_view import FieldOfView
@@ -79,7 +79,7 @@ class Learner(Handler):
     def check_start(self, pose: Placement | None) -> None:
         """Learn nothing until the views fit the stored walls. `pose` is the one set, if fixed."""
         check = StartCheck(self._model.traffic.wall_grid)
-        self._check, self._pose = check if check.verdict is Verdict.PENDING else None, pose
+        self._check, self._pose = check if check.verdict is StartVerdict.PENDING else None, pose
 
     def handle(self, message: Message) -> list[Message]:
         with self._model.lock:
@@ -101,7 +101,7 @@ class Learner(Handler):
     def report(self) -> Report:
         model = self._model
         problems = [TRAFFIC_FULL] if model.traffic.is_full else []
-        if self._check and self._check.verdict is Verdict.DISPLACED:
+        if self._check and self._check.verdict is StartVerdict.DISPLACED:
             problems.append(_displaced(self._check.correction, self._pose))
         return Report(
             problems=problems + self._map.problems,
@@ -110,7 +110,7 @@ class Learner(Handler):
                 "seq": self._seq,
                 "states": model.hmm.state_count,
                 "transitions": model.hmm.transition_count,
-                "samples": model.forecaster.sample_count,
+                "samples": model.hmm.samples.count,
                 "forecasts": model.forecaster.record(),
             },
         )
@@ -142,9 +142,9 @@ class Learner(Handler):
         if isinstance(message, View):
             view = self._model.traffic.view = field_of_view(message)
             check.observe(view, as_points(message.walls))
-        if check.verdict is Verdict.DISPLACED:
+        if check.verdict is StartVerdict.DISPLACED:
             self._held.clear()
-        elif check.verdict is Verdict.IN_PLACE:
+        elif check.verdict is StartVerdict.IN_PLACE:
             self._check = None
             while self._held:
                 yield from self._handle(self._held.popleft())

@@ -23,7 +23,7 @@ class Crowded(Questions):
     """People who walk as remembered ones did, within 5 m of the busiest spot."""
 
     def __init__(self, model: Model, people: int) -> None:
-        self._learner, samples = Learner(model), model.forecaster.samples()
+        self._learner, samples = Learner(model), model.hmm.samples.motions()
         cells, counts = np.unique(np.rint(samples[:, :2] / 4) @ (4, 4j), return_counts=True)
         self.robot = cells[counts.argmax()]
         near = samples[abs(samples[:, :2] @ (1, 1j) - self.robot) < 5]

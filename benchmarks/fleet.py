@@ -24,7 +24,7 @@ from trodden.runtime.storage.models import load_model, save_model
 ROBOTS, DAYS = 20, 30
 RUN = 3  # days between restarts, and between exchanges
 SHIFT = 8  # hours that each robot works each day
-PEOPLE_PER_HOUR = 3  # that each sees; enough to fill the route memory in a week
+PEOPLE_PER_HOUR = 3  # that each sees; enough to fill the sample set in a week
 HORIZONS = (4.8, 12.0)  # s
 HISTORY = 4  # rows
 CASES = 1_500

@@ -5,7 +5,8 @@ import time
 import numpy as np
 from hmmlearn import _hmmc
 
-from trodden.motion.patterns.matching import forward
+from trodden.motion.patterns.graph import NOBODY
+from trodden.motion.patterns.matching import REACH, STRAY, forward
 from trodden.motion.patterns.model import Hmm
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
@@ -21,7 +22,7 @@ def forward_step() -> tuple[float, float]:
     Ours includes finding the nearby states and their densities. hmmlearn is handed its densities,
     so that only its compiled recursion, with scaling, is timed.
     """
-    rng, hmm = np.random.default_rng(0), Hmm({}, 2 * STATES)
+    rng, hmm = np.random.default_rng(0), Hmm({}, 100 * STATES)
     while hmm.state_count < STATES:
         walk = _walk(rng)
         for row in np.split(walk, STEPS):
@@ -29,7 +30,9 @@ def forward_step() -> tuple[float, float]:
                 hmm.learn(row, np.zeros(0, np.int64), 0.0)
     steps = _walk(rng)["mean"].copy()
     dense = _dense(hmm, steps)
-    return _time(lambda: forward(hmm.graph, steps)), _time(lambda: _hmmc.forward_scaling(*dense))
+    return _time(lambda: forward(hmm.graph, steps, NOBODY, STRAY, REACH)), _time(
+        lambda: _hmmc.forward_scaling(*dense)
+    )
 
 
 def _walk(rng):

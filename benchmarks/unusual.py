@@ -13,6 +13,7 @@ from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.motion.patterns.model import Hmm
+from trodden.motion.records import DEFAULT_MAX_SAMPLES
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Clusters, Positions
 from trodden.runtime.supervision.handler import run_inline
@@ -26,7 +27,7 @@ def main(path: Path) -> None:
     rows = TrackFile(path).positions()
     ids, first = np.unique(rows["id"], return_index=True)
     learnt, held_out = np.split(ids[np.argsort(first)], [int(LEARNT_SHARE * len(ids))])
-    hmm, past = Hmm({}, 40_000), Positions(rows[np.isin(rows["id"], learnt)])
+    hmm, past = Hmm({}, DEFAULT_MAX_SAMPLES), Positions(rows[np.isin(rows["id"], learnt)])
     for message in run_inline([Tracker(TrackerConfig()), Sampler()], [past]):
         if isinstance(message, Clusters):
             hmm.learn(message.rows, message.ended, 0.0)

@@ -33,7 +33,7 @@ class SiteMap:
     def plan(self) -> FloorPlan:
         values, resolution, origin, _ = self._ground
         try:
-            return FloorPlan.of(values == OCCUPIED, resolution, complex(*origin))
+            return FloorPlan.of(values == OCCUPIED, resolution, complex(*origin), values == FREE)
         except ValueError as error:
             raise TroddenError(
                 f"{self._name}: {error}; crop it, or correct its resolution"
@@ -48,7 +48,7 @@ class SiteMap:
                 return
             if agreement.contradicts:
                 raise self._refusal("its walls are not where the scanners saw them")
-        samples = model.forecaster.memory.samples
+        samples = model.hmm.samples.rows
         slots = np.flatnonzero((samples["serial"] != 0) & (samples["next"] >= 0))
         starts = samples[slots[:: len(slots) // MOST_STRIDES + 1]]
         strides = samples["position"][starts["next"]] - starts["position"]

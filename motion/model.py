@@ -16,12 +16,9 @@ from trodden.motion.lock import FairLock
 from trodden.motion.origins import Origins
 from trodden.motion.patterns.matching import Match
 from trodden.motion.patterns.model import Hmm
-from trodden.motion.patterns.retracing import RETRACED_ID, in_walking_order, retraced
-from trodden.motion.patterns.spatial_index import Sample
 from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
-    SAMPLE_PERIOD,
     Cluster,
     Floats,
     Ints,
@@ -32,20 +29,17 @@ from trodden.motion.traffic.traffic import Traffic
 
 Method: TypeAlias = Literal["routes", "transitions"]
 
-SAMPLES_PER_STATE = 10  # how one size limit is shared between the route memory and the HMM
-SAMPLES_PER_TURN = 2_000  # that the HMM takes from a merge before others may go on
-
 SETTINGS = Table("model", {"frame": str}, {"time_zone": str, "max_samples": int, "clock": float})
 
 
 class Merging(NamedTuple):
     is_new: bool
     samples: int  # that were new
-    steps: Iterator[None]  # that the HMM has yet to take
+    steps: Iterator[None]  # in which they are learnt; others may use the model in between
 
 
 class Model:
-    """The HMM, the route memory and the traffic, fed with the same clusters.
+    """The HMM with its samples, the calibration and the traffic, fed with the same clusters.
 
     A setting that is not given keeps its stored value. Whoever changes a model while another
     thread asks must hold its `lock`, which the methods that answer take by themselves.
@@ -75,13 +69,13 @@ class Model:
         self._clock: float = clock  # s for which it has been learning; ΔT is measured on it
         self.max_samples: int = max_samples or limit
         self.origins, self._forgotten = Origins(tables), Forgotten(tables)
-        self.hmm = Hmm(tables, self.max_samples // SAMPLES_PER_STATE)
-        self.forecaster = Forecaster(tables, self.max_samples)
+        self.hmm = Hmm(tables, self.max_samples, self.origins.current)
+        self.forecaster = Forecaster(tables, self.hmm)
         self.traffic = Traffic(tables, ZoneInfo(zone), self.lock)
-        self._obstacles = Obstacles(self.traffic.wall_grid, self.forecaster.memory)
+        self._obstacles = Obstacles(self.traffic.wall_grid, self.hmm)
         if self._used_origins() - (self.origins.by_number.keys() - {self.origins.current}):
             raise ValueError("something that was learnt has no origin")
-        self.forecaster.memory.origin = self.traffic.origin = self.origins.current
+        self.traffic.origin = self.origins.current
         self._timebase: int | None = None
         self._clock_offset = 0.0
         self._open_ids: set[int] = set()
@@ -95,7 +89,7 @@ class Model:
         return not self._used_origins()
 
     def sheets(self, share: bool = False) -> list[Sheet]:
-        """A `share` is for the fleet: it leaves out what came from there, and the HMM.
+        """A `share` is for the fleet: it leaves out what came from there, and the states.
 
         It leaves the robot, so it names no input, and tells no walk's time finer than the hour.
         """
@@ -107,12 +101,13 @@ class Model:
         )
         origins = self.origins.sheet(self._used_origins())
         if not share:
-            own = self.hmm.sheets() + self.forecaster.sheets() + self.traffic.sheets()
+            own = self.hmm.sheets() + self.forecaster.calibration.sheets() + self.traffic.sheets()
             digests = self.origins.digest_sheets(self._used_origins())
             return [settings, origins, *digests, self._forgotten.sheet(), *own]
         among = [number for number, origin in self.origins.by_number.items() if not origin.received]
         origins.columns["name"] = np.full(len(origins.present), "", object)
-        own = [_from_origins(sheet, among) for sheet in self.forecaster.sheets(share=True)]
+        own = [_from_origins(sheet, among) for sheet in self.hmm.sheets(share=True)]
+        own += self.forecaster.calibration.sheets()
         return [settings, origins, *own, *self.traffic.sheets(set(among))]
 
     def tables(self) -> dict[str, Columns]:
@@ -137,7 +132,6 @@ class Model:
 
     def check(self) -> None:
         self.hmm.check()
-        self.forecaster.memory.check()
 
     def learn(self, timebase: int, clusters: NDArray[Cluster], ended: Ints) -> None:
         self.batches_learnt += bool(len(clusters) or len(ended))
@@ -145,8 +139,7 @@ class Model:
             self._keep_time(timebase, clusters["t"])
         self._open_ids.update(np.unique(clusters["id"]).tolist())
         self._open_ids.difference_update(ended.tolist())
-        self.hmm.learn(clusters, ended, self._clock_offset)
-        self.forecaster.learn(clusters, ended)
+        self.forecaster.learn(clusters, ended, self._clock_offset)
         self.traffic.learn(clusters, ended)
 
     def end_tracks(self) -> None:
@@ -157,14 +150,8 @@ class Model:
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Prediction:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
         with self.lock:
-            floor = partial(self._obstacles.around, self.floor_plan)
-            if method == "routes":
-                return self.forecaster.forecast(history, times, clearances_around=floor)
-            steps = int(np.ceil(times[-1] / SAMPLE_PERIOD))
-            walks = self.hmm.walks(history, steps, np.random.default_rng(0))
-            return self.forecaster.forecast(
-                history, times, np.zeros((0, steps, 2)) if walks is None else walks, floor
-            )
+            walls = partial(self._obstacles.around, self.floor_plan)
+            return self.forecaster.forecast(history, times, method == "transitions", walls)
 
     def match(self, history: Floats) -> Match:
         with self.lock:
@@ -177,7 +164,7 @@ class Model:
 
     def move(self, x: float, y: float, turn: float) -> None:
         self._end_origin()
-        for part in (self.hmm, self.forecaster, self.traffic, self._forgotten):
+        for part in (self.hmm, self.traffic, self._forgotten):
             part.move(x, y, turn)
 
     def forget(self, bounds: Bounds | None, now: float = 0.0, before: float | None = None) -> None:
@@ -186,21 +173,18 @@ class Model:
         Later merges leave it out too. `before` keeps the traffic's counts and the walls.
         """
         self._end_origin()
-        memory, bounds = self.forecaster.memory, bounds or EVERYWHERE
-        until = math.nextafter(max(now, memory.latest, self.traffic.latest), math.inf)
+        bounds, latest = (
+            bounds or EVERYWHERE,
+            max(now, self.hmm.samples.latest, self.traffic.latest),
+        )
+        until = math.nextafter(latest, math.inf)
+        self.hmm.forget(bounds, self._clock, before)
         if before is None:
             self._forgotten.add(bounds, until)
-            for part in (self.hmm, self.forecaster, self.traffic):
-                part.forget(bounds)
-            return
-        self._forgotten.add(bounds, min(before, until), walks_only=True)
-        self.traffic.forget_before(before)
-        count = memory.count
-        memory.erase(self._forgotten)
-        if memory.count < count:  # states blend all who came by, so they are learnt again
-            self.hmm.forget(EVERYWHERE)
-            for _ in self._retrace(memory.samples[memory.used]):
-                pass
+            self.traffic.forget(bounds)
+        else:
+            self._forgotten.add(bounds, min(before, until), walks_only=True)
+            self.traffic.forget_before(before)
 
     def merge(self, other: "Model", received: bool = False) -> Merging:
         """Add what another model of this place has learnt, and this one has not.
@@ -210,31 +194,33 @@ class Model:
         other.traffic.hours_behind(self.traffic.zone)
         other._end_origin()
         origins = self.origins.merge(other.origins, other._used_origins(), received)
-        memory = self.forecaster.memory
-        versions = dict(memory.versions)
-        samples = memory.merge(other.forecaster.memory, origins, self._forgotten, thin=received)
+        ours, theirs = self.hmm.samples, other.hmm.samples
+        versions = {origins[origin]: serial for origin, serial in theirs.versions.items()}
+        samples = ours.news_in(theirs, origins)
+        samples = samples[samples["time"] >= self._forgotten.walks_until(samples["position"])]
+        turns = self.hmm.learn_samples(samples, self._clock, bury=received)
         news = [
-            memory.versions != versions,
+            any(serial > ours.versions.get(origin, 0) for origin, serial in versions.items()),
             self.traffic.merge(other.traffic, origins, self._forgotten),
-            self.forecaster.merge_calibration(other.forecaster),
+            self.forecaster.calibration.merge(other.forecaster.calibration),
         ]
-        return Merging(any(news), len(samples), self._retrace(samples))
+        return Merging(any(news), len(samples), self._learn_in_turns(turns, versions))
 
-    def _retrace(self, samples: NDArray[Sample]) -> Iterator[None]:
-        samples = in_walking_order(samples)
-        offset = self._clock - self.forecaster.memory.latest
-        for start in range(0, len(samples), SAMPLES_PER_TURN):
-            clusters = retraced(samples[start : start + SAMPLES_PER_TURN])
+    def _learn_in_turns(self, turns: Iterator[bool], versions: dict[int, int]) -> Iterator[None]:
+        while True:
             with self.lock:
-                self.hmm.learn(clusters, np.array([RETRACED_ID]), offset)
+                if not next(turns, 0):
+                    break
             yield
+        for origin, serial in versions.items():  # later ones may have been thinned or forgotten
+            self.hmm.samples.note(origin, serial)
 
     def _used_origins(self) -> set[int]:
-        return self.forecaster.memory.versions.keys() | self.traffic.versions.keys()
+        return self.hmm.samples.versions.keys() | self.traffic.versions.keys()
 
     def _versions(self) -> dict[tuple[str, str], float]:
         """How much of each origin each part has had."""
-        parts = {"routes": self.forecaster.memory.versions, "traffic": self.traffic.versions}
+        parts = {"routes": self.hmm.samples.versions, "traffic": self.traffic.versions}
         return {
             (part, self.origins.by_number[origin].uid): version
             for part, versions in parts.items()

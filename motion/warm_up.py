@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.obstacles import FloorPlan
+from trodden.motion.forecast.routes import first_untrodden
 from trodden.motion.map.fingerprint import Fingerprint
 from trodden.motion.map.registration import best_fits
 from trodden.motion.model import Model
@@ -12,13 +13,14 @@ from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
 
-SMALLEST_MODEL = 1_000  # samples; the walkers below overfill it, so that thinning runs too
-WALKERS = 56
+SMALLEST_MODEL = 400  # samples; the walkers below overfill it, so that thinning runs too
+WALKERS = 10
 STEPS = 40
 
 
 def warm_up_model() -> None:
     model = Model(max_samples=SMALLEST_MODEL)
+    model.traffic.survey(0.0, 60.0 * WALKERS, np.arange(STEPS) + 0j)
     for walker in range(WALKERS):
         clusters = _straight_walk(walker)
         model.learn(0, clusters, np.array([walker]))
@@ -28,16 +30,15 @@ def warm_up_model() -> None:
     model = model.copy()
     model.check()
     list(Model().merge(model).steps)
-    model.hmm.warm_up()
     walls = Fingerprint(np.linspace(0, 3, 30).astype(complex), np.zeros(0, complex))
     best_fits(walls, walls)
     for rows in (history, history[:1].copy(), history + 1e3):
         model.forecast(rows, times, "routes")
         model.forecast(rows, times, "transitions")
         model.match(rows)
-    model.floor_plan = FloorPlan.of(np.eye(WALKERS, dtype=bool), 1.0, 0j)
+    model.floor_plan = FloorPlan.of(np.eye(STEPS, dtype=bool), 1.0, 0j)
     mixture, paths = model.forecast(history, times).mixture, np.outer((1, 1j), times)
-    model.forecaster.memory.ways_to_trodden(paths[0])
+    first_untrodden(model.hmm.graph, 0j, paths[0])
     occupancy([mixture], Grid(0j, 1.0, (2, 2)), len(times))
     add_meetings(mixture, paths, 1.0, np.zeros(paths.shape))
     usual_cost(model.traffic, legs_of(times, paths, progress_of(times, paths)), 1.0, None, None)
@@ -47,7 +48,7 @@ def _straight_walk(walker: int) -> NDArray[Cluster]:
     clusters = np.zeros(STEPS, CLUSTER)
     walked = SAMPLE_PERIOD * np.arange(STEPS)
     clusters["t"], clusters["id"], clusters["linked"] = 60.0 * walker + walked, walker, walked > 0
-    clusters["position"] = np.column_stack([walked, np.full(STEPS, 3.0 * (walker // 7))])
+    clusters["position"] = np.column_stack([walked, np.full(STEPS, 3.0 * (walker // 2))])
     clusters["mean"][:, :2], clusters["mean"][:, 3] = clusters["position"], 1.0
     clusters["covariance"] = 0.01 * np.eye(4)
     return clusters

@@ -12,7 +12,7 @@ from benchmarks.scorers.bags import rows_at, rows_of
 STRAY = 1.3  # m from anywhere that people walked
 
 
-class Tracked:
+class TrackOutput:
     """What `track` made of a recording. Rows with seen=0 are left out."""
 
     def __init__(self, out: Path, trajectory: Path | None, seconds: float) -> None:
@@ -51,11 +51,11 @@ class Product:
             raise SystemExit(f"{done.stderr[-2000:]}\n`{words[0]}` failed: {done.returncode}")
         return time.perf_counter() - start
 
-    def track(self, recording: Path, *options: object, trajectory: bool = True) -> Tracked:
+    def track(self, recording: Path, *options: object, trajectory: bool = True) -> TrackOutput:
         out = recording.with_suffix(".csv")
         poses = recording.with_suffix(".poses.csv") if trajectory else None
         options += ("--trajectory", poses) if poses else ()
-        return Tracked(out, poses, self.run("track", recording, *options, "--out", out))
+        return TrackOutput(out, poses, self.run("track", recording, *options, "--out", out))
 
     def traffic(self, recording: Path) -> tuple[np.ndarray, np.ndarray]:
         """Having learnt a recording: the cells with any traffic, and their people per hour."""

@@ -1,4 +1,4 @@
-"""Sorts an ensemble's walks into a few bundles, and sums up each as a Gaussian at every step."""
+"""Sorts an ensemble's paths into a few bundles, and sums up each as a Gaussian at every step."""
 
 import math
 from typing import NamedTuple
@@ -22,38 +22,38 @@ BEARING_STEPS = 3
 
 
 class Bundles(NamedTuple):
-    scatter: Mixture  # weighted by who is still there; a last column is for all walks together
+    scatter: Mixture  # weighted by who is still there; a last column is for all paths together
     bearings: Points  # the latest move of each of those
     shares: Floats  # of all who set out
-    counts: Ints  # of walks
+    counts: Ints  # of paths
 
     @property
     def spreads(self) -> Floats:
-        """Of all the walks, at each knot."""
+        """Of all the paths, at each knot."""
         return np.asarray(np.sqrt(self.scatter.variances[KNOTS, -1]))
 
 
-def bundles_of(walks: Points, presence: Floats, centre: Points) -> Bundles:
-    """Walks and their presence are (step, walk)."""
+def bundles_of(paths: Points, presence: Floats, centre: Points) -> Bundles:
+    """Paths and their presence are (step, path)."""
     weights = presence[0] / presence[0].sum()
-    labels = _split(_standardised(walks, presence, centre), weights)
+    labels = _split(_standardised(paths, presence, centre), weights)
     counts = np.bincount(labels)
     labels, counts = ((counts > 0).cumsum() - 1)[labels], counts[counts > 0]
-    scatter = _moments(walks, presence, labels, len(counts))
+    scatter = _moments(paths, presence, labels, len(counts))
     bearings = scatter.means.copy()
     bearings[BEARING_STEPS:] -= scatter.means[:-BEARING_STEPS]
     return Bundles(scatter, bearings, np.asarray(np.bincount(labels, weights), float), counts)
 
 
 @kernel
-def _moments(walks: Points, presence: Floats, labels: Ints, count: int) -> Mixture:
-    size = len(walks), count + 1
+def _moments(paths: Points, presence: Floats, labels: Ints, count: int) -> Mixture:
+    size = len(paths), count + 1
     weights, variances = np.zeros(size), np.zeros(size)
     means, elongations = np.zeros(size, np.complex128), np.zeros(size, np.complex128)
-    for step in range(len(walks)):
-        for walk in range(len(labels)):
-            point, weight = walks[step, walk], presence[step, walk]
-            for one in (labels[walk], count):
+    for step in range(len(paths)):
+        for path in range(len(labels)):
+            point, weight = paths[step, path], presence[step, path]
+            for one in (labels[path], count):
                 weights[step, one] += weight
                 means[step, one] += scaled(point, weight)
                 variances[step, one] += squared(point) * weight
@@ -68,27 +68,27 @@ def _moments(walks: Points, presence: Floats, labels: Ints, count: int) -> Mixtu
 
 
 @kernel
-def _standardised(walks: Points, presence: Floats, centre: Points) -> Points:
-    """As (walk, compared step), so that each step counts alike however far they have spread.
+def _standardised(paths: Points, presence: Floats, centre: Points) -> Points:
+    """As (path, compared step), so that each step counts alike however far they have spread.
 
-    Where walks pass either side of a gap, even one as narrow as a pillar, that counts for more.
+    Where paths pass either side of a gap, even one as narrow as a pillar, that counts for more.
     """
-    count = walks.shape[1]
+    count = paths.shape[1]
     standard, across = np.empty((count, len(COMPARED)), np.complex128), np.empty(count)
     for index, step in enumerate(COMPARED):
         forward, total, spread = centre[step] - centre[step - 2], presence[step].sum(), 0.0
         turn = forward.conjugate() * (1 / abs(forward)) if squared(forward) > 0 else 1 + 0j
-        for walk in range(count):
-            standard[walk, index] = (walks[step, walk] - centre[step]) * turn
-            across[walk] = standard[walk, index].imag
-            spread += squared(standard[walk, index]) * presence[step, walk] / total
+        for path in range(count):
+            standard[path, index] = (paths[step, path] - centre[step]) * turn
+            across[path] = standard[path, index].imag
+            spread += squared(standard[path, index]) * presence[step, path] / total
         there, (variance, bimodality) = total / presence[0].sum(), _bimodality(across)
         scale = math.sqrt(there / (spread + (IDLE_SPREAD * SAMPLE_PERIOD * step) ** 2))
         parted = variance > LEAST_PARTING**2 and bimodality < CLEAN_PARTING
         sideways = max(PARTING_WEIGHT * there / math.sqrt(variance), scale) if parted else scale
-        for walk in range(count):
-            standard[walk, index] = complex(
-                standard[walk, index].real * scale, across[walk] * sideways
+        for path in range(count):
+            standard[path, index] = complex(
+                standard[path, index].real * scale, across[path] * sideways
             )
     return standard
 
@@ -105,41 +105,41 @@ def _bimodality(values: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _split(walks: Points, weights: Floats) -> Ints:
-    """Divisive k-means: the most scattered bundle is split next. Walks are (walk, step)."""
-    count, steps = walks.shape
+def _split(paths: Points, weights: Floats) -> Ints:
+    """Divisive k-means: the most scattered bundle is split next. Paths are (path, step)."""
+    count, steps = paths.shape
     centres = np.zeros((MAX_BUNDLES, steps), np.complex128)
     labels, losses = np.zeros(count, np.int64), np.zeros(count)
     for newest in range(min(MAX_BUNDLES, count)):
         scatters, outlier, furthest = np.zeros(MAX_BUNDLES), 0, 0.0
-        for walk in range(count):
-            scatters[labels[walk]] += losses[walk]
+        for path in range(count):
+            scatters[labels[path]] += losses[path]
         widest = scatters.argmax()
-        for walk in range(count):
-            if labels[walk] == widest and losses[walk] > furthest:
-                outlier, furthest = walk, losses[walk]
+        for path in range(count):
+            if labels[path] == widest and losses[path] > furthest:
+                outlier, furthest = path, losses[path]
         for step in range(steps):
-            centres[newest, step] = 0.95 * centres[widest, step] + 0.05 * walks[outlier, step]
+            centres[newest, step] = 0.95 * centres[widest, step] + 0.05 * paths[outlier, step]
         for _ in range(ROUNDS):
-            _regroup(walks, weights, centres[: newest + 1], labels, losses)
+            _regroup(paths, weights, centres[: newest + 1], labels, losses)
     return labels
 
 
 @kernel
-def _regroup(walks: Points, weights: Floats, centres: Points, labels: Ints, losses: Floats) -> None:
+def _regroup(paths: Points, weights: Floats, centres: Points, labels: Ints, losses: Floats) -> None:
     totals = np.zeros(len(centres))
-    for walk in range(len(walks)):
+    for path in range(len(paths)):
         least = np.inf
         for bundle in range(len(centres)):
             distance = 0.0
-            for step in range(walks.shape[1]):
-                distance += squared(walks[walk, step] - centres[bundle, step])
+            for step in range(paths.shape[1]):
+                distance += squared(paths[path, step] - centres[bundle, step])
             if distance < least:
-                labels[walk], least = bundle, distance
-        losses[walk] = weights[walk] * least
-    for walk in range(len(walks)):  # running means, of which the first walk makes all
-        centre = centres[labels[walk]]
-        totals[labels[walk]] += weights[walk]
-        share = weights[walk] / totals[labels[walk]]
+                labels[path], least = bundle, distance
+        losses[path] = weights[path] * least
+    for path in range(len(paths)):  # running means, of which the first path makes all
+        centre = centres[labels[path]]
+        totals[labels[path]] += weights[path]
+        share = weights[path] / totals[labels[path]]
         for step in range(len(centre)):
-            centre[step] += scaled(walks[walk, step] - centre[step], share)
+            centre[step] += scaled(paths[path, step] - centre[step], share)

@@ -1,4 +1,4 @@
-"""Learns routes from people's clusters, and forecasts from them."""
+"""Forecasts from the HMM and its samples, and learns from the truth to do that better."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,111 +8,71 @@ from numpy.typing import NDArray
 
 from trodden.motion.forecast.calibration.calibrator import Calibrator
 from trodden.motion.forecast.calibration.scorecard import SCORED_STEPS
+from trodden.motion.forecast.calibration.scoring import Scoring
 from trodden.motion.forecast.calibration.stored import StoredCalibration
 from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.result import LikelyRoute, Prediction, forecast_of, steps_until
+from trodden.motion.forecast.result import Prediction, forecast_of, steps_until
 from trodden.motion.forecast.routes import stepwise_of
-from trodden.motion.forecast.stretches import Stretch, Stretches, Task
 from trodden.motion.forecast.uncalibrated import Uncalibrated, uncalibrated_of
-from trodden.motion.patterns.samples import SampleSet
-from trodden.motion.patterns.spatial_index import NONE, STRIDE
-from trodden.motion.patterns.trail import TRAIL_LENGTH, times_of, trail_of, uncertainty_of_velocity
-from trodden.motion.points import as_points, as_xy, lengths_of
+from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.trail import TOP_WALKING_SPEED, times_of, trail_of
+from trodden.motion.points import lengths_of
 from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Points
-from trodden.motion.tables import Sheet, Tables
+from trodden.motion.tables import Tables
 
-__all__ = ["Forecaster", "LikelyRoute", "Prediction"]
+__all__ = ["Forecaster", "Prediction"]
+
+GLIMPSE_NOISE = 0.15  # m
+FULL_HISTORY = 1.6  # s
 
 
 class Forecaster:
-    def __init__(self, tables: Tables, max_samples: int) -> None:
-        self.memory = SampleSet(tables, max_samples)
-        self._calibration = Calibrator()
-        self._stored = StoredCalibration(tables, self._calibration)
-        self._stretches = Stretches(self._stored.schedule)
+    def __init__(self, tables: Tables, hmm: Hmm) -> None:
+        self._hmm, self._calibrator = hmm, Calibrator()
+        self.calibration = StoredCalibration(tables, self._calibrator)
+        self._scoring = Scoring(self._calibrator, self._to_score)
 
-    def learn(self, clusters: NDArray[Cluster], ended: Ints) -> None:
-        for _, task, stretch, length in self._stretches.take(clusters, ended):
-            if task is Task.SCORE:
-                self._forecast_to_score(stretch, length)
-            else:
-                self._remember(stretch, length, over=task is Task.END)
-                self._score(stretch, length, over=task is Task.END)
+    def learn(self, clusters: NDArray[Cluster], ended: Ints, clock_offset: float) -> None:
+        """Teach the HMM, and pause now and then for a forecast to score."""
+        for some, gone in self._scoring.split(clusters, ended):
+            self._hmm.learn(some, gone, clock_offset)
 
     def forecast(
         self,
         history: Floats,
         times: Floats,
-        walks: Floats | None = None,
-        clearances_around: Callable[[complex, Points], ClearanceMap | None] | None = None,
+        anew: bool,
+        walls_around: Callable[[complex, Points], ClearanceMap | None],
     ) -> Prediction:
-        """Forecast from rows of t, x, y, for `times` seconds after the last.
-
-        `walks` of shape (walk, step, 2), if given, stand in for the route memory's own. They are
-        never scored, so their forecast is widened by its gap from the one that is.
-        """
+        """From rows of t, x, y, for `times` seconds after the last. `anew` is the rollout's."""
         trail, asked = trail_of(history), steps_until(times[-1])
-        origin, steps = complex(trail[-1]), max(asked, SCORED_STEPS)
-        raw = self._uncalibrated(trail, self.memory.recall(trail, steps), steps)
-        mixture, radius_factors = self._calibration.mixture_of(raw, asked)
-        margins = uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
-        if walks is not None:
-            scored = mixture.median()
-            raw = self._uncalibrated(trail, Ensemble.of(as_points(walks) - origin, steps), steps)
-            mixture, radius_factors = self._calibration.mixture_of(raw, asked)
+        person = trail, self._hmm.walk_of(history), max(asked, SCORED_STEPS)
+        raw = self._uncalibrated(*person, anew=False)
+        mixture, radius_factors = self._calibrator.mixture_of(raw, asked)
+        margins = _uncertainty_of_velocity(history[-1, 0] - history[0, 0]) * times_of(asked)
+        if anew:  # never scored, so it is widened by its gap from the forecast that is
+            scored, raw = mixture.median(), self._uncalibrated(*person, anew=True)
+            mixture, radius_factors = self._calibrator.mixture_of(raw, asked)
             margins = np.hypot(margins, lengths_of(mixture.median() - scored))
-        walls = clearances_around(origin, mixture.means) if clearances_around else None
-        stepwise = stepwise_of(raw, mixture, margins, walls, self.memory)
+        walls = walls_around(complex(trail[-1]), mixture.means)
+        stepwise = stepwise_of(raw, mixture, margins, walls, self._hmm)
         return forecast_of(raw, stepwise, radius_factors, margins, np.array(times, float))
 
     def record(self) -> dict[str, Any]:
-        return self._calibration.scorecard.record()
+        return self._calibrator.scorecard.record()
 
-    @property
-    def sample_count(self) -> int:
-        return self.memory.count
+    def _uncalibrated(self, trail: Points, own_walk: int, steps: int, anew: bool) -> Uncalibrated:
+        ensemble = Ensemble(*self._hmm.futures(trail, own_walk, steps, anew)).since_last_change()
+        smoothing = self._calibrator.scorecard.best_smoothing()
+        return uncalibrated_of(trail, ensemble if len(ensemble.paths) else None, steps, smoothing)
 
-    def samples(self) -> Floats:
-        """Rows of x, y, vx, vy."""
-        kept = self.memory.samples[self.memory.used]
-        return np.hstack([as_xy(kept["position"]), as_xy(kept["steady"].astype(complex))])
+    def _to_score(self, id_: int) -> Uncalibrated:
+        passer = self._hmm.passer(id_)
+        return self._uncalibrated(passer["trail"].copy(), int(passer["walk"]), SCORED_STEPS, False)
 
-    def sheets(self, share: bool = False) -> list[Sheet]:
-        return self.memory.sheets(share) + self._stored.sheets()
 
-    def merge_calibration(self, other: "Forecaster") -> bool:
-        """Whether anything changed. Doing it again, or in another order, must give the same."""
-        return self._stored.merge(other._stored)
-
-    def move(self, x: float, y: float, turn: float) -> None:
-        self.memory.move(complex(x, y), np.exp(1j * turn))
-
-    def forget(self, bounds: tuple[float, float, float, float]) -> None:
-        self.memory.forget(bounds)
-
-    def _uncalibrated(self, trail: Points, ensemble: Ensemble | None, steps: int) -> Uncalibrated:
-        return uncalibrated_of(trail, ensemble, steps, self._calibration.scorecard.best_smoothing())
-
-    def _remember(self, stretch: Stretch, length: int, over: bool) -> None:
-        if length > max(stretch.remembered, STRIDE):
-            stretch.number = stretch.number or self.memory.new_stretch()
-            step = stretch.remembered // STRIDE
-            t = stretch.began + SAMPLE_PERIOD * stretch.remembered
-            points = stretch.take_leg(length)
-            stretch.end = self.memory.add(stretch.number, stretch.end, points, step, t)
-        if over:
-            self.memory.link(stretch.number, stretch.end, NONE)
-
-    def _forecast_to_score(self, stretch: Stretch, length: int) -> None:
-        trail = stretch.between(length - TRAIL_LENGTH, length)
-        ensemble = self.memory.recall(trail, SCORED_STEPS)
-        stretch.pending.append((length, self._uncalibrated(trail, ensemble, SCORED_STEPS)))
-
-    def _score(self, stretch: Stretch, length: int, over: bool) -> None:
-        while stretch.pending and (over or stretch.pending[0][0] + SCORED_STEPS <= length):
-            made, raw = stretch.pending.popleft()
-            points = stretch.between(made - 1, length)
-            future = points[1 : SCORED_STEPS + 1] - points[0]
-            self._calibration.score(raw, future, made - stretch.last_scored)
-            stretch.last_scored = made
+def _uncertainty_of_velocity(span: float) -> float:
+    """The further uncertainty, in m/s, of a history that lasts only `span` seconds."""
+    shortfall = 1 / max(span, SAMPLE_PERIOD / 10) - 1 / FULL_HISTORY
+    return min(max(GLIMPSE_NOISE * shortfall, 0.0), TOP_WALKING_SPEED)

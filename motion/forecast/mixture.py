@@ -130,7 +130,8 @@ def _radii(mixture: Mixture, path: Points) -> Floats:
         for _ in range(HALVINGS):
             root, within = (low + high) / 2, 0.0
             for one in range(count):
-                within += weights[step, one] * math.erfc((middles[one] - root) / spreads[one]) / 2
+                z = (middles[one] - root) / spreads[one]
+                within += weights[step, one] * (math.erfc(z) / 2 if abs(z) < 2.5 else z < 0)
             low, high = (root, high) if within < COVERAGE else (low, root)
         radii[step] = ((low + high) / 2) ** 1.5
     return radii

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from trodden.motion.forecast.clearance import FAR, REACH, ClearanceMap
 from trodden.motion.jit import kernel
 from trodden.motion.map.walls import CELL, Walls
-from trodden.motion.patterns.samples import SampleSet
-from trodden.motion.patterns.spatial_index import NONE, SECTORS, Index, newest
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.samples import NONE, STRIDE_REACH
+from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
 from trodden.motion.points import norm, scaled
 from trodden.motion.records import Flags, Points
 from trodden.motion.tiles import CENTRE, NOWHERE, Bounds, bounds_of
@@ -19,7 +21,8 @@ MAX_PLAN_CELLS = 100_000_000
 SQUARE = round(1 / CELL)  # cells along a square metre
 FURTHEST = 60.0  # m each way from the person, beyond which walls need not be heeded
 MOST_GROWTH = 3.0  # times the area that is wanted, to cover the last forecast's too
-STRIDES_HEEDED = 4  # the newest, for each square metre and heading
+STRIDES_HEEDED = 4  # the newest, of each state
+SAMPLES_PER_DRAWING = 6  # that may be learnt before the walls are opened anew
 OPENING = 3  # cells each way from where a stride meets a wall
 LONGEST_STRIDE = 30  # cells
 
@@ -29,24 +32,27 @@ class FloorPlan(NamedTuple):
 
     occupied: Flags  # (row, column), from the bottom
     corner: complex  # counted in cells
+    free: Flags  # like `occupied`; what the map knows to be open floor
 
     @classmethod
-    def of(cls, occupied: Flags, resolution: float, origin: complex) -> Self:
+    def of(
+        cls, occupied: Flags, resolution: float, origin: complex, free: Flags | None = None
+    ) -> Self:
         """Raises ValueError if it covers too much ground."""
         if occupied.size * (resolution / CELL) ** 2 > MAX_PLAN_CELLS:
             raise ValueError(f"it covers over {MAX_PLAN_CELLS * CELL**2 / 1e6:g} square kilometre")
-        firsts = []
+        firsts, free = [], np.zeros_like(occupied) if free is None else free
         for axis, start in enumerate((origin.imag, origin.real)):
             end = start + occupied.shape[axis] * resolution
             cells = np.arange(round(start / CELL), max(round(end / CELL), round(start / CELL) + 1))
-            pixels = ((cells * CELL - start) / resolution + min(CELL / resolution, 1) / 2).astype(
-                int
-            )
-            pixels = pixels.clip(0, occupied.shape[axis] - 1)
+            middles = (cells * CELL - start) / resolution + min(CELL / resolution, 1) / 2
+            pixels = middles.astype(int).clip(0, occupied.shape[axis] - 1)
             pixels[0] = 0
-            occupied = np.logical_or.reduceat(occupied, pixels, axis)
+            occupied, free = (
+                np.logical_or.reduceat(each, pixels, axis) for each in (occupied, free)
+            )
             firsts.append(cells[0])
-        return cls(occupied, complex(firsts[1], firsts[0]))
+        return cls(occupied, complex(firsts[1], firsts[0]), free & ~occupied)
 
     @property
     def extent(self) -> Bounds:
@@ -68,10 +74,10 @@ class FloorPlan(NamedTuple):
 class Obstacles:
     """Keeps the floor that it drew last, which often serves the next forecast too."""
 
-    def __init__(self, seen: Walls, memory: SampleSet) -> None:
-        self._seen, self._memory = seen, memory
+    def __init__(self, seen: Walls, hmm: Hmm) -> None:
+        self._seen, self._hmm = seen, hmm
         self._plan: FloorPlan | None = None
-        self._versions: tuple[int, int] | None = None
+        self._versions: tuple[int, ...] | None = None
         self._extent = self._drawn = NOWHERE
         self._floor: ClearanceMap | None = None
 
@@ -79,7 +85,8 @@ class Obstacles:
         self, plan: FloorPlan | None, origin: complex, points: Points
     ) -> ClearanceMap | None:
         """The floor under and around points that are relative to `origin`, if it has any wall."""
-        versions = self._seen.version, self._memory.revision
+        learnt = self._hmm.reindexings, self._hmm.samples.count // SAMPLES_PER_DRAWING
+        versions = self._seen.version, *learnt
         if versions != self._versions or plan is not self._plan:
             self._versions, self._plan, self._drawn = versions, plan, NOWHERE
             self._extent = _hull(self._seen.extent, plan.extent if plan else NOWHERE)
@@ -105,7 +112,7 @@ class Obstacles:
             self._plan.draw(inner, SQUARE * complex(left, bottom))
         if not walls.any():
             return None
-        _open_where_walked(walls, corner, self._memory.index)
+        _open_where_walked(walls, corner, self._hmm.graph)
         return ClearanceMap(_clearances(walls), corner)
 
 
@@ -149,36 +156,27 @@ def _spread(done: NDArray[np.uint8], row: NDArray[np.uint8], first: int, way: in
 
 
 @kernel
-def _squares_near(walls: Flags) -> Flags:
-    """Each square metre that has a wall in it or beside it."""
-    near = np.zeros((walls.shape[0] // SQUARE, walls.shape[1] // SQUARE), np.bool_)
-    for row in range(SQUARE, walls.shape[0] - SQUARE):
-        for square in range(1, near.shape[1] - 1):
-            found = False
-            for column in range(SQUARE):
-                found |= walls[row, np.uintp(square * SQUARE + column)]
-            for beside in range(9 if found else 0):
-                near[row // SQUARE + beside // 3 - 1, square + beside % 3 - 1] = True
-    return near
-
-
-@kernel
-def _open_where_walked(walls: Flags, corner: complex, index: Index) -> None:
+def _open_where_walked(walls: Flags, corner: complex, graph: Graph) -> None:
     """Clear the walls around each spot at which a remembered stride meets one."""
-    samples, heads, older = index
-    unmet, squares = walls.copy(), _squares_near(walls)
-    for row in range(squares.shape[0]):
-        for column in range(squares.shape[1]):
-            for sector in range(SECTORS if squares[row, column] else 0):
-                slot = newest(heads, corner + complex(column, row) + CENTRE, sector)
-                for _ in range(STRIDES_HEEDED):
-                    if slot == NONE:
-                        break
-                    if samples[slot]["next"] >= 0:
-                        start = scaled(samples[slot]["position"] - corner, SQUARE)
-                        end = scaled(samples[samples[slot]["next"]]["position"] - corner, SQUARE)
-                        _open_along(walls, unmet, start, end)
-                    slot = older[slot]
+    unmet, nearby, done = walls.copy(), np.empty(MOST_NEARBY, np.int64), {NONE}
+    samples, older = graph.samples, graph.older
+    for row, column in np.ndindex(len(walls) // SQUARE, walls.shape[1] // SQUARE):
+        if not unmet[
+            SQUARE * row : SQUARE * (row + 1), SQUARE * column : SQUARE * (column + 1)
+        ].any():
+            continue
+        middle = corner + complex(column, row) + CENTRE
+        for state in nearby[: find_nearby(graph, middle.real, middle.imag, STRIDE_REACH, nearby)]:
+            slot = NONE if state in done else graph.cache[state]["newest"]
+            done.add(state)
+            for _ in range(STRIDES_HEEDED):
+                if slot == NONE:
+                    break
+                if samples[slot]["next"] >= 0:
+                    start = scaled(samples[slot]["position"] - corner, SQUARE)
+                    end = scaled(samples[samples[slot]["next"]]["position"] - corner, SQUARE)
+                    _open_along(walls, unmet, start, end)
+                slot = older[slot]
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.mixture import Mixture
+from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
 from trodden.motion.forecast.routes import Stepwise
 from trodden.motion.forecast.uncalibrated import AT_REST, Uncalibrated
 from trodden.motion.patterns.trail import times_of
@@ -45,7 +45,7 @@ class Prediction:
 def forecast_of(
     raw: Uncalibrated, stepwise: Stepwise, radius_factors: Floats, margins: Floats, times: Floats
 ) -> Prediction:
-    """The factors apply to all of each radius but the part that is due to `margins`."""
+    """The factors apply to all of each covariance but the part that is due to `margins`."""
     origin, grid = raw.trail[-1], times_of(len(stepwise.path))
     before = np.minimum((times / SAMPLE_PERIOD).astype(int), len(grid) - 1)
     onward = (times / SAMPLE_PERIOD - before)[:, None]
@@ -58,9 +58,9 @@ def forecast_of(
         return np.asarray(earlier + onward * (later - earlier)).view(steps.dtype)
 
     weights, means, variances, elongations = stepwise.mixture
-    radii = stepwise.mixture.radii(stepwise.path)
-    margins = np.minimum(margins, radii)
-    radii = np.hypot(np.sqrt(radii**2 - margins**2) * radius_factors, margins)
+    spared = np.minimum(2 * (margins[:, None] / R90_IN_SIGMAS) ** 2, variances - abs(elongations))
+    stretched = stepwise.mixture._replace(variances=variances - spared).stretched(radius_factors)
+    radii = stretched._replace(variances=stretched.variances + spared).radii(stepwise.path)
     r90 = np.interp(times, np.append(0, grid), np.append(math.sqrt(AT_ONCE) * radii[0], radii))
     left = np.interp(times, grid, raw.left[: len(grid)])
     moves = np.diff(stepwise.path, prepend=0)

@@ -12,16 +12,20 @@ from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture, variance_along
 from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
-from trodden.motion.patterns.samples import SampleSet
-from trodden.motion.records import SAMPLE_PERIOD, Flags, Floats, Ints, Points
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.samples import DEPTH, NONE, STRIDE, STRIDE_REACH
+from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
+from trodden.motion.points import scaled, squared
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 NO_ROUTE = -1
 MAX_ROUTES = 4
-LEAST_PROBABILITY = 0.06
+LEAST_PROBABILITY = 0.08
 ROUTE_WIDTH = 1.5  # m
 ROUTE_WIDENING = 0.1  # m/s
 LEAST_GAP = 0.75  # m between the flanks of two tight bundles, as at a pillar
-CHANCE_GAP = 0.7  # of a route's width, that two lone walks need on top of that
+CHANCE_GAP = 0.7  # of a route's width, that two lone paths need on top of that
 FLANK = 1.7  # sigmas
 
 NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
@@ -40,11 +44,7 @@ class Stepwise(NamedTuple):
 
 
 def stepwise_of(
-    raw: Uncalibrated,
-    mixture: Mixture,
-    margins: Floats,
-    walls: ClearanceMap | None,
-    memory: SampleSet,
+    raw: Uncalibrated, mixture: Mixture, margins: Floats, walls: ClearanceMap | None, hmm: Hmm
 ) -> Stepwise:
     """`margins` are radii, one for each step, for what the calibration cannot know of."""
     widening = 2 * (margins[:, None] / R90_IN_SIGMAS) ** 2
@@ -62,7 +62,9 @@ def stepwise_of(
         routes = np.array([mixture.median(shares) for shares in members]).T
         if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
             weights = mixture.weights[:present] @ members.T
-            path = _steered(path, routes, weights, partial(_untrodden, memory, raw.trail[-1]))
+            path = _steered(
+                path, routes, weights, partial(first_untrodden, hmm.graph, raw.trail[-1])
+            )
     mixture = mixture._replace(variances=mixture.variances + widening)
     if walls:
         paths = walls.followed(np.column_stack([path, routes]))
@@ -108,12 +110,30 @@ def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
     return apart
 
 
-def _untrodden(memory: SampleSet, origin: complex, points: Points) -> Flags:
-    return np.asarray(abs(memory.ways_to_trodden(origin + points)) > SHUNNED)
+@kernel
+def first_untrodden(graph: Graph, origin: complex, points: Points) -> int:
+    """The index of the first point that is far from every stride, or NONE."""
+    samples, older, slots = graph.samples, graph.older, np.empty(MOST_NEARBY, np.int64)
+    for index, point in enumerate(origin + points):
+        count = find_nearby(graph, point.real, point.imag, STRIDE_REACH, slots)
+        for each in range(count):
+            slots[each] = graph.cache[slots[each]]["newest"]
+        nearest, turn = np.inf, 0
+        while nearest > SHUNNED**2:  # the states take turns, as any may hold the nearest
+            if turn == count * DEPTH:
+                return index
+            slot = slots[turn % count]
+            if slot != NONE:
+                way, slots[turn % count] = samples[slot]["position"] - point, older[slot]
+                half = scaled(complex(samples[slot]["quick"]), STRIDE * SAMPLE_PERIOD / 2)
+                along = min(max((way * half.conjugate()).real / (squared(half) + 1e-9), -1.0), 1.0)
+                nearest = squared(way - scaled(half, along))
+            turn += 1
+    return NONE
 
 
 def _steered(
-    path: Points, routes: Points, weights: Floats, untrodden: Callable[[Points], Flags]
+    path: Points, routes: Points, weights: Floats, untrodden: Callable[[Points], int]
 ) -> Points:
     """The path, eased over to a route before it meets something between two of them.
 
@@ -124,13 +144,14 @@ def _steered(
     between = (abs(nearest - second) > np.maximum(abs(second), 2 * CLEARANCE)).nonzero()[0]
     inward = (nearest + second)[between] / 2
     probes = path[between] + inward * (CLEARANCE / np.maximum(abs(inward), CLEARANCE))
-    blocked = between[untrodden(probes)]
-    if not len(blocked):
+    if (blocked := untrodden(probes)) == NONE:
         return path
-    until = blocked[0] + 1
+    until = between[blocked] + 1
+    if untrodden(path[until - 1] + np.array([nearest, second])[:, until - 1]) != NONE:
+        return path  # a route has run off the map there, so nothing is known to part them
     shares = np.minimum(np.arange(1, len(path) + 1) / max(until - 1, 1), 1) ** 2
     eased = path + (routes.T - path) * shares
     distances = abs(ways[:until]).sum(axis=0)
     closest, lasting = distances.argmin(), (distances / weights[until - 1 :].mean(axis=0)).argmin()
-    is_cut_off = lasting != closest and untrodden(eased[lasting, :until]).any()
+    is_cut_off = lasting != closest and untrodden(eased[lasting, :until]) != NONE
     return np.asarray(eased[closest if is_cut_off else lasting])

@@ -1,17 +1,18 @@
-"""All that the history and the memory say about a person, before the site's scores have a say."""
+"""All that a person's trail and their neighbours say of them, before calibration."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles, bundles_of
-from trodden.motion.forecast.calibration.correction import terms_of
 from trodden.motion.forecast.ensemble import Ensemble
 from trodden.motion.forecast.mixture import median_path
-from trodden.motion.patterns.trail import USUAL, roughness_of, times_of, velocities_of
-from trodden.motion.records import Floats, Points
+from trodden.motion.patterns.trail import QUICK, USUAL, times_of, velocities_of
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 AT_REST = 1e-6  # m/s
+HALTED = 0.3  # m/s, at this moment
+ROUGHEST = 1.0  # m/s; anything rougher is real movement
 SPARSE_SUPPORT = 3.0  # neighbours
 MEDIAN_SOFTNESS = 0.05  # m
 
@@ -21,14 +22,15 @@ class Uncalibrated(NamedTuple):
 
     trail: Points
     velocities: Points
-    roughness: float
     heading: complex  # of length 1
-    support: float  # the neighbours that vouch for the walks; 0 on unknown ground
+    swerve: float  # m/s, the change of velocity along the trail
+    roughness: float  # m/s, its mean change from step to step: mostly noise
+    halted: float  # from 0, while walking, to 1
+    support: float  # the neighbours that vouch for the paths; 0 on unknown ground
     sparsity: float  # from 0, with many of those, to 1
-    centre: Points  # the median of the walks
+    centre: Points  # the median of the paths
     bundles: Bundles
     left: Floats
-    terms: Points  # of the correction, in the person's own frame
 
     @property
     def known(self) -> bool:
@@ -38,24 +40,25 @@ class Uncalibrated(NamedTuple):
 def uncalibrated_of(
     trail: Points, ensemble: Ensemble | None, steps: int, smoothing: int
 ) -> Uncalibrated:
-    """With no ensemble, the one walk is a straight line at that smoothing."""
+    """With no ensemble, the one path is a straight line at that smoothing."""
     velocities, support = velocities_of(trail), float(ensemble.weights.sum()) if ensemble else 0.0
     if ensemble is None:
         line = velocities[smoothing] * times_of(steps)
         ensemble = Ensemble(line[None], np.ones(1), np.array([steps]))
-    usual, sparsity = complex(velocities[USUAL]), 1 / (1 + support / SPARSE_SUPPORT)
-    heading = usual / abs(usual) if abs(usual) > AT_REST else 1 + 0j
-    walks, presence = ensemble.walks.T.copy(), ensemble.presence()
-    centre = median_path(walks, presence, np.full(walks.shape, MEDIAN_SOFTNESS**2))
+    quick, usual, slowest = velocities[[QUICK, USUAL, -1]].tolist()
+    bends = abs(trail[2:] - 2 * trail[1:-1] + trail[:-2])
+    paths, presence = ensemble.paths.T.copy(), ensemble.presence()
+    centre = median_path(paths, presence, np.full(paths.shape, MEDIAN_SOFTNESS**2))
     return Uncalibrated(
-        trail=trail.copy(),
+        trail=trail,
         velocities=velocities,
-        roughness=roughness_of(trail),
-        heading=heading,
+        heading=usual / abs(usual) if abs(usual) > AT_REST else 1 + 0j,
+        swerve=abs(quick - slowest),
+        roughness=min(max(float(bends.sum()) / len(bends) / SAMPLE_PERIOD, AT_REST), ROUGHEST),
+        halted=1 / (1 + (abs(quick) / HALTED) ** 2),
         support=support,
-        sparsity=sparsity,
+        sparsity=1 / (1 + support / SPARSE_SUPPORT),
         centre=centre,
-        bundles=bundles_of(walks, presence, centre),
+        bundles=bundles_of(paths, presence, centre),
         left=ensemble.left(),
-        terms=terms_of(trail, velocities, centre, sparsity) / heading,
     )

@@ -21,7 +21,7 @@ SLIGHT = 1.0  # m; a scanner that is carried further sees through walls
 STILL = 0.3  # m, of a point 2 m ahead of the scanner or of the scanner itself
 
 
-class Verdict(Enum):
+class StartVerdict(Enum):
     PENDING = auto()
     IN_PLACE = auto()
     DISPLACED = auto()
@@ -31,7 +31,9 @@ class StartCheck:
     """Once the scanner is found in place, or moves, it is the tracker that watches over it."""
 
     def __init__(self, stored: Walls) -> None:
-        self.verdict = Verdict.PENDING if len(stored.points()) >= FEWEST else Verdict.IN_PLACE
+        self.verdict = (
+            StartVerdict.PENDING if len(stored.points()) >= FEWEST else StartVerdict.IN_PLACE
+        )
         self.correction: Move | None = None  # that would make the views fit, if just one would
         self._stored, self._seen, self._views = stored, Walls({}), 0
         self._began: tuple[complex, complex] | None = None
@@ -41,7 +43,7 @@ class StartCheck:
         pose = view.scanner, view.scanner + cmath.rect(2, view.angle_min)
         self._began = self._began or pose
         if any(abs(now - then) > STILL for now, then in zip(pose, self._began, strict=True)):
-            self.verdict = Verdict.IN_PLACE
+            self.verdict = StartVerdict.IN_PLACE
             return
         self._seen.observe(view, returns)
         self._views += 1
@@ -51,8 +53,8 @@ class StartCheck:
                 left, bottom, right, top = view.bounds
                 around = left - MARGIN, bottom - MARGIN, right + MARGIN, top + MARGIN
                 self._judge(seen, self._stored.fingerprint(around))
-        if self.verdict is Verdict.PENDING and self._views >= PATIENCE * VIEWS_PER_LOOK:
-            self.verdict = Verdict.IN_PLACE
+        if self.verdict is StartVerdict.PENDING and self._views >= PATIENCE * VIEWS_PER_LOOK:
+            self.verdict = StartVerdict.IN_PLACE
 
     def _judge(self, seen: Fingerprint, stored: Fingerprint) -> None:
         """A crowd or furniture may hide the walls, but cannot be seen through them."""
@@ -64,10 +66,10 @@ class StartCheck:
         if agreement.missing < FEWEST:
             fits = [fit for fit in fits if fit.share > PLAIN and self._is_on_the_spot(fit.move)]
         if fits or agreement.missing > max(agreement.confirmed, FEWEST):
-            self.verdict, self._refused = Verdict.DISPLACED, seen
+            self.verdict, self._refused = StartVerdict.DISPLACED, seen
             self.correction = fits[0].move if len(fits) == 1 else None
         elif known > PLAIN or (agreement.confirms and self._views > VIEWS_PER_LOOK):
-            self.verdict = Verdict.IN_PLACE
+            self.verdict = StartVerdict.IN_PLACE
 
     def _is_on_the_spot(self, move: Move) -> bool:
         assert self._began

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.patterns.samples import SAMPLE, Sample
 from trodden.motion.records import Flags, Floats, Ints, Record, layout
 
 MAX_TRANSITIONS = 16  # out of one state; one more replaces the faintest
+SEVERAL, NOBODY = 0, -1  # in place of a walk's number
 
 
 class State(Record):  # type: ignore[misc]
@@ -20,7 +22,7 @@ STATE = layout(
     [
         ("id", "<i8"),
         ("count", "<i8"),
-        ("surprises", "<i8"),  # surprising steps nearby since someone last left this state
+        ("only_walk", "<i8"),  # the one walk that has come here since loading, or SEVERAL
         ("mean", "<f8", (4,)),
         ("covariance", "<f8", (4, 4)),
     ],
@@ -39,6 +41,7 @@ TRANSITION = layout(
         ("count", "<i8"),
         ("first", "<f8"),  # s on the model's clock
         ("last", "<f8"),
+        ("only_walk", "<i8"),
     ],
 )
 
@@ -52,6 +55,7 @@ CACHE = layout(
     [
         ("cell", "<i8"),
         ("next", "<i8"),  # the next slot in this bucket of the spatial hash, or -1
+        ("newest", "<i8"),  # the slot of the state's latest sample, or -1
         ("precision", "<f8", (4, 4)),
         ("peak", "<f8"),  # the density at the mean
         ("inflow", "<f8"),  # the forward pass's scratch space; zero between its steps
@@ -65,6 +69,8 @@ class Graph(NamedTuple):
     cache: NDArray[StateCache]  # derived from the states, and never stored
     changed: Flags  # likewise: whether each slot has changed since the mirrors were last told
     buckets: Ints  # likewise: the first slot in each bucket of the spatial hash, or -1
+    samples: NDArray[Sample] = np.zeros(0, SAMPLE)  # the sample set's, in slots of their own
+    older: NDArray[np.int32] = np.zeros(0, np.int32)  # for each, its state's next newest, or -1
 
 
 def empty_graph(slots: int) -> Graph:

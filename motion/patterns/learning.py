@@ -1,5 +1,6 @@
-"""Grows the graph: each cluster joins the state most like it, or becomes a state itself."""
+"""Grows the model: each cluster joins the state most like it, or becomes a state itself."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -8,91 +9,127 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import absorb, blur, difference, divergence, invert
-from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.graph import SEVERAL, Graph
+from trodden.motion.patterns.samples import HOUR, NONE, PENDING, STRIDE, Sample
 from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby, refresh
-from trodden.motion.patterns.transitions import fade, link
+from trodden.motion.patterns.trail import QUICK, STEADY, TRAIL_LENGTH, extend, velocities_of
+from trodden.motion.patterns.transitions import count_step
+from trodden.motion.points import squared
 from trodden.motion.records import Cluster, Floats, Ints, Record, layout
 
 THRESHOLD = 3.0  # nats of symmetric divergence, where no other state is near
 CROWD = 100  # states within reach that double the threshold
 REACH = 1.5  # m; only states this near a cluster are compared with it
 MEMORY = 60  # clusters; a state's mean and covariance follow about this many
+SERIALS_PER_HOUR = 10**9
 
 
-class LastState(Record):  # type: ignore[misc]
-    """Where a person was at their last cluster. The id tells if that state still has the slot."""
+class Passer(Record):  # type: ignore[misc]
+    """Someone whose walk is being learnt, as of their last cluster."""
 
 
-LAST_STATE = layout(LastState, [("slot", "<i8"), ("id", "<i8")])
+PASSER = layout(
+    Passer,
+    [
+        ("walk", "<i8"),
+        ("time", "<f8"),
+        ("state", "<i8"),  # a slot
+        ("state_id", "<i8"),  # tells if that state still has the slot
+        ("sample", "<i8"),  # the slot of their last, unless that has been thinned away
+        ("step", "<i8"),  # of their next sample
+        ("seen", "<i8"),  # clusters since the last break
+        ("trail", "<c16", (TRAIL_LENGTH,)),
+    ],
+)
 
 
-class Vacancies(NamedTuple):
-    """What new states are made from."""
+class Counters(Record):  # type: ignore[misc]
+    """The last numbers that were given out, and the slots of the graph that ever held a state."""
 
-    slots: Ints  # the lowest first
-    next_id: Ints  # one number, which counts up
+
+COUNTERS = layout(Counters, [(name, "<i8") for name in ("state_id", "walk", "serial", "used")])
+
+
+class Workspace(NamedTuple):
+    """All that learning changes."""
+
+    graph: Graph
+    free_states: Ints  # slots, the lowest first
+    free_samples: Ints
+    taken: Ints  # how many of each of those
+    counters: NDArray[Counters]  # one row
 
 
 @kernel
 def learn(
-    graph: Graph,
-    vacancies: Vacancies,
-    clusters: NDArray[Cluster],
-    person_rows: Ints,
-    last_states: NDArray[LastState],
-    clock_offset: float,
+    work: Workspace, clusters: NDArray[Cluster], passers: NDArray[Passer], rows: Ints, offset: float
 ) -> int:
     """Learn until the clusters or the free slots run out. Return how many were learnt."""
-    states, transitions, cache, changed, buckets = graph
-    free, next_id = vacancies
-    covariance, precision = np.empty((4, 4)), np.empty((4, 4))
-    nearby = np.empty(MOST_NEARBY, np.int64)
-    born = 0
-    for i in range(len(clusters)):
-        cluster, last = clusters[i], last_states[person_rows[i]]
-        mean = cluster["mean"]
-        blur(cluster["covariance"], mean[3], covariance)
-        determinant = invert(covariance, precision)
-        if not math.isfinite(determinant + mean[0] + mean[1] + mean[2] + mean[3]):
-            last["id"] = 0
+    scratch = np.empty((2, 4, 4)), np.empty(MOST_NEARBY, np.int64)
+    for i, cluster in enumerate(clusters):
+        passer, point = passers[rows[i]], complex(cluster["position"][0], cluster["position"][1])
+        is_sound = math.isfinite(
+            cluster["mean"].sum() + cluster["covariance"].sum() + squared(point)
+        )
+        if passer["seen"] and not (cluster["linked"] and is_sound):
+            lead_on(work.graph.samples, passer, NONE)
+            passer["state_id"], passer["seen"], passer["step"] = 0, 0, passer["step"] + 1
+        if not is_sound:
             continue
-        crowd = find_nearby(graph, mean[0], mean[1], REACH, nearby)
-        threshold = THRESHOLD * (1 + crowd / CROWD)
-        slot, _ = likest(graph, nearby[:crowd], mean, covariance, precision, threshold)
-        if slot < 0:
-            if born == len(free):
-                return i
-            slot = free[born]
-            born += 1
-            states[slot]["id"] = next_id[0]
-            next_id[0] += 1
-        absorb(states[slot], mean, covariance, 1 / min(states[slot]["count"] + 1, MEMORY))
-        refresh(states, cache, buckets, slot, states[slot]["count"] > 0)
-        states[slot]["count"] += 1
-        changed[slot] = True
-        source = last["slot"]
-        if cluster["linked"] and 0 < last["id"] == states[source]["id"]:
-            if slot != source:  # staying fades nothing, or one loiterer would erase the ways out
-                fade(states, transitions[source], source, slot, nearby[:crowd])
-            t = cluster["t"] + clock_offset
-            link(transitions[source], slot, np.int64(1), 1.0, t, t)
-            changed[source] = True
-        last["slot"], last["id"] = slot, states[slot]["id"]
+        if not passer["walk"]:
+            passer["walk"] = work.counters[0]["walk"] = work.counters[0]["walk"] + 1
+        slot = _join(work, cluster["mean"], cluster["covariance"], 1, scratch)
+        if slot == NONE:
+            return i
+        _enter(work.graph, passer, slot, cluster["t"] + offset)
+        passer["time"], passer["seen"] = cluster["t"], passer["seen"] + 1
+        extend(passer["trail"], point, passer["seen"])
+        if passer["seen"] == 2:  # the first sample has had to wait for a velocity
+            _keep_sample(work, passer, 1)
+        elif passer["seen"] > 2 and passer["seen"] % STRIDE == 1:
+            _keep_sample(work, passer, 0)
     return len(clusters)
 
 
 @kernel
+def learn_samples(
+    work: Workspace, samples: NDArray[Sample], passers: NDArray[Passer], rows: Ints, offset: float
+) -> int:
+    """Likewise for samples that were taken elsewhere, which the sample set must then reindex.
+
+    A sample is a point, with no covariance of its own, and it weighs as STRIDE clusters. Of the
+    steps that its link spans, one counts as a move and the rest as staying.
+    """
+    scratch, no_spread = (np.empty((2, 4, 4)), np.empty(MOST_NEARBY, np.int64)), np.zeros((4, 4))
+    for i, sample in enumerate(samples):
+        passer, at, velocity = passers[rows[i]], sample["position"], complex(sample["quick"])
+        mean = np.array([at.real, at.imag, cmath.phase(velocity), abs(velocity)])
+        sample["state"] = slot = _join(work, mean, no_spread, STRIDE, scratch)
+        if slot == NONE:
+            return i
+        passer["state_id"] *= passer["step"] == sample["step"]
+        passer["step"] = sample["step"] + 1
+        for _ in range(STRIDE):
+            _enter(work.graph, passer, slot, sample["time"] + offset)
+        work.graph.samples[work.free_samples[work.taken[1]]] = sample
+        work.taken[1] += 1
+    return len(samples)
+
+
+@kernel
+def lead_on(samples: NDArray[Sample], passer: Passer, following: int) -> None:
+    last = samples[passer["sample"]]
+    if last["walk"] == passer["walk"] and last["next"] == PENDING:
+        last["next"] = following
+
+
+@kernel
 def likest(
-    graph: Graph,
-    slots: Ints,
-    mean: Floats,
-    covariance: Floats,
-    precision: Floats,
-    threshold: float,
+    graph: Graph, slots: Ints, mean: Floats, covariance: Floats, precision: Floats, threshold: float
 ) -> tuple[int, float]:
-    """The one of `slots` with the least divergence under `threshold`, or -1; and how much."""
+    """The one of `slots` with the least divergence under `threshold`, or NONE; and how much."""
     states, cache = graph.states, graph.cache
-    best, least = -1, threshold
+    best, least = NONE, threshold
     for slot in slots:
         state = states[slot]
         apart = difference(mean, state["mean"])
@@ -104,3 +141,59 @@ def likest(
             if found < least:
                 best, least = slot, found
     return best, least
+
+
+@kernel
+def _join(
+    work: Workspace, mean: Floats, spread: Floats, weight: int, scratch: tuple[Floats, Ints]
+) -> int:
+    """The slot of the state that has taken a cluster in, or NONE if free slots have run out."""
+    if work.taken[1] == len(work.free_samples):
+        return NONE
+    covariance, precision, nearby, graph = scratch[0][0], scratch[0][1], scratch[1], work.graph
+    blur(spread, mean[3], covariance)
+    invert(covariance, precision)
+    crowd = find_nearby(graph, mean[0], mean[1], REACH, nearby)
+    threshold = THRESHOLD * (1 + crowd / CROWD)
+    slot, _ = likest(graph, nearby[:crowd], mean, covariance, precision, threshold)
+    if slot == NONE:
+        if work.taken[0] == len(work.free_states):
+            return NONE
+        slot, counters = work.free_states[work.taken[0]], work.counters[0]
+        work.taken[0], counters["used"] = work.taken[0] + 1, max(counters["used"], slot + 1)
+        graph.states[slot]["id"] = counters["state_id"] = counters["state_id"] + 1
+    state, graph.changed[slot] = graph.states[slot], True
+    absorb(state, mean, covariance, weight / min(state["count"] + weight, MEMORY))
+    refresh(graph.states, graph.cache, graph.buckets, slot, state["count"] > 0)
+    return slot
+
+
+@kernel
+def _enter(graph: Graph, passer: Passer, slot: int, t: float) -> None:
+    """Count a visit to a state, and the transition from the passer's last."""
+    state, source, walk = graph.states[slot], passer["state"], passer["walk"]
+    state["only_walk"] = walk if not state["count"] or state["only_walk"] == walk else SEVERAL
+    state["count"] += 1
+    if 0 < passer["state_id"] == graph.states[source]["id"]:
+        count_step(graph.transitions[source], source, slot, t, walk)
+        graph.changed[source] = True
+    passer["state"], passer["state_id"] = slot, state["id"]
+
+
+@kernel
+def _keep_sample(work: Workspace, passer: Passer, age: int) -> None:
+    """Of where the passer was `age` clusters ago."""
+    samples, counters = work.graph.samples, work.counters[0]
+    cached = work.graph.cache[passer["state"]]
+    slot, velocities = work.free_samples[work.taken[1]], velocities_of(passer["trail"])
+    work.taken[1] += 1
+    # A Lamport clock: it orders one model's samples as learnt, and several robots' by the hour.
+    counters["serial"] = max(counters["serial"] + 1, int(passer["time"] / HOUR) * SERIALS_PER_HOUR)
+    lead_on(samples, passer, slot)
+    sample = samples[slot]
+    sample["position"], sample["time"] = passer["trail"][-1 - age], passer["time"]
+    sample["quick"], sample["steady"] = velocities[QUICK], velocities[STEADY]
+    sample["walk"], sample["step"], sample["next"] = passer["walk"], passer["step"], PENDING
+    sample["serial"], sample["state"] = counters["serial"], passer["state"]
+    work.graph.older[slot], cached["newest"] = cached["newest"], slot
+    passer["sample"], passer["step"] = slot, passer["step"] + 1

@@ -1,4 +1,11 @@
-"""How well a path fits the model: the forward algorithm, over nearby states only."""
+"""How well a path fits the model: the forward algorithm, over nearby states only.
+
+With aᵢⱼ the transitions, bⱼ a state's density, and πⱼ its share of the nearby states' counts,
+
+    αₜ(j) = bⱼ(oₜ) [ (1 − STRAY) Σᵢ αₜ₋₁(i) aᵢⱼ + (what no transition carried) πⱼ ] / cₜ
+
+and cₜ, the likelihood of the step, is the sum of the numerators plus STRAY × AIMLESS.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,8 +16,9 @@ from numpy.typing import NDArray
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import density
 from trodden.motion.patterns.graph import Graph, StateCache, Transition
-from trodden.motion.patterns.spatial import MOST_NEARBY, gather
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
+from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
+from trodden.motion.patterns.trail import resampled
+from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 REACH = 2.0  # m; a state further from a step cannot have produced it
 KNOWN_GROUND = 1.2  # m from the nearest state
@@ -28,30 +36,16 @@ class Match(NamedTuple):
 
 
 class Forward(NamedTuple):
-    """One pass over a path. Step i's candidates are `slots[ends[i - 1] : ends[i]]`."""
-
-    slots: Ints
-    ends: Ints
-    beliefs: Floats  # in each candidate, given the steps so far
-    likelihoods: Floats  # of each step, given those before
-    likeliest: Ints  # each step's slot, or -1 if straying is likelier than all its candidates
-    distances: Floats  # from each step to its nearest candidate
+    slots: Ints  # of the states near the last step
+    beliefs: Floats  # in each of those: α
+    likelihoods: Floats  # of each step, given those before: c
+    likeliest: Ints  # each step's slot, or -1 if straying is likelier than all nearby states
+    distances: Floats  # from each step to its nearest state
 
 
-def observe(history: Floats, span: float = LONGEST_HISTORY) -> Floats:
-    """The last `span` of rows of t, x, y, as a row of x, y, θ, v for each SAMPLE_PERIOD."""
-    t = history[:, 0] - history[-1, 0]
-    steps = int(min(-t[0], span) / SAMPLE_PERIOD + 1e-3)
-    when = SAMPLE_PERIOD * np.arange(-steps, 1)
-    early, late = np.maximum(when - SAMPLE_PERIOD, t[0]), np.minimum(when + SAMPLE_PERIOD, 0)
-    x, y = (np.interp([early, when, late], t, history[:, axis]) for axis in (1, 2))
-    dx, dy = x[2] - x[0], y[2] - y[0]
-    speed = np.hypot(dx, dy) / np.where(late > early, late - early, 1)
-    return np.column_stack([x[1], y[1], np.arctan2(dy, dx), speed])
-
-
-def match(graph: Graph, history: Floats) -> Match:
-    passed = forward(graph, observe(history))
+def match(graph: Graph, history: Floats, own_walk: int) -> Match:
+    count = int(min(history[-1, 0] - history[0, 0], LONGEST_HISTORY) / SAMPLE_PERIOD + 1e-3) + 1
+    passed = forward(graph, observe(resampled(history, count + 1))[1:], own_walk, STRAY, REACH)
     log_likelihood = float(np.log(passed.likelihoods).mean())
     return Match(
         log_likelihood,
@@ -61,39 +55,39 @@ def match(graph: Graph, history: Floats) -> Match:
     )
 
 
-def forward(graph: Graph, steps: Floats, stray: float = STRAY, reach: float = REACH) -> Forward:
-    """Run the scaled forward algorithm over rows of x, y, θ, v."""
-    count = len(steps)
-    slots, ends = np.empty(count * MOST_NEARBY, np.int64), np.empty(count, np.int64)
-    gather(graph, steps, reach, slots, ends)
-    passed = Forward(
-        slots[: ends[-1]],
-        ends,
-        beliefs=np.empty(ends[-1]),
-        likelihoods=np.empty(count),
-        likeliest=np.full(count, -1),
-        distances=np.full(count, np.inf),
-    )
-    _forward(graph, steps, stray, passed)
-    return passed
+@kernel
+def observe(points: Points) -> Floats:
+    """Rows of x, y, θ, v, by central differences."""
+    steps = np.empty((len(points), 4))
+    for i, point in enumerate(points):
+        early, late = max(i - 1, 0), min(i + 1, len(points) - 1)
+        move = (points[late] - points[early]) * (1 / (SAMPLE_PERIOD * (late - early)))
+        steps[i] = point.real, point.imag, math.atan2(move.imag, move.real), abs(move)
+    return steps
 
 
 @kernel
-def _forward(graph: Graph, steps: Floats, stray: float, passed: Forward) -> None:
-    """Belief that no transition carries is shared among the nearby states by their counts."""
+def forward(graph: Graph, steps: Floats, own_walk: int, stray: float, reach: float) -> Forward:
+    """States and transitions that only `own_walk` has used are left out."""
     states, transitions, cache = graph.states, graph.transitions, graph.cache
-    slots, ends, beliefs, likelihoods, likeliest, distances = passed
-    before = start = 0
-    for i in range(len(steps)):
-        end, step = ends[i], steps[i]
-        carried = _pass_on(
-            transitions, cache, slots[before:start], beliefs[before:start], 1 - stray
-        )
-        visits = 0
-        for k in range(start, end):
-            visits += states[slots[k]]["count"]
+    slots, earlier = np.empty(MOST_NEARBY, np.int64), np.empty(MOST_NEARBY, np.int64)
+    beliefs, likelihoods = np.empty(MOST_NEARBY), np.empty(len(steps))
+    likeliest, distances = np.full(len(steps), -1), np.full(len(steps), np.inf)
+    count = 0
+    for i, step in enumerate(steps):
+        carried, senders = 0.0, 0
+        for k in range(count):
+            if beliefs[k] > NEGLIGIBLE:
+                carried += _pass_on(
+                    transitions[slots[k]], cache, (1 - stray) * beliefs[k], own_walk
+                )
+                earlier[senders], senders = slots[k], senders + 1
+        count = visits = 0
+        for slot in slots[: find_nearby(graph, step[0], step[1], reach, slots)]:
+            if states[slot]["only_walk"] != own_walk:
+                slots[count], count, visits = slot, count + 1, visits + states[slot]["count"]
         explained = most = 0.0
-        for k in range(start, end):
+        for k in range(count):
             state, cached = states[slots[k]], cache[slots[k]]
             prior = cached["inflow"] + max(1 - carried, 0.0) * state["count"] / visits
             beliefs[k] = prior * density(state["mean"], cached, step)
@@ -105,33 +99,24 @@ def _forward(graph: Graph, steps: Floats, stray: float, passed: Forward) -> None
         if explained < stray * AIMLESS:
             likeliest[i] = -1
         likelihoods[i] = explained + stray * AIMLESS
-        for k in range(start, end):
-            beliefs[k] /= likelihoods[i]
-        for k in range(before, start):
-            if beliefs[k] > NEGLIGIBLE:
-                for transition in transitions[slots[k]]:
-                    cache[transition["target"]]["inflow"] = 0.0
-        before, start = start, end
+        beliefs[:count] /= likelihoods[i]
+        for slot in earlier[:senders]:
+            for transition in transitions[slot]:
+                cache[transition["target"]]["inflow"] = 0.0
+    return Forward(slots[:count], beliefs[:count], likelihoods, likeliest, distances)
 
 
 @kernel
 def _pass_on(
-    transitions: NDArray[Transition],
-    cache: NDArray[StateCache],
-    slots: Ints,
-    beliefs: Floats,
-    share: float,
+    outgoing: NDArray[Transition], cache: NDArray[StateCache], belief: float, own_walk: int
 ) -> float:
-    """Send a `share` of each belief along its state's transitions. Return how much was sent."""
-    carried = 0.0
-    for k in range(len(slots)):
-        if beliefs[k] > NEGLIGIBLE:
-            total = 0.0
-            for transition in transitions[slots[k]]:
-                total += transition["weight"]
-            if total > 0:
-                carried += share * beliefs[k]
-                flow = share * beliefs[k] / total
-                for transition in transitions[slots[k]]:
-                    cache[transition["target"]]["inflow"] += flow * transition["weight"]
-    return carried
+    """Send belief along a state's transitions. Return how much was sent."""
+    total = 0.0
+    for transition in outgoing:
+        total += transition["weight"] * (transition["only_walk"] != own_walk)
+    if total == 0:
+        return 0.0
+    for transition in outgoing:
+        if transition["only_walk"] != own_walk:
+            cache[transition["target"]]["inflow"] += belief / total * transition["weight"]
+    return belief

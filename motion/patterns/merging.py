@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import absorb
-from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.graph import SEVERAL, Graph
 from trodden.motion.patterns.learning import REACH, likest
 from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
 from trodden.motion.patterns.transitions import link
@@ -61,6 +61,7 @@ def merge_states(graph: Graph, survivors: Ints) -> None:
         survivor, state = survivors[slot], states[slot]
         if survivor != slot and survivor >= 0:
             states[survivor]["count"] += state["count"]
+            states[survivor]["only_walk"] = SEVERAL
             share = state["count"] / states[survivor]["count"]
             absorb(states[survivor], state["mean"], state["covariance"], share)
         for old in transitions[slot]:
@@ -72,5 +73,5 @@ def merge_states(graph: Graph, survivors: Ints) -> None:
                 if survivor >= 0 and target >= 0:
                     link(transitions[survivor], target, count, weight, old["first"], old["last"])
         if survivor != slot:
-            state["id"] = state["count"] = state["surprises"] = 0
+            state["id"] = state["count"] = 0
             changed[slot] = changed[survivor if survivor >= 0 else slot] = True

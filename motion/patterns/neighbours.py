@@ -1,27 +1,24 @@
-"""Finds and weighs the people who were where a person is, and moved as they do."""
+"""Finds and weighs the people who were where a person is, and moved as they do.
+
+The forward algorithm's belief says in which states to look. There each earlier walk offers its
+sample of least cost, which is a squared distance in position and the two velocities.
+"""
 
 import math
 
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.patterns.spatial_index import (
-    CELL_DEPTH,
-    NONE,
-    RING_STARTS,
-    SECTORS,
-    SQUARES,
-    Index,
-    Sample,
-    newest,
-    turned_sector,
-)
-from trodden.motion.points import norm, scaled, squared
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.matching import REACH, STRAY, forward, observe
+from trodden.motion.patterns.samples import DEPTH, NONE, Sample
+from trodden.motion.patterns.trail import QUICK, STANDING, STEADY, velocities_of
+from trodden.motion.points import scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 
 # Each of these differences has a cost of 1.
 POSITION_SCALE = 0.8  # m
-QUICK_SCALE = 0.4  # m/s
+QUICK_SCALE = 0.32  # m/s
 STEADY_SCALE = 0.25  # m/s
 
 PACE_FORGIVEN = 0.75  # of a difference in speed, since routes are followed at one's own
@@ -29,32 +26,27 @@ PACE_FLOOR = 0.5  # m/s; keeps the ratio of two low speeds near 1
 SURELY_STANDING = 0.15  # m/s; like no walker
 SURELY_WALKING = 0.6  # m/s; like nobody who stands
 MAX_COST = 16.0
-ENOUGH_CANDIDATES = 128  # to look no further
-CANDIDATE_TABLE = 2048  # twice the most stretches that one search tells apart
+RECENT_STEPS = 3  # of the trail, over which the forward algorithm runs
+LEAST_BELIEF = 1e-6  # as a share of the greatest; a state with less is not searched
+ENOUGH_CANDIDATES = 200  # walks, to search no further state
+CANDIDATE_TABLE = 1024  # over twice the most walks that one search can find
 
 MAX_NEIGHBOURS = 64
 NEWEST_NEIGHBOURS = 24  # of those are the latest, so that a change shows at once
 BANDWIDTH_RANK = 16  # the neighbour whose cost sets how fast weights fall
 BANDWIDTH_SHARE = 0.25  # of that cost
-BANDWIDTH_FLOOR = 0.6
+BANDWIDTH_FLOOR = 0.5
 BANDWIDTHS_KEPT = 3.0
 SUPPORT_COST = 4.0  # at which a neighbour counts for about a third
 
 
-def neighbours_of(index: Index, person: Points) -> tuple[Ints, Floats]:
+def neighbours_of(graph: Graph, trail: Points, own_walk: int) -> tuple[Ints, Floats]:
     """A slot for each neighbour, newest first, and weights that sum to the support they give."""
-    slots, costs = np.full(CANDIDATE_TABLE, NONE), np.empty(CANDIDATE_TABLE)
-    _search(index, person, slots, costs)
-    found = (slots != NONE).nonzero()[0]
-    if not len(found):
-        return found, costs[found]
-    found = found[(-index.samples["serial"][slots[found]]).argsort()]
-    chosen, weights = _choose(costs[found])
-    return slots[found[chosen]], weights
-
-
-def _choose(costs: Floats) -> tuple[Ints, Floats]:
-    ranked = np.sort(costs)
+    slots, costs = _search(graph, trail, own_walk)
+    if not len(slots):
+        return slots, costs
+    newest_first = (-graph.samples["serial"][slots]).argsort()
+    slots, costs, ranked = slots[newest_first], costs[newest_first], np.sort(costs)
     bandwidth = BANDWIDTH_FLOOR + BANDWIDTH_SHARE * ranked[:BANDWIDTH_RANK][-1]
     unlikeness = (costs - ranked[0]) / bandwidth
     chosen = (unlikeness < BANDWIDTHS_KEPT).nonzero()[0]
@@ -63,7 +55,7 @@ def _choose(costs: Floats) -> tuple[Ints, Floats]:
         priority[:NEWEST_NEIGHBOURS] = -1
         chosen = chosen[np.sort(priority.argsort(kind="stable")[:MAX_NEIGHBOURS])]
     weights = np.exp(-unlikeness[chosen])
-    return chosen, weights * (np.exp(-costs / SUPPORT_COST).sum() / weights.sum())
+    return slots[chosen], weights * (np.exp(-costs / SUPPORT_COST).sum() / weights.sum())
 
 
 @kernel
@@ -76,6 +68,9 @@ def pace_of(velocity: complex, sample: Sample) -> float:
 @kernel
 def cost_of(sample: Sample, position: complex, quick: complex, steady: complex) -> float:
     """How unlike a person a sample is."""
+    stands, own = squared(complex(sample["steady"])) < STANDING**2, squared(steady)
+    if own > SURELY_WALKING**2 if stands else own < SURELY_STANDING**2:
+        return math.inf
     stretch = 1 + PACE_FORGIVEN * (pace_of(steady, sample) - 1)
     return (
         squared(position - sample["position"]) * POSITION_SCALE**-2
@@ -85,27 +80,29 @@ def cost_of(sample: Sample, position: complex, quick: complex, steady: complex) 
 
 
 @kernel
-def _search(index: Index, person: Points, slots: Ints, costs: Floats) -> None:
-    """Note each like stretch's likest sample in `slots`, an empty hash table of CANDIDATE_TABLE."""
-    samples, heads, older = index
-    position, quick, steady = person[0], person[1], person[2]
-    sectors = turned_sector(steady, -0.5), turned_sector(steady, 0.5), SECTORS
-    candidates, speed = 0, norm(steady)
-    for square in range(len(SQUARES)):
-        if candidates >= ENOUGH_CANDIDATES and square in RING_STARTS:
-            return
-        for kind in range(2 if speed < SURELY_STANDING else 0, 2 if speed > SURELY_WALKING else 3):
-            slot = newest(heads, position + SQUARES[square], sectors[kind])
-            for _ in range(CELL_DEPTH):
-                if slot == NONE or 2 * candidates == CANDIDATE_TABLE:
-                    break
-                sample = samples[slot]
-                cost = cost_of(sample, position, quick, steady)
-                if cost < MAX_COST and sample["next"] >= 0:
-                    at = sample["stretch"] % CANDIDATE_TABLE
-                    while slots[at] != NONE and samples[slots[at]]["stretch"] != sample["stretch"]:
-                        at = (at + 1) % CANDIDATE_TABLE
-                    candidates += slots[at] == NONE
-                    if slots[at] == NONE or cost < costs[at]:
-                        slots[at], costs[at] = slot, cost
-                slot = older[slot]
+def _search(graph: Graph, trail: Points, own_walk: int) -> tuple[Ints, Floats]:
+    """Each like walk's likest sample, and its cost."""
+    passed = forward(graph, observe(trail)[-RECENT_STEPS:], own_walk, STRAY, REACH)
+    beliefs, velocities, found = passed.beliefs, velocities_of(trail), 0
+    slots, costs = np.empty(CANDIDATE_TABLE // 2, np.int64), np.empty(CANDIDATE_TABLE // 2)
+    by_walk = np.full(CANDIDATE_TABLE, NONE)  # a hash table of indexes into those
+    samples, older = graph.samples, graph.older
+    least = LEAST_BELIEF * beliefs.max() if len(beliefs) else 0.0
+    while found < ENOUGH_CANDIDATES and len(beliefs) and beliefs.max() > least:
+        likeliest = beliefs.argmax()
+        slot, beliefs[likeliest] = graph.cache[passed.slots[likeliest]]["newest"], 0.0
+        for _ in range(DEPTH):
+            if slot == NONE:
+                break
+            sample = samples[slot]
+            cost = cost_of(sample, trail[-1], velocities[QUICK], velocities[STEADY])
+            if cost < MAX_COST and sample["next"] >= 0 and sample["walk"] != own_walk:
+                at = sample["walk"] % CANDIDATE_TABLE
+                while by_walk[at] != NONE and samples[slots[by_walk[at]]]["walk"] != sample["walk"]:
+                    at = (at + 1) % CANDIDATE_TABLE
+                if by_walk[at] == NONE:
+                    by_walk[at], costs[found], found = found, np.inf, found + 1
+                if cost < costs[by_walk[at]]:
+                    slots[by_walk[at]], costs[by_walk[at]] = slot, cost
+            slot = older[slot]
+    return slots[:found], costs[:found]

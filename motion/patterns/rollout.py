@@ -1,138 +1,107 @@
-"""Futures sampled from the transitions. Points and velocities are complex numbers here."""
+"""Futures for one person: each follows a neighbour's links, and the transitions where they end."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
-from trodden.motion.patterns.gaussian import WALKING_SPEED, moving
-from trodden.motion.patterns.graph import MAX_TRANSITIONS, Graph, State, Transition
-from trodden.motion.patterns.matching import forward, observe
-from trodden.motion.points import norm, squared
-from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints
+from trodden.motion.patterns.graph import Graph
+from trodden.motion.patterns.neighbours import cost_of, pace_of
+from trodden.motion.patterns.samples import NONE, PENDING, STRIDE, Sample
+from trodden.motion.patterns.trail import QUICK, STEADY, velocities_of
+from trodden.motion.points import scaled
+from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
 
-WALKS = 40
-RECENT = 3.2  # s of history that choose the first state
-QUICK, STEADY = 0.6, 1.2  # s over which the velocity of the moment and the pace are smoothed
-PACE_PRIOR = 0.2  # m/s; keeps the ratio of two small speeds near 1
-OWN_VELOCITY = 2.0  # s over which the person's own velocity gives way to the states'
-PULL = 0.15  # 1/s; how fast a walk that has drifted from its state is drawn back
-COURSE_MEMORY = 5.0  # s over which a walk remembers its course
-COURSE_SPREAD = 0.7  # m/s; states whose velocity differs by more are seldom chosen
-LEAD = 0.3  # m short of its mean at which a walk leaves a state, since people cut corners
-AGILITY = 0.7  # the share of a change in velocity that is made in one step
-BEYOND = 3.0  # m past a state with no way out, at which a walk has left the model
+# How long each difference between the person and a remembered person lasts.
+OFFSET_FADE = 15.0  # s
+QUICK_FADE = 1.2  # s
+STEADY_FADE = 5.0  # s
 
-
-class Motion(NamedTuple):
-    position: complex
-    quick: complex  # velocity
-    steady: complex
-
-
-def walks(graph: Graph, history: Floats, steps: int, rng: np.random.Generator) -> Floats | None:
-    seen = observe(history, RECENT)
-    passed = forward(graph, seen)
-    if passed.likeliest[-1] < 0:
-        return None
-    latest = slice(passed.ends[-2] if len(seen) > 1 else 0, None)
-    belief = np.cumsum(passed.beliefs[latest])
-    shares = (np.arange(WALKS) + rng.random()) / WALKS
-    starts = passed.slots[latest][np.searchsorted(belief, belief[-1] * shares)]
-    paths = np.full((WALKS, steps, 2), np.nan)
-    person = Motion(complex(*history[-1, 1:]), *_velocities(history))
-    strata = rng.permuted(np.repeat(np.arange(WALKS)[:, None], steps, axis=1), axis=0)
-    uniforms = np.ascontiguousarray(
-        (strata + rng.random(steps)) / WALKS
-    )  # spread evenly at each step
-    _walk(graph, person, starts, uniforms, paths)
-    return paths
-
-
-def _velocities(history: Floats) -> tuple[complex, complex]:
-    """The person's quick and steady velocities. Shuffling on the spot gives zero for both."""
-    moves = np.diff(history, axis=0)
-    weights = np.exp((history[1:, 0] - history[-1, 0]) / [[QUICK], [STEADY]])
-    quick, steady = (complex(x, y) / t if t > 0 else 0j for t, x, y in (weights @ moves).tolist())
-    share = moving(abs(steady))
-    return share * quick, share * steady
+MAX_PACE = 2.5  # times the person's
+GLANCE = 8  # the newest samples of a state, among which a path may go on
+WORST_DRAW = 8.0  # of cost
+JITTER = 2.0  # of cost, so that paths do not all go on from the same sample
 
 
 @kernel
-def _walk(graph: Graph, person: Motion, starts: Ints, uniforms: Floats, paths: Floats) -> None:
-    """Each walk keeps the person's own pace, and their offset from the states it passes."""
-    states, transitions = graph.states, graph.transitions
-    start, quick, steady = person
-    odds = np.empty(MAX_TRANSITIONS)
-    for walk in range(len(starts)):
-        slot, place, velocity, course = starts[walk], start, quick, steady
-        centre, flow = _motion(states[slot]["mean"])
-        _, offset = _ahead_and_aside(start - centre, flow)
-        pace = (abs(steady) + PACE_PRIOR) / (abs(flow) + PACE_PRIOR)
-        own = quick - pace * flow
-        for step in range(uniforms.shape[1]):
-            ahead, _ = _ahead_and_aside(place - offset - centre, flow)
-            # Walking, a state is left once it is reached; lingering, as often as people left it.
-            lingering = states[slot]["mean"][3] < WALKING_SPEED
-            if lingering or ahead > -LEAD:
-                outgoing, draw = transitions[slot], uniforms[walk, step]
-                chosen = _choose(states, outgoing, slot, lingering, course, draw, odds)
-                if chosen == slot and ahead > BEYOND:
-                    break
-                slot = chosen
-                centre, flow = _motion(states[slot]["mean"])
-            _, drift = _ahead_and_aside(place - offset - centre, flow)
-            own *= math.exp(-SAMPLE_PERIOD / OWN_VELOCITY)
-            velocity += AGILITY * (pace * flow + own - PULL * drift - velocity)
-            course += (velocity - course) * (SAMPLE_PERIOD / COURSE_MEMORY)
-            place += velocity * SAMPLE_PERIOD
-            paths[walk, step, 0], paths[walk, step, 1] = place.real, place.imag
+def roll_out(
+    graph: Graph, trail: Points, own_walk: int, starts: Ints, steps: int, anew: bool
+) -> tuple[Points, Ints]:
+    """A path from each start, relative to the person, from their own place and at their own pace.
 
-
-@kernel
-def _choose(
-    states: NDArray[State],
-    outgoing: NDArray[Transition],
-    slot: int,
-    may_stay: bool,
-    course: complex,
-    uniforms: float,
-    odds: Floats,
-) -> int:
-    """The next slot; the same one if there is no way out.
-
-    A first-order chain forgets where a person came from, so ways that keep their course are
-    favoured. Otherwise walks would change sides wherever two flows cross.
+    With `anew`, a transition is drawn at every state, as in the paper. Also gives the steps that
+    each path takes before its way runs out and it goes straight on, or PENDING if that way is
+    still being walked.
     """
-    staying = leaving = favoured = 0.0
-    for k in range(MAX_TRANSITIONS):
-        target, weight = outgoing[k]["target"], outgoing[k]["weight"]
-        if target == slot:
-            staying += weight * may_stay
-        elif weight:
-            change = (_motion(states[target]["mean"])[1] - course) * (1 / COURSE_SPREAD)
-            favoured += weight * math.exp(-squared(change) / 2)
-            leaving += weight
-        odds[k] = favoured
-    for k in range(MAX_TRANSITIONS):
-        if odds[k] * leaving > uniforms * favoured * (leaving + staying):
-            return int(outgoing[k]["target"])
-    return slot
+    paths, lengths = np.empty((len(starts), steps), np.complex128), np.full(len(starts), steps)
+    samples, position, velocities = graph.samples, trail[-1], velocities_of(trail)
+    for path, start in enumerate(starts):
+        first = samples[start]
+        pace, offset = pace_of(velocities[STEADY], first), position - first["position"]
+        quick_residual = velocities[QUICK] - pace * first["quick"]
+        steady_residual = velocities[STEADY] - pace * first["steady"]
+        slot, state, progress, here = first["next"], first["state"], 0.0, first["position"]
+        move = samples[slot]["position"] - here
+        for step in range(steps):
+            progress += min(pace, MAX_PACE) / STRIDE
+            while progress > 1 and lengths[path] == steps:
+                progress, here, end = progress - 1, here + move, samples[slot]
+                if end["next"] < 0 or (anew and end["state"] != state):
+                    source = end["state"] if end["next"] < 0 else state
+                    drawn = _draw(graph, source, end, here + offset, own_walk, first)
+                    if drawn != NONE:
+                        slot, here = drawn, samples[drawn]["position"]
+                        offset += end["position"] - here
+                        pace *= pace_of(complex(end["steady"]), samples[drawn])
+                    elif end["next"] < 0:
+                        lengths[path] = PENDING if end["next"] == PENDING else step
+                        move = end["steady"] * (STRIDE * SAMPLE_PERIOD)
+                        break
+                slot, state = samples[slot]["next"], samples[slot]["state"]
+                move = samples[slot]["position"] - here
+            quick_residual = scaled(quick_residual, 1 - SAMPLE_PERIOD / QUICK_FADE)
+            steady_residual = scaled(steady_residual, 1 - SAMPLE_PERIOD / STEADY_FADE)
+            offset = scaled(offset, 1 - SAMPLE_PERIOD / OFFSET_FADE)
+            offset += scaled(quick_residual + steady_residual, SAMPLE_PERIOD / 2)
+            paths[path, step] = here + scaled(move, progress) + offset - position
+    return paths, lengths
 
 
 @kernel
-def _ahead_and_aside(gap: complex, flow: complex) -> tuple[float, complex]:
-    """Split a gap into its length along a flow, and the rest."""
-    speed = norm(flow)
-    direction = flow * (1 / speed if speed else 0.0)
-    ahead = (gap * direction.conjugate()).real
-    return ahead, gap - ahead * direction
+def _draw(graph: Graph, source: int, end: Sample, at: complex, own_walk: int, first: Sample) -> int:
+    """A sample to go on from, in a state that follows `source`, or NONE if none is like `end`.
+
+    The least of cost − log(the transition's probability) + jitter is taken.
+    """
+    outgoing, quick, steady = (
+        graph.transitions[source],
+        complex(end["quick"]),
+        complex(end["steady"]),
+    )
+    samples, older = graph.samples, graph.older
+    best, least, total = NONE, WORST_DRAW, 0.0
+    for transition in outgoing:
+        total += transition["weight"]
+    for transition in outgoing:
+        if transition["weight"] > 0:
+            improbability = math.log(total / transition["weight"])
+            slot = graph.cache[transition["target"]]["newest"]
+            for _ in range(GLANCE):
+                if slot == NONE or improbability >= least:
+                    break
+                sample = samples[slot]
+                cost = improbability + JITTER * _jitter(sample, first)
+                if cost < least and sample["next"] >= 0 and sample["walk"] != own_walk:
+                    cost += cost_of(sample, at, quick, steady)
+                    if cost < least and samples[sample["next"]]["next"] >= 0:
+                        best, least = slot, cost
+                slot = older[slot]
+    return best
 
 
 @kernel
-def _motion(mean: Floats) -> tuple[complex, complex]:
-    """A state's centre and velocity."""
-    speed = mean[3] * moving(mean[3])
-    return complex(mean[0], mean[1]), complex(speed * math.cos(mean[2]), speed * math.sin(mean[2]))
+def _jitter(one: Sample, other: Sample) -> float:
+    """From 0 to 1, as if at random, but the same wherever the two samples are kept."""
+    low = 0x7FFFFFFF  # nothing overflows, so plain Python gives the same
+    bits = ((one["serial"] & low) * 0x2545F491 + (other["serial"] & low) * 0x4F6CDD1D) & low
+    return float(((bits ^ bits >> 15) * 0x2C1B3C6D >> 16) & 255) / 255

@@ -1,37 +1,51 @@
-"""The route memory: samples of where people walked, each linked to the next of its stretch."""
+"""The paper's sample set, Dₜ: where people were and how they moved, each linked to what came next.
 
-from collections.abc import Iterator, Mapping
+Each sample belongs to a state of the HMM. A state's samples form a list, newest first, so the
+states' spatial hash finds the samples too.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forgotten import Forgotten
-from trodden.motion.patterns import spatial_index
-from trodden.motion.patterns.following import follow
-from trodden.motion.patterns.neighbours import neighbours_of
-from trodden.motion.patterns.spatial_index import (
-    CELL_DEPTH,
-    NONE,
-    ORIGIN_SHIFT,
-    PENDING,
-    SAMPLE,
-    STRETCH_MASK,
-    STRIDE,
-    Index,
-    Sample,
-    index_of,
-)
-from trodden.motion.patterns.trail import SMOOTHERS, TRAIL_LENGTH, likeness_of
-from trodden.motion.records import SAMPLE_PERIOD, Ints, Points
-from trodden.motion.tables import Sheet, Table, Tables
+from trodden.motion.jit import kernel
+from trodden.motion.points import as_xy
+from trodden.motion.records import Flags, Floats, Ints, Record, layout
+from trodden.motion.tables import Sheet, Table, Tables, find
+
+STRIDE = 2  # clusters for each sample kept
+DEPTH = 100  # samples that count in one state
+STRIDE_REACH = 1.2  # m from a state, within which most of its strides lie
+NONE = -1
+PENDING = -2  # in place of the next sample, while the person is still being watched
+ORIGIN_SHIFT = 32
+WALK_MASK = (1 << ORIGIN_SHIFT) - 1
+HOUR = 3600.0  # s
 
 FIRST_CAPACITY = 1024  # slots
 GROWTH = 1.5
 SPARE_SHARE = 1 / 8  # of the slots, the least that making room leaves free
-HOUR = 3600.0  # s
-SERIALS_PER_HOUR = 10**9
 
+
+class Sample(Record):  # type: ignore[misc]
+    """Where someone was, how they moved, and the sample that follows."""
+
+
+SAMPLE = layout(
+    Sample,
+    [
+        ("position", "<c16"),
+        ("quick", "<c8"),  # velocity, lightly smoothed
+        ("steady", "<c8"),  # velocity, heavily smoothed
+        ("time", "<f8"),  # s, on the clock of its input
+        ("serial", "<i8"),  # greater for what was learnt later; 0 in a free slot
+        ("walk", "<i8"),  # its origin in the high half, and its number there in the low
+        ("step", "<i4"),  # counts the walk's samples, and skips one at a break
+        ("next", "<i4"),  # the slot of the walk's next sample, or NONE, or PENDING
+        ("state", "<i8"),  # a slot of the graph
+    ],
+)
 _VECTORS = {
     "position": ("x", "y"),
     "quick": ("quick_vx", "quick_vy"),
@@ -39,8 +53,9 @@ _VECTORS = {
 }
 SAMPLES = Table(
     "samples",
-    {"origin": int, "stretch": int, "step": int},
-    {"serial": int, "time": float} | {name: float for pair in _VECTORS.values() for name in pair},
+    {"origin": int, "walk": int, "step": int},
+    {"state": int, "serial": int, "time": float}
+    | {name: float for pair in _VECTORS.values() for name in pair},
 )
 SAMPLE_VERSIONS = Table("sample_versions", {"origin": int}, {"serial": int})
 
@@ -48,214 +63,126 @@ SAMPLE_VERSIONS = Table("sample_versions", {"origin": int}, {"serial": int})
 class SampleSet:
     """Samples sit in slots and never move, so that saving writes little."""
 
-    count: int  # of samples
-    index: Index
-    _free: Ints
-
-    def __init__(self, tables: Tables, max_samples: int) -> None:
-        self.samples, self._max_samples = _samples_of(tables, max_samples), max_samples
+    def __init__(self, tables: Tables, state_ids: Ints, max_samples: int) -> None:
+        """A sample whose state is not named, as in a share, has a state of NONE."""
+        self.rows, self._max_samples = np.zeros(0, SAMPLE), max_samples
+        self.older = np.zeros(0, np.int32)  # apart from the rows, so that it stays in the cache
+        self._indexed, self.taken = 0, np.zeros(2, np.int64)  # and states and samples added since
         stored = SAMPLE_VERSIONS.read(tables)
         # The last serial taken from each origin. It outlives the samples, so that none comes twice.
         self.versions = dict(zip(stored["origin"].tolist(), stored["serial"].tolist(), strict=True))
-        self.origin = max(self.versions, default=0) + 1  # of what is added
-        self.last_serial = max(self.versions.values(), default=0)
-        self._last_stretch = int((self.samples["stretch"] & STRETCH_MASK).max(initial=0))
-        self.revision = 0  # rises whenever the samples change
-        self._relink()
-        self._reindex()
+        count = len(SAMPLES.read(tables)["serial"])
+        self.reserve(count, past_limit=True)
+        _read(tables, state_ids, self.rows[:count])
+
+    @property
+    def count(self) -> int:
+        return self._indexed + int(self.taken[1])
 
     @property
     def used(self) -> Ints:
-        return np.flatnonzero(self.samples["serial"])
+        return np.flatnonzero(self.rows["serial"])
 
     @property
     def latest(self) -> float:
-        return float(self.samples["time"].max(initial=0))
+        return float(self.rows["time"].max(initial=0))
 
-    def sheets(self, share: bool = False) -> list[Sheet]:
-        """A `share` tells only the hour of each sample."""
-        samples = self.samples
-        columns = {name: samples[name] for name in ("step", "serial", "time")}
+    def motions(self) -> Floats:
+        """Rows of x, y, vx, vy."""
+        kept = self.rows[self.used]
+        return np.hstack([as_xy(kept["position"]), as_xy(kept["steady"].astype(complex))])
+
+    def sheets(self, state_ids: Ints, share: bool) -> list[Sheet]:
+        """A `share` has no states, and tells only the hour of each sample."""
+        rows = self.rows
+        columns = {name: rows[name] for name in ("step", "serial", "time")}
+        columns["walk"], columns["origin"] = rows["walk"][:, None].view("<i4").T
+        columns["state"] = state_ids[rows["state"]] if not share else 0 * rows["state"]
         if share:
-            columns["time"] = samples["time"] // HOUR * HOUR
+            columns["time"] = rows["time"] // HOUR * HOUR
         for field, (x, y) in _VECTORS.items():
-            columns[x], columns[y] = samples[field].real, samples[field].imag
-        stretch, origin = samples["stretch"][:, None].view("<i4").T
+            columns[x], columns[y] = rows[field].real, rows[field].imag
         return [
-            SAMPLES.sheet(samples["serial"] != 0, origin=origin, stretch=stretch, **columns),
+            SAMPLES.sheet(rows["serial"] != 0, **columns),
             SAMPLE_VERSIONS.sheet(origin=list(self.versions), serial=list(self.versions.values())),
         ]
 
-    def check(self) -> None:
-        last = np.zeros(max(self.versions, default=0) + 2, np.int64)
-        last[list(self.versions)] = list(self.versions.values())
-        origins = self.samples["stretch"] >> ORIGIN_SHIFT
-        if (self.samples["serial"] > last.take(origins, mode="clip")).any():
-            raise ValueError("a remembered sample is newer than its origin")
+    def news_in(self, other: "SampleSet", origins: Mapping[int, int]) -> NDArray[Sample]:
+        """The other's samples that are later than this one's versions, with the origins here."""
+        news, theirs = [self.rows[:0]], other.rows["walk"] >> ORIGIN_SHIFT
+        for origin in other.versions:
+            known = self.versions.get(origins[origin], 0)
+            news.append(other.rows[(theirs == origin) & (other.rows["serial"] > known)])
+            news[-1]["walk"] = origins[origin] << ORIGIN_SHIFT | news[-1]["walk"] & WALK_MASK
+        return np.concatenate(news, dtype=SAMPLE)
 
-    def new_stretch(self) -> int:
-        self._last_stretch += 1
-        return self.origin << ORIGIN_SHIFT | self._last_stretch
+    def note(self, origin: int, serial: int) -> None:
+        self.versions[origin] = max(self.versions.get(origin, 0), serial)
 
-    def add(self, stretch: int, end: int, points: Points, step: int, t: float) -> int:
-        """Carry a stretch on from the slot `end`, or start it at NONE. Returns its new end.
+    def reserve(self, count: int, past_limit: bool = False) -> None:
+        """The same few sizes whatever the past, so that a restart does not bring thinning on."""
+        size = FIRST_CAPACITY
+        while size < count:
+            size = int(size * GROWTH)
+        size = max(min(size, self._max_samples), count * past_limit)
+        if size > len(self.rows):
+            old, self.rows = self.rows, np.zeros(size, SAMPLE)
+            self.rows[: len(old)] = old
 
-        The points begin with the whole trail of the first new sample, which is its `step`th,
-        at time `t`.
-        """
-        count = (len(points) - TRAIL_LENGTH) // STRIDE + 1
-        if len(self._free) < count:
-            self._make_room()
-        slots, self._free = self._free[:count], self._free[count:]
-        self.link(stretch, end, slots[0])
-        # A Lamport clock: it orders one model's samples as learnt, and several robots' by the hour.
-        serial = max(self.last_serial + 1, int(t // HOUR) * SERIALS_PER_HOUR)
-        self.samples["time"][slots] = t + STRIDE * SAMPLE_PERIOD * np.arange(count)
-        spatial_index.write_samples(self.samples, slots, points, SMOOTHERS, (serial, stretch, step))
-        spatial_index.file_samples(self.index, slots)
-        self.last_serial = self.versions[self.origin] = serial + count - 1
-        self.count, self.revision = self.count + count, self.revision + 1
-        return int(slots[-1])
-
-    def link(self, stretch: int, end: int, following: int) -> None:
-        """Say what follows a stretch's last sample, unless that has been thinned away."""
-        if end != NONE and self.samples["stretch"][end] == stretch:
-            self.samples["next"][end] = following
-
-    def recall(self, trail: Points, steps: int) -> Ensemble | None:
-        """What those who passed as this person does did next, or None if nobody has."""
-        person = likeness_of(trail)
-        starts, weights = neighbours_of(self.index, person)
-        walks = np.empty((len(starts), steps), complex)
-        lengths = follow(self.index, person, starts, walks)
-        ensemble = Ensemble(walks, weights, lengths).only(lengths != PENDING)
-        return ensemble.since_last_change() if len(ensemble.walks) else None
-
-    def ways_to_trodden(self, points: Points) -> Points:
-        return spatial_index.ways_to_trodden(self.index, points)
-
-    def move(self, shift: complex, rotation: complex) -> None:
-        used = self.used
-        for field in _VECTORS:
-            self.samples[field][used] *= rotation
-        self.samples["position"][used] += shift
-        self._reindex()
-
-    def forget(self, bounds: tuple[float, float, float, float]) -> None:
-        x, y = self.samples["position"].real, self.samples["position"].imag
-        inside = (bounds[0] <= x) & (bounds[1] <= y) & (x <= bounds[2]) & (y <= bounds[3])
-        self._drop(np.flatnonzero(inside))
-        self._reindex()
-
-    def erase(self, forgotten: Forgotten) -> None:
-        until = forgotten.walks_until(self.samples["position"])
-        self._drop(np.flatnonzero(self.samples["time"] < until))
-        self._reindex()
-
-    def merge(
-        self, other: "SampleSet", origins: Mapping[int, int], forgotten: Forgotten, thin: bool
-    ) -> NDArray[Sample]:
-        """Add the other's samples that this one has never had, and return them.
-
-        To `thin` is to drop buried samples rather than grow, as learning does.
-        """
-        new = np.concatenate([self.samples[:0], *self._take(other, origins)])
-        new = new[new["time"] >= forgotten.walks_until(new["position"])]
-        if len(new):
-            kept = self._make_room_for(new, thin)
-            self._grow(self.count + len(kept))
-            self.samples[np.flatnonzero(self.samples["serial"] == 0)[: len(kept)]] = kept
-            self._relink()
-            self._reindex()
-        return np.asarray(new)
-
-    def _take(self, other: "SampleSet", origins: Mapping[int, int]) -> Iterator[NDArray[Sample]]:
-        """Those that are later than this one's versions, which then move on."""
-        theirs = other.samples["stretch"] >> ORIGIN_SHIFT
-        for origin, version in other.versions.items():
-            here = origins[origin]
-            if version > (known := self.versions.get(here, 0)):
-                self.versions[here], self.last_serial = version, max(self.last_serial, version)
-                new = other.samples[(theirs == origin) & (other.samples["serial"] > known)]
-                new["stretch"] = here << ORIGIN_SHIFT | new["stretch"] & STRETCH_MASK
-                new["next"] = NONE
-                yield new
-
-    def _make_room_for(self, new: NDArray[Sample], thin: bool) -> NDArray[Sample]:
-        """Thin the old samples and the new as one memory. Returns the new that are left."""
-        total = self.count + len(new)
-        if total <= (min(len(self.samples), self._max_samples) if thin else self._max_samples):
-            return new
-        both = np.concatenate([self.samples, new])
-        ranks = _ranks(index_of(both))
-        dropped = np.flatnonzero(ranks >= CELL_DEPTH)
-        if total - len(dropped) > self._max_samples or not thin:
-            surplus = total - int(self._max_samples * (1 - SPARE_SHARE))
-            dropped = np.lexsort((both["serial"], -ranks))[:surplus]
-        is_old = dropped < len(self.samples)
-        self._drop(dropped[is_old])
-        return np.delete(new, dropped[~is_old] - len(self.samples))
-
-    def _make_room(self) -> None:
+    def thin(self, newest: Ints) -> None:
         """Drop what newer samples have buried, deepest first, and grow if that is too little."""
-        ranks = _ranks(self.index)
+        slots, depths = self._list(newest)
         surplus = self.count - int(self._max_samples * (1 - SPARE_SHARE))
-        dropped = np.flatnonzero(ranks >= CELL_DEPTH)
+        dropped = slots[depths >= DEPTH]
         if len(dropped) < surplus and self.count > self._max_samples * (1 - SPARE_SHARE / 2):
-            dropped = np.lexsort((self.samples["serial"], -ranks))[:surplus]
-        self._drop(dropped)
-        if self.count >= len(self.samples) * (1 - SPARE_SHARE):
-            self._grow(len(self.samples) + 1)
-        self._reindex()
+            dropped = slots[np.lexsort((self.rows["serial"][slots], -depths))[:surplus]]
+        self.drop(dropped)
+        if self.count - len(dropped) >= len(self.rows) * (1 - SPARE_SHARE):
+            self.reserve(len(self.rows) + 1)
 
-    def _grow(self, needed: int) -> None:
-        if (more := _capacity(needed, self._max_samples) - len(self.samples)) > 0:
-            self.samples = np.concatenate([self.samples, np.zeros(more, SAMPLE)])
+    def drop(self, which: Ints | Flags) -> None:
+        self.rows[which] = np.zeros((), SAMPLE)
 
-    def _drop(self, slots: Ints) -> None:
-        self.samples[slots] = np.zeros((), SAMPLE)
-        kept, following = self.samples["serial"] != 0, self.samples["next"]
-        following[kept & (following >= 0) & ~kept[np.maximum(following, 0)]] = NONE
-        self.count = int(np.count_nonzero(kept))
+    def reindex(self, newest: Ints) -> Ints:
+        """Link the walks and the states' lists afresh, with their heads. Gives the free slots."""
+        rows, slots = self.rows, self.used
+        self._list(newest)
+        slots = slots[np.lexsort((rows["step"][slots], rows["walk"][slots]))]
+        linked = (np.diff(rows["walk"][slots]) == 0) & (np.diff(rows["step"][slots]) == 1)
+        np.minimum(rows["next"], NONE, out=rows["next"])
+        rows["next"][slots[:-1][linked]] = slots[1:][linked]
+        self._indexed, self.taken[:] = len(slots), 0
+        return np.flatnonzero(rows["serial"] == 0)[: max(self._max_samples - len(slots), 0)]
 
-    def _relink(self) -> None:
-        samples, used = self.samples, self.used
-        slots = used[np.lexsort((samples["step"][used], samples["stretch"][used]))]
-        linked = (np.diff(samples["stretch"][slots]) == 0) & (np.diff(samples["step"][slots]) == 1)
-        samples["next"][slots[:-1][linked]] = slots[1:][linked]
-
-    def _reindex(self) -> None:
-        free = np.flatnonzero(self.samples["serial"] == 0)
-        self.count = len(self.samples) - len(free)
-        self._free = free[: max(self._max_samples - self.count, 0)]
-        self.index, self.revision = index_of(self.samples), self.revision + 1
+    def _list(self, newest: Ints) -> tuple[Ints, Ints]:
+        """The used slots, oldest first, and how many samples of its state are newer than each."""
+        slots, self.older = self.used, np.zeros(len(self.rows), np.int32)
+        slots = slots[self.rows["serial"][slots].argsort()]
+        return slots, _list_by_state(slots, self.rows["state"][slots], newest, self.older)
 
 
-def _ranks(index: Index) -> Ints:
-    ranks = np.full(len(index.samples), NONE)
-    spatial_index.rank_samples(index, ranks)
-    return ranks
+@kernel
+def _list_by_state(slots: Ints, states: Ints, newest: Ints, older: NDArray[np.int32]) -> Ints:
+    newest[:], counts, ranks = NONE, np.zeros(len(newest), np.int64), np.empty_like(slots)
+    for index, state in enumerate(states):
+        older[slots[index]], newest[state] = newest[state], slots[index]
+        ranks[index] = counts[state] = counts[state] + 1
+    return counts[states] - ranks
 
 
-def _capacity(needed: int, max_samples: int) -> int:
-    """The same few sizes whatever the past, so that a restart does not bring thinning on."""
-    size = FIRST_CAPACITY
-    while size < needed:
-        size = int(size * GROWTH)
-    return min(size, max_samples)
-
-
-def _samples_of(tables: Tables, max_samples: int) -> NDArray[Sample]:
-    stored = SAMPLES.read(tables)
-    counters = (stored[name] for name in SAMPLES.key)
-    if (stored["serial"] < 1).any() or any((column >> 31).any() for column in counters):
-        raise ValueError("a remembered sample has an impossible number")
-    count = len(stored["serial"])
-    slots = np.zeros(max(_capacity(count, max_samples), count), SAMPLE)
-    samples = slots[:count]
+def _read(tables: Tables, state_ids: Ints, samples: NDArray[Sample]) -> None:
+    stored, versions = SAMPLES.read(tables), SAMPLE_VERSIONS.read(tables)
+    if (stored["serial"] < 1).any() or any((stored[name] >> 31).any() for name in SAMPLES.key):
+        raise ValueError("a sample has an impossible number")
+    origins, known = find(versions["origin"], stored["origin"])
+    if not known.all() or (stored["serial"] > versions["serial"][origins]).any():
+        raise ValueError("a sample is newer than its origin")
+    states, found = find(state_ids, stored["state"])
+    if stored["state"][~found].any():
+        raise ValueError("a sample belongs to a state that the HMM does not have")
     for field, (x, y) in _VECTORS.items():
         samples[field].real, samples[field].imag = stored[x], stored[y]
-    samples["stretch"] = stored["origin"] << ORIGIN_SHIFT | stored["stretch"]
-    samples["serial"], samples["step"], samples["next"] = stored["serial"], stored["step"], NONE
-    samples["time"] = stored["time"]
-    return slots
+    for name in ("step", "serial", "time"):
+        samples[name] = stored[name]
+    samples["walk"] = stored["origin"] << ORIGIN_SHIFT | stored["walk"]
+    samples["state"] = np.where(found, states, NONE)

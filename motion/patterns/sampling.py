@@ -23,6 +23,7 @@ SAMPLES = 32
 FEWEST_EFFECTIVE = SAMPLES / 2  # below this, the weights have degenerated
 LONGEST_GAP = 5.0  # s; no path is guessed between rows further apart
 STAMP_TOLERANCE = 2e-3  # s; a row this little before a cluster's time will do for it
+MOST_PER_ROW = math.ceil(LONGEST_GAP / SAMPLE_PERIOD) + 2  # clusters
 LEAST_VARIANCE = 1e-12  # keeps a singular covariance factorable
 
 
@@ -31,18 +32,7 @@ class Sampled(Record):  # type: ignore[misc]
 
 
 SAMPLED = layout(
-    Sampled,
-    [("latest", "<i8"), ("due", "<f8"), ("open", "?"), ("linked", "?"), ("row", ESTIMATE)],
-    align=True,
-)
-
-
-class Span(Record):  # type: ignore[misc]
-    """The clusters that fall between a row and the same person's row before it."""
-
-
-SPAN = layout(
-    Span, [("before", "<i8"), ("count", "<i8"), ("t", "<f8"), ("linked", "?")], align=True
+    Sampled, [("due", "<f8"), ("open", "?"), ("linked", "?"), ("row", ESTIMATE)], align=True
 )
 
 
@@ -71,95 +61,59 @@ class Sampling:
 
     def sample(self, estimates: NDArray[Estimate], ended: Ints) -> NDArray[Cluster]:
         """The CLUSTER rows that have fallen due."""
-        person_rows = self._people.rows_of(estimates["id"])
-        people = self._people.rows
+        rows = self._people.rows_of(estimates["id"])
         estimates = np.require(estimates, requirements=["C", "W"])
-        spans = np.zeros(len(estimates), SPAN)
-        clusters = np.zeros(_schedule(estimates, person_rows, people, spans), CLUSTER)
-        _sample_spans(estimates, person_rows, people, spans, DRAWS, clusters)
+        room = np.empty(MOST_PER_ROW * len(estimates), CLUSTER)  # what is not touched costs nothing
+        count = _sample(estimates, rows, self._people.rows, room)
         self._people.end(ended)
+        clusters = np.zeros(count, CLUSTER)  # so that its padding is always the same
+        clusters[:] = room[:count]
         return clusters
 
 
 @kernel
-def _schedule(
-    estimates: NDArray[Estimate], person_rows: Ints, people: NDArray[Sampled], spans: NDArray[Span]
+def _sample(
+    estimates: NDArray[Estimate], rows: Ints, people: NDArray[Sampled], clusters: NDArray[Cluster]
 ) -> int:
-    """Fill `spans`, and count the clusters. A `before` of -1 means the row kept from last time."""
-    for person in people:
-        person["latest"] = -1
-    total = 0
-    for i in range(len(estimates)):
-        row, person, span = estimates[i], people[person_rows[i]], spans[i]
-        before = person["latest"]
-        gap = row["t"] - (estimates[before]["t"] if before >= 0 else person["row"]["t"])
+    """Make the clusters that fall between each row and the same person's last, and count them."""
+    beliefs, scratch, made = np.zeros((2, 5, 4)), np.zeros((3, 4, SAMPLES)), 0
+    for i, row in enumerate(estimates):
+        person = people[rows[i]]
+        gap = row["t"] - person["row"]["t"]
         if not (person["open"] and row["linked"] and abs(gap) <= LONGEST_GAP + STAMP_TOLERANCE):
             if not 0 < person["due"] - row["t"] <= SAMPLE_PERIOD or not person["open"]:
                 person["due"] = row["t"]
-            person["linked"] = False
-            before = i
-        person["open"] = row["seen"]
-        person["latest"] = i
-        span["before"], span["t"], span["linked"] = before, person["due"], person["linked"]
+            person["linked"], person["row"] = False, row
         overdue = row["t"] - person["due"] + STAMP_TOLERANCE
-        if row["seen"] and overdue >= 0:
-            span["count"] = int(overdue / SAMPLE_PERIOD) + 1
-            person["due"] += span["count"] * SAMPLE_PERIOD
-            person["linked"] = True
-        total += span["count"]
-    return total
+        count = int(overdue / SAMPLE_PERIOD) + 1 if row["seen"] and overdue >= 0 else 0
+        for _ in range(min(count, MOST_PER_ROW)):
+            cluster, made = clusters[made], made + 1
+            cluster["t"], cluster["linked"] = person["due"], person["linked"]
+            _interpolate(person["row"], row, cluster, beliefs, scratch)
+            person["due"], person["linked"] = person["due"] + SAMPLE_PERIOD, True
+        person["open"], person["row"] = row["seen"], row
+    return made
 
 
 @kernel
-def _sample_spans(
-    estimates: NDArray[Estimate],
-    person_rows: Ints,
-    people: NDArray[Sampled],
-    spans: NDArray[Span],
-    draws: Floats,
-    clusters: NDArray[Cluster],
+def _interpolate(
+    a: Estimate, b: Estimate, cluster: Cluster, beliefs: Floats, scratch: Floats
 ) -> None:
-    """Make each span's clusters from beliefs interpolated between its two rows."""
-    estimate, prediction = np.zeros((5, 4)), np.zeros((5, 4))
-    samples, weights = np.zeros((4, SAMPLES)), np.zeros(SAMPLES)
-    scratch = np.zeros((4, SAMPLES))
-    made = 0
-    for i in range(len(estimates)):
-        b, span = estimates[i], spans[i]
-        a = estimates[span["before"]] if span["before"] >= 0 else people[person_rows[i]]["row"]
-        for k in range(span["count"]):
-            cluster = clusters[made]
-            made += 1
-            cluster["t"], cluster["id"] = span["t"] + k * SAMPLE_PERIOD, b["id"]
-            cluster["linked"] = span["linked"] or k > 0
-            share = (cluster["t"] - a["t"]) / (b["t"] - a["t"]) if cluster["t"] < b["t"] else 1.0
-            ahead = b["t"] - cluster["t"]
-            cluster["hindsight"] = ahead if ahead > STAMP_TOLERANCE else 0.0
-            for axis in range(2):
-                start = a["position"][axis]
-                cluster["position"][axis] = start + share * (b["position"][axis] - start)
-            _blend(a["mean"], a["covariance"], b["mean"], b["covariance"], share, estimate)
-            _blend(
-                a["predicted_mean"],
-                a["predicted_covariance"],
-                b["predicted_mean"],
-                b["predicted_covariance"],
-                share,
-                prediction,
-            )
-            _draw(prediction, draws, samples)
-            if (
-                not _weigh(samples, draws, prediction, estimate, scratch, weights)
-                >= FEWEST_EFFECTIVE
-            ):
-                # The prediction fits too badly: draw from the estimate itself.
-                _draw(estimate, draws, samples)
-                for n in range(SAMPLES):
-                    weights[n] = 1 / SAMPLES
-            _summarise(samples, weights, cluster["mean"], cluster["covariance"])
-    for person in people:
-        if person["latest"] >= 0:
-            person["row"] = estimates[person["latest"]]
+    """Fill in a cluster from the beliefs at its time, which is between those of two rows."""
+    estimate, prediction, samples, weights = beliefs[0], beliefs[1], scratch[0], scratch[1, 0]
+    ahead = b["t"] - cluster["t"]
+    share = (cluster["t"] - a["t"]) / (b["t"] - a["t"]) if ahead > 0 else 1.0
+    cluster["id"], cluster["hindsight"] = b["id"], ahead if ahead > STAMP_TOLERANCE else 0.0
+    for axis, start in enumerate(a["position"]):
+        cluster["position"][axis] = start + share * (b["position"][axis] - start)
+    _blend(a["mean"], a["covariance"], b["mean"], b["covariance"], share, estimate)
+    mean, covariance = b["predicted_mean"], b["predicted_covariance"]
+    _blend(a["predicted_mean"], a["predicted_covariance"], mean, covariance, share, prediction)
+    _draw(prediction, samples)
+    if not _weigh(samples, prediction, estimate, scratch[2], weights) >= FEWEST_EFFECTIVE:
+        _draw(estimate, samples)  # the prediction fits too badly
+        weights[:] = 1 / SAMPLES
+    _summarise(samples, weights, cluster["mean"], cluster["covariance"])
 
 
 @kernel
@@ -177,24 +131,19 @@ def _blend(
 
 
 @kernel
-def _draw(belief: Floats, draws: Floats, samples: Floats) -> None:
+def _draw(belief: Floats, samples: Floats) -> None:
     for i in range(4):
         mean = belief[4, i]
         a, b, c, d = belief[i, 0], belief[i, 1], belief[i, 2], belief[i, 3]
         for n in range(SAMPLES):
             samples[i, n] = mean + (
-                a * draws[0, n] + b * draws[1, n] + c * draws[2, n] + d * draws[3, n]
+                a * DRAWS[0, n] + b * DRAWS[1, n] + c * DRAWS[2, n] + d * DRAWS[3, n]
             )
 
 
 @kernel
 def _weigh(
-    samples: Floats,
-    draws: Floats,
-    prediction: Floats,
-    estimate: Floats,
-    whitened: Floats,
-    weights: Floats,
+    samples: Floats, prediction: Floats, estimate: Floats, whitened: Floats, weights: Floats
 ) -> float:
     """Weigh by the estimate's density over the prediction's. Return the effective sample count.
 
@@ -214,7 +163,7 @@ def _weigh(
     for n in range(SAMPLES):
         log_ratio = 0.0
         for i in range(4):
-            log_ratio += (draws[i, n] * draws[i, n] - whitened[i, n] * whitened[i, n]) / 2
+            log_ratio += (DRAWS[i, n] * DRAWS[i, n] - whitened[i, n] * whitened[i, n]) / 2
         weights[n] = math.exp(log_ratio)
         total += weights[n]
     for n in range(SAMPLES):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import invert
 from trodden.motion.patterns.graph import Graph, State, StateCache
-from trodden.motion.records import Floats, Ints
+from trodden.motion.records import Ints
 
 CELL = 1.0  # m
 FARTHEST = 1e9  # m; keeps a cell's number within 64 bits
@@ -29,16 +29,6 @@ def find_nearby(graph: Graph, x: float, y: float, reach: float, found: Ints) -> 
                 count += (cache[slot]["cell"] == cell) & (dx * dx + dy * dy <= reach * reach)
                 slot = cache[slot]["next"]
     return count
-
-
-@kernel
-def gather(graph: Graph, points: Floats, reach: float, found: Ints, ends: Ints) -> None:
-    """Put the slots near each point in `found`, point after point, and say where each ends."""
-    end = 0
-    for i in range(len(points)):
-        room = found[end : end + MOST_NEARBY]
-        end += find_nearby(graph, points[i, 0], points[i, 1], reach, room)
-        ends[i] = end
 
 
 @kernel

@@ -11,7 +11,7 @@ COVARIANCES = {f"cov_{AXES[i]}_{AXES[j]}": (i, j) for i in range(4) for j in ran
 STATES = Table(
     "states",
     {"id": int},
-    {"count": int, "surprises": int} | dict.fromkeys([*AXES, *COVARIANCES], float),
+    {"count": int} | dict.fromkeys([*AXES, *COVARIANCES], float),
 )
 TRANSITIONS = Table(
     "transitions",
@@ -26,7 +26,7 @@ def sheets_of(graph: Graph, used: int, next_id: int) -> list[Sheet]:
     return [
         STATES.sheet(
             states["count"] > 0,
-            **{name: states[name] for name in ("id", "count", "surprises")},
+            **{name: states[name] for name in ("id", "count")},
             **{name: states["mean"][:, axis] for axis, name in enumerate(AXES)},
             **{name: states["covariance"][:, i, j] for name, (i, j) in COVARIANCES.items()},
         ),
@@ -48,8 +48,7 @@ def graph_of(tables: Tables, least_slots: int) -> tuple[Graph, int]:
         raise ValueError("a state of the HMM was never seen")
     graph = empty_graph(max(len(ids), least_slots))
     states = graph.states[: len(ids)]
-    for name in ("id", "count", "surprises"):
-        states[name] = stored[name]
+    states["id"], states["count"] = ids, stored["count"]
     for axis, name in enumerate(AXES):
         states["mean"][:, axis] = stored[name]
     for name, (i, j) in COVARIANCES.items():
@@ -66,3 +65,16 @@ def graph_of(tables: Tables, least_slots: int) -> tuple[Graph, int]:
     for name in TRANSITIONS.values:
         graph.transitions[name][sources, ranks] = edges[name]
     return graph, int(NEXT_STATE.read(tables)["id"].max(initial=1))
+
+
+def check_graph(graph: Graph, used: int, next_id: int) -> None:
+    every, outgoing = graph.states[:used], graph.transitions[:used]
+    live, linked = every["count"] > 0, outgoing["count"] > 0
+    if (outgoing["weight"] < 0).any() or outgoing["weight"][~linked].any():
+        raise ValueError("a transition of the HMM has an impossible weight")
+    if not (live[outgoing["target"]] & live[:, None])[linked].all():
+        raise ValueError("a transition of the HMM joins states that do not exist")
+    if (np.diff(np.r_[0, np.sort(every["id"][live]), next_id]) <= 0).any():
+        raise ValueError("the HMM's state ids are repeated or out of range")
+    if (np.linalg.eigvalsh(every["covariance"][live]) <= 0).any():
+        raise ValueError("a state of the HMM has no valid covariance")

@@ -59,3 +59,7 @@ def _offset(t: float, zone: ZoneInfo) -> float:
     offset = datetime.fromtimestamp(min(max(t, CALENDAR[0]), CALENDAR[1]), zone).utcoffset()
     assert offset is not None
     return offset.total_seconds()
+
+
+def hour_title(hour: int | None, zone: str) -> str:
+    return "all day" if hour is None else f"{hour:02}:00 to {hour + 1:02}:00 in {zone}"

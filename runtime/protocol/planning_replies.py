@@ -76,6 +76,14 @@ def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:
 
 
 def cost(query: Cost, model: Model, people: LivePeople) -> Reply:
+    return {
+        name: None if values is None else values[0].tolist() if query.path else _pack(values, "<f4")
+        for name, values in cost_figures(query, model, people).items()
+    }
+
+
+def cost_figures(query: Cost, model: Model, people: LivePeople) -> dict[str, Floats | None]:
+    """Each has a row for each path."""
     times, paths = query.timed_paths()
     lengths, progress = abs(np.diff(paths)).sum(axis=1), progress_of(times, paths)
     if lengths.max() > MAX_PATH_LENGTH or np.ptp(times) > MAX_PATH_DURATION:
@@ -99,10 +107,7 @@ def cost(query: Cost, model: Model, people: LivePeople) -> Reply:
     }
     if query.per_step:
         figures["per_step"] = np.diff(so_far, prepend=0)
-    return {
-        name: None if values is None else values[0].tolist() if query.path else _pack(values, "<f4")
-        for name, values in figures.items()
-    }
+    return figures
 
 
 def _live_encounters(

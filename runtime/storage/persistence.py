@@ -112,7 +112,7 @@ class Persistence:
         model, now = self._open.model, self._clock()
         later = set()
         if to_log and now < self._calibration_due:
-            later = {sheet.table.name for sheet in model.forecaster._stored.sheets()}
+            later = {sheet.table.name for sheet in model.forecaster.calibration.sheets()}
         else:
             self._calibration_due = now + CALIBRATION_PERIOD
         self._open.file.stage(model.sheets(), later)

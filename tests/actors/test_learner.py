@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.motion.models import contents
+from tests.motion.patterns.crowd import walk
 from tests.motion.traffic.walking import walking
 from trodden.actors.learner import Learner
 from trodden.motion.lock import FairLock
@@ -14,7 +15,7 @@ from trodden.motion.records import ESTIMATE
 from trodden.runtime.config import SecurityConfig
 from trodden.runtime.protocol import codec, forecast_replies
 from trodden.runtime.protocol.messages import Clusters, Tracks, View
-from trodden.runtime.protocol.queries import Predict
+from trodden.runtime.protocol.queries import MatchQuery, Predict
 from trodden.runtime.transport.bus import Bus
 from trodden.runtime.transport.rpc import QueryClient, QueryServer
 from trodden.runtime.transport.sockets import Sockets
@@ -86,3 +87,41 @@ def test_a_learner_with_no_map_learns_nothing_and_forecasts_straight_lines():
     assert contents(model) == contents(Model())
     assert not forecast["known"]
     assert (forecast["path"][-1]["x"], forecast["path"][-1]["y"]) == pytest.approx((10, 0), abs=0.1)
+
+
+def follow(learner, clusters):
+    """As live: each step is tracked and learnt, and nobody's track ends."""
+    for row in np.split(clusters, len(clusters)):
+        seen = tracks(float(row["t"][0]), 1)
+        seen.rows["id"], seen.rows["position"] = row["id"], row["position"]
+        learner.handle(seen)
+        learner.handle(Clusters(0, row, np.zeros(0, np.int64)))
+
+
+@pytest.mark.parametrize(
+    "route", [[(12, 0), (0, 0)], [(12, 0), (8, 0)] * 5, [(0, 6), (12, 6)], [(0, 0), (12, 0)]]
+)
+def test_nobody_is_judged_against_their_own_walk(route):
+    """They go against the flow, to and fro, on new ground, or as the others did."""
+    model = Model()
+    for number in range(6):
+        model.learn(
+            0, walk([(0, 0), (12, 0)], person=number, start=20.0 * number), np.array([number])
+        )
+    learner, earlier = Learner(model), Learner(model.copy(), learns=False)
+    for each in (learner, earlier):
+        follow(each, walk(route, person=7, start=200.0)[:-4])
+    (live, foreseen), (expected, to_foresee) = (
+        (each.answer(MatchQuery(track=7)), each.answer(Predict(track=7)))
+        for each in (learner, earlier)
+    )
+    assert live["score"] == pytest.approx(expected["score"], abs=0.03)
+    assert (live["known"], foreseen["known"]) == (expected["known"], to_foresee["known"])
+    assert foreseen["path"][-1]["x"] == pytest.approx(to_foresee["path"][-1]["x"], abs=0.3)
+
+
+def test_but_whoever_comes_next_is():
+    learner = Learner(Model())
+    for number in (1, 2):
+        follow(learner, walk([(0, 0), (12, 0)], person=number, start=20.0 * number))
+        assert learner.answer(MatchQuery(track=number))["known"] == (number == 2)

@@ -3,8 +3,10 @@
 import copy
 import pickle
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +255,38 @@ def test_save_leaves_a_file_that_is_no_model(model):
 def test_imports_stay_light(code, absent):
     check = f"import sys; {code}; sys.exit(bool(set({absent.split()}) & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize("name", ["states", "transitions"])
+def test_the_hmm_comes_as_the_tables_of_its_file(model, name):
+    model.save("m.db")
+    with closing(sqlite3.connect("m.db")) as database:
+        stored = pd.read_sql(f"SELECT * FROM {name}", database)
+    assert len(stored) > 10
+    pd.testing.assert_frame_equal(pd.DataFrame(getattr(model, name)()), stored)
+    assert getattr(trodden.Model(), name)().dtype.names == tuple(stored.columns)
+
+
+@pytest.mark.parametrize("method", ["routes", "transitions"])
+def test_either_method_turns_the_corner(model, method):
+    forecast = model.predict(HISTORY, horizon=8, method=method)
+    assert (forecast.x[-1], forecast.y[-1]) == pytest.approx((10, 5.5), abs=0.6)
+
+
+def test_a_path_costs_more_against_the_flow_than_with_it(model):
+    along, against = ([[0, start, 0.5], [8, 10 - start, 0.5]] for start in (1, 9))
+    one, other = model.cost(along), model.cost(np.array(against), hour="all")
+    assert other.encounters > 2 * one.encounters > 0
+    assert (one.length, one.per_step.sum()) == pytest.approx((8, one.encounters))
+    both = model.cost(times=[0, 8], paths=np.array([along, against])[..., 1:])
+    assert both.encounters == pytest.approx([one.encounters, other.encounters])
+    for wrong in ([[0, 1]], [[1, 0, 0], [0, 1, 1]], [[0, 0, 0], [9, 1e5, 0]], "far", None):
+        with pytest.raises(trodden.TroddenError, match="cost"):
+            model.cost(wrong)
+
+
+def test_a_notebook_can_show_a_model(model):
+    figure = model.plot(HISTORY, samples=True)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert figure.axes[0].get_title("left").startswith(f"{len(model.states())} states")
+    assert "22:00" in model.plot(hour=22).axes[0].get_title("left")

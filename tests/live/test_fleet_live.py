@@ -40,8 +40,8 @@ def test_a_running_service_takes_files_in_keeps_mirrors_right_and_shares_at_its_
     service.terminate()
     assert service.wait() == 0
     (share,) = {path.name for path in folder.iterdir()} - {"broken.db", "other.db"}
-    assert 0 < load_model(folder / share).forecaster.samples()[:, 0].max() < 50
-    assert load_model(rig.model).forecaster.samples()[:, 0].max() > 70
+    assert 0 < load_model(folder / share).hmm.samples.motions()[:, 0].max() < 50
+    assert load_model(rig.model).hmm.samples.motions()[:, 0].max() > 70
 
 
 def test_a_scanner_that_was_turned_while_the_service_was_stopped_is_noticed(rig):

@@ -24,7 +24,7 @@ def robots():
 def figures(model):
     forecast = model.forecast(COMING, np.array([4.0, 10.0]))
     watched = at(model.traffic, 3).watched_s[0]
-    counts = model.forecaster.sample_count, model.hmm.graph.states["count"].sum()
+    counts = model.hmm.samples.count, model.hmm.graph.states["count"].sum()
     return [*forecast.positions.ravel(), *forecast.r90, rate(model), watched, *counts]
 
 
@@ -51,10 +51,10 @@ def test_a_run_that_goes_on_adds_only_what_is_new():
     running, other = robot(0), Model()
     for hour in (1, 2):
         other = merged(other, share_of(running))
-        robot(hour, 40, model=running)
+        robot(hour, 15, model=running)
     other = merged(other, share_of(running))
-    assert figures(other)[:-1] == pytest.approx(figures(running)[:-1], abs=0.02)
-    assert figures(other)[-1] == pytest.approx(figures(running)[-1], rel=0.02)
+    assert figures(other)[:-2] == pytest.approx(figures(running)[:-2], abs=0.02)
+    assert figures(other)[-2:] == pytest.approx(figures(running)[-2:], rel=0.02)
 
 
 def test_copies_of_one_model_that_learn_apart_lose_nothing(robots):
@@ -104,7 +104,7 @@ def test_track_files_that_take_turns_give_the_true_traffic():
 def test_a_merge_stays_within_the_limit_and_what_it_thinned_does_not_return(robots):
     big = robot(9, 200)
     small = merged(Model(max_samples=1_000), robots[0], big)
-    assert 800 < small.forecaster.sample_count <= 1_000
+    assert 800 < small.hmm.samples.count <= 1_000
     assert small.hmm.state_count <= 100
     assert small.forecast(history(walk([(10, 2), (10, 5)])), np.array([1.0])).known
     assert contents(merged(small, big)) == contents(small)
@@ -116,7 +116,7 @@ def test_a_forgotten_region_stays_so_until_it_is_seen_anew(robots):
     model.move(0.0, 0.0, 0.0)
     model = merged(model, *robots, robot(6, route=[(20, 0), (25, 0)], model=running))
     assert np.isnan(rate(model))
-    assert model.forecaster.samples()[:, 0].min() >= 8
+    assert model.hmm.samples.motions()[:, 0].min() >= 8
     assert min(state["mean"][0] for state in listing(model.hmm)[0].values()) > 7.9
     assert rate(merged(model, robot(7, 25))) == pytest.approx(25)
 
@@ -129,7 +129,7 @@ def test_walks_before_a_time_are_erased_for_good_and_the_traffic_stays(robots):
     assert rate(model) == traffic
     model = merged(model, robots[0], robots[1], share_of(robots[2]))
     tables = model.tables()
-    assert len(tables["samples"]["y"]) == other_way.forecaster.sample_count
+    assert len(tables["samples"]["y"]) == other_way.hmm.samples.count
     assert tables["states"]["y"] == pytest.approx(6, abs=0.3)
     assert at(model.traffic, 3).watched_s == 4 * 3600
 
@@ -153,7 +153,25 @@ def test_shares_within_one_hour_add_only_what_is_new():
     for minute in (0, 10, 20):
         running.learn(0, *people(CORRIDOR, MORNING + 60 * minute, 3, seconds=100))
         other = merged(other, share_of(running), share_of(running))
-        assert other.forecaster.sample_count == running.forecaster.sample_count
+        assert other.hmm.samples.count == running.hmm.samples.count
+
+
+def test_a_merge_teaches_the_hmm_only_what_the_samples_hold():
+    """Too few, and too fast, for any two to share a state."""
+    other = Model()
+    other.learn(0, walk(CORRIDOR, speed=3.0), np.array([1]))
+    samples, merged_tables = other.tables()["samples"], merged(Model(), other).tables()
+    states, transitions = merged_tables["states"], merged_tables["transitions"]
+    assert (states["x"].tolist(), states["y"].tolist()) == (
+        samples["x"].tolist(),
+        samples["y"].tolist(),
+    )
+    assert (transitions["target"] != transitions["source"]).sum() == len(samples["x"]) - 1
+
+
+def test_a_share_forecasts_by_itself(robots):
+    own, shared = (m.forecast(COMING, np.array([8.0])) for m in (robots[2], share_of(robots[2])))
+    assert shared.positions == pytest.approx(own.positions, abs=0.1)
 
 
 def test_pooled_origins_are_not_counted_again(monkeypatch):
@@ -177,5 +195,5 @@ def test_a_busy_place_does_not_grow_with_all_that_the_fleet_sees():
     for hour in range(6):
         other = robot(hour, 150, [(0, 0.5), (8, 0.5)])
         list(model.merge(other, received=True).steps)
-        sizes.append(len(model.forecaster.memory.samples))
-    assert sizes[-1] == sizes[2] < 3 * other.forecaster.sample_count
+        sizes.append(len(model.hmm.samples.rows))
+    assert sizes[-1] == sizes[2] < 3 * other.hmm.samples.count

@@ -30,7 +30,7 @@ def figures():
         estimates["covariance"][1:] = estimates["predicted_covariance"][1:] = 0.01 * np.eye(4)
         estimates["seen"], ended = True, np.array([person])
         model.learn(0, Sampling().sample(estimates, ended), ended)
-    found = [model.hmm.state_count, model.forecaster.sample_count]
+    found = [model.hmm.state_count, model.hmm.samples.count]
     for seen in (history(rows[:8]), history(rows[:1]), history(rows[:8]) + 99):
         found.append(model.match(seen).score)
         for method in ("routes", "transitions"):

@@ -45,7 +45,7 @@ def test_a_new_robot_has_everything_after_one_exchange_and_then_all_is_quiet(joi
     members = [join(f"{number}.db", model) for number, model in enumerate(models)]
     exchange(*members)
     assert [rate(model) for model in models] == pytest.approx([20] * 3, rel=0.01)
-    assert len({model.forecaster.sample_count for model in models}) == 1
+    assert len({model.hmm.samples.count for model in models}) == 1
     assert len({str(model.forecaster.record()) for model in models}) == 1
 
     def state():
@@ -60,7 +60,7 @@ def test_a_new_robot_has_everything_after_one_exchange_and_then_all_is_quiet(joi
 
 
 def samples_shared(folder):
-    return sorted(load_model(path).forecaster.sample_count for path in folder.glob("*.db"))
+    return sorted(load_model(path).hmm.samples.count for path in folder.glob("*.db"))
 
 
 @pytest.mark.parametrize("is_wiped", [False, True])
@@ -68,10 +68,10 @@ def test_a_robot_that_starts_afresh_gets_its_knowledge_back(join, tmp_path, is_w
     exchange(join("m.db", past := robot(0)))
     if is_wiped:
         (tmp_path / ".m.db.share").unlink()
-    counts = [past.forecaster.sample_count, (model := robot(1, 5)).forecaster.sample_count]
+    counts = [past.hmm.samples.count, (model := robot(1, 5)).hmm.samples.count]
     asyncio.run((member := join("m.db", model)).share())  # before it has looked at the folder
     exchange(member)
-    assert (model.forecaster.sample_count, member.problems()) == (sum(counts), [])
+    assert (model.hmm.samples.count, member.problems()) == (sum(counts), [])
     assert samples_shared(tmp_path / "fleet") == (sorted(counts) if is_wiped else [sum(counts)])
 
 
@@ -103,14 +103,14 @@ def test_after_a_restart_the_share_waits_for_people(join, tmp_path):
     assert share.stat().st_mtime_ns == before.st_mtime_ns
     robot(3, model=model)
     asyncio.run(member.share(is_paced=True))
-    assert samples_shared(share.parent) == [model.forecaster.sample_count]
+    assert samples_shared(share.parent) == [model.hmm.samples.count]
 
 
 def test_a_damaged_share_is_written_again(join, tmp_path):
     exchange(member := join("m.db", model := robot()))
     os.truncate(next((tmp_path / "fleet").iterdir()), 5_000)
     exchange(member)
-    assert samples_shared(tmp_path / "fleet") == [model.forecaster.sample_count]
+    assert samples_shared(tmp_path / "fleet") == [model.hmm.samples.count]
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -126,22 +126,22 @@ def test_robots_from_one_image_come_to_have_a_share_each(
         f"{shutil.copytree(tmp_path / 'image', tmp_path / str(n))}/m.db": image.copy()
         for n in range(3)
     }
-    learnt = image.forecaster.sample_count
+    learnt = image.hmm.samples.count
     for day in range(3):
         members = []
         for number, (path, model) in enumerate(models.items()):
-            before = model.forecaster.sample_count
+            before = model.hmm.samples.count
             robot(1 + 3 * day + number, 3, model=model)
-            learnt += model.forecaster.sample_count - before
+            learnt += model.hmm.samples.count - before
             members.append(join(path, model))
             if not together:
                 exchange(members[-1])
         exchange(*members)
         exchange(*members)
         models = {path: model.copy() for path, model in models.items()}
-    assert [model.forecaster.sample_count for model in models.values()] == [learnt] * 3
+    assert [model.hmm.samples.count for model in models.values()] == [learnt] * 3
     counts = samples_shared(tmp_path / "fleet")
-    assert (len(counts), sum(counts)) == (3, learnt + 2 * image.forecaster.sample_count)
+    assert (len(counts), sum(counts)) == (3, learnt + 2 * image.hmm.samples.count)
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
@@ -156,8 +156,8 @@ def test_a_restore_is_undone_by_the_share_only_if_nothing_else_holds_that(
         os.truncate(path, 5_000)
     assert main(["model", "restore", "--model", str(path), "--from", str(backup)]) == 0
     exchange(join("m.db", model := load_model(path)))
-    expected = (later if is_damaged else load_model(backup)).forecaster.sample_count
-    assert [model.forecaster.sample_count] == samples_shared(tmp_path / "fleet") == [expected]
+    expected = (later if is_damaged else load_model(backup)).hmm.samples.count
+    assert [model.hmm.samples.count] == samples_shared(tmp_path / "fleet") == [expected]
 
 
 @pytest.mark.slow

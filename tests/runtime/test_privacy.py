@@ -108,7 +108,7 @@ def test_a_share_holds_no_name_of_an_input_and_no_time_finer_than_the_hour(model
     assert (b"night_shift" in model.read_bytes(), bool(fine_times(model))) == (True, True)
     path = share(model)
     assert (b"night_shift" in path.read_bytes(), fine_times(path)) == (False, set())
-    assert load_model(path).forecaster.sample_count == load_model(model).forecaster.sample_count
+    assert load_model(path).hmm.samples.count == load_model(model).hmm.samples.count
 
 
 def places(path):

@@ -66,7 +66,7 @@ def test_format_1_opens_whole(old):
     assert (model.frame, model.time_zone, model.max_samples) == ("room", "Asia/Tokyo", 2_000_000)
     assert (model.hmm.state_count, model.hmm.transition_count) == (8, 16)
     assert model.hmm.graph.states["count"].sum() == 353
-    samples = model.forecaster.memory.samples[model.forecaster.memory.used]
+    samples = model.hmm.samples.rows[model.hmm.samples.used]
     assert (len(samples), np.count_nonzero(samples["next"] >= 0)) == (181, 167)
     assert (len(model.traffic.cells()), len(model.traffic.walls())) == (80, 510)
     flows = at(model.traffic, 1, hour=7)
@@ -90,7 +90,8 @@ def test_format_2_opens_whole(released):
             "origins": "id, uid, name",
             "forgotten": "x, y, width, height, until",
         }.items():
-            kept = [model.tables()[name][column].tolist() for column in columns.split(", ")]
+            today = columns.replace("stretch", "walk").split(", ")
+            kept = [model.tables()[name][column].tolist() for column in today]
             stored = database.execute(f"SELECT {columns} FROM {name}").fetchall()
             assert list(zip(*kept, strict=True)) == stored != []
     assert (len(model.traffic.cells()), len(model.traffic.walls())) == (52, 403)
@@ -175,7 +176,9 @@ def test_both_formats_open_after_the_constants_are_retuned(old, path, tmp_path):
 
 
 def test_the_docs_state_every_table_and_column(path):
-    text = (ROOT / "docs/model-file.md").read_text() + (ROOT / "docs/forecasting.md").read_text()
+    text = (ROOT / "docs/model-file.md").read_text() + (
+        ROOT / "docs/forecast-method.md"
+    ).read_text()
     with closing(sqlite3.connect(path)) as database:
         columns = database.execute(
             "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
@@ -185,7 +188,10 @@ def test_the_docs_state_every_table_and_column(path):
     assert rate == pytest.approx(at(load_model(path).traffic, complex(x, y)).people_per_hour[0])
     for table, column in columns:
         (row,) = re.findall(rf"^\| `{table}` \|.*", text, re.MULTILINE)
-        assert re.sub(r"^(h|walking_|cov_)[\d_a-z]*$", r"\1", column) in row, (table, column)
+        assert re.sub(r"^(h|walking_|cov_|product_)[\d_a-z]*$", r"\1", column) in row, (
+            table,
+            column,
+        )
 
 
 def test_settings_that_are_not_named_stay_as_stored(path):

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from trodden.api.cost import PathCost, path_cost
 from trodden.api.forecast import Forecast, Outlook
 from trodden.api.learning import Learning, contents_of, open_sources
 from trodden.api.notes import warn_caller
@@ -23,7 +24,7 @@ from trodden.api.options import (
     table_options_from,
 )
 from trodden.api.tables import HISTORY, last_stretch, open_tracks, whole_walk
-from trodden.api.traffic import CellRow, traffic_table
+from trodden.api.traffic import CellRow, checked_hour, traffic_table
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
@@ -31,10 +32,16 @@ from trodden.motion import model as motion
 from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.model import Method
 from trodden.motion.patterns.matching import Match
-from trodden.motion.tables import Tables
+from trodden.motion.patterns.stored import STATES, TRANSITIONS
+from trodden.motion.records import SAMPLE_PERIOD
+from trodden.motion.tables import Table, Tables, tables_of
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.protocol.queries import MAX_ROWS
 from trodden.runtime.storage.models import load_model, save_model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _State: TypeAlias = tuple[Tables, FloorPlan | None, bool]  # what `pickle` and `copy` carry
 
@@ -149,6 +156,53 @@ class Model:
         """A row for each watched 1 m cell, as `trodden traffic` writes them."""
         return traffic_table(self._model.traffic, hour)
 
+    def cost(
+        self,
+        path: ArrayLike | None = None,
+        *,
+        times: ArrayLike | None = None,
+        paths: ArrayLike | None = None,
+        radius: float = 1.0,
+        hour: int | Literal["all"] | None = None,
+    ) -> PathCost:
+        """How many people a robot can expect to meet on a path of rows of t, x, y.
+
+        Or on each of `paths`, as (path, time, x and y), which share their `times`.
+        """
+        return path_cost(self._model, {"path": path, "times": times, "paths": paths}, radius, hour)
+
+    def states(self) -> NDArray[np.void]:
+        """The HMM's states, with the columns of the model file's table."""
+        return self._table(STATES)
+
+    def transitions(self) -> NDArray[np.void]:
+        """Likewise. A transition's probability is its share of the `weight` out of its `source`."""
+        return self._table(TRANSITIONS)
+
+    def plot(
+        self,
+        history: object = None,
+        horizon: Seconds = 12.0,
+        *,
+        samples: bool = False,
+        traffic: bool = False,
+        hour: int | None = None,
+    ) -> "Figure":
+        """The picture of `trodden plot`, with one person's forecast if a history is given."""
+        try:
+            from trodden.plot import canvas, site, walls
+        except ImportError as error:
+            raise TroddenError(f"{error}; install Trodden with the extra `plot`") from None
+        axes, model = canvas.new_axes(), self._model
+        walls.draw_walls(axes, model.traffic.walls())
+        site.draw_site(axes, model, samples, traffic, checked_hour(hour))
+        if history is not None:
+            times = Outlook(horizon, min(SAMPLE_PERIOD, plain_number(horizon))).times
+            stretch, notes = last_stretch(history, self._plain_table)
+            warn_caller(HISTORY, notes)
+            site.draw_person(axes, model, stretch[-MAX_ROWS:], times)
+        return canvas.finish(axes)
+
     def __repr__(self) -> str:
         return f"<trodden.Model of {contents_of(self._model)}>"
 
@@ -159,6 +213,10 @@ class Model:
         tables, floor_plan, self._is_new = state
         self._model, self._learning = motion.Model(tables), threading.Lock()
         self._model.floor_plan = floor_plan
+
+    def _table(self, table: Table) -> NDArray[np.void]:
+        columns = tables_of(s for s in self._model.hmm.sheets() if s.table is table)[table.name]
+        return np.asarray(np.rec.fromarrays(list(columns.values()), list(table.kinds.items())))
 
     @property
     def _plain_table(self) -> TableOptions:

@@ -19,11 +19,15 @@ class CellRow(Record):  # type: ignore[misc]
 CELL_ROW = layout(CellRow, [(name, "<f8") for name in ("x", "y", *FIGURES)])
 
 
-def traffic_table(traffic: Traffic, hour: int | None) -> NDArray[CellRow]:
+def checked_hour(hour: int | None) -> int | None:
     if hour is not None and hour not in range(HOURS):
         raise TroddenError(f"there is no hour {hour!r}; give a whole number from 0 to {HOURS - 1}")
+    return None if hour is None else int(hour)
+
+
+def traffic_table(traffic: Traffic, hour: int | None) -> NDArray[CellRow]:
     cells = traffic.cells()
-    flows = traffic.flows(cells, None if hour is None else int(hour))
+    flows = traffic.flows(cells, checked_hour(hour))
     rows = np.empty(len(cells), CELL_ROW)
     rows["x"], rows["y"] = (cells + CENTRE).real, (cells + CENTRE).imag
     for name in FIGURES:

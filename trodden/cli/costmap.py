@@ -13,10 +13,11 @@ from trodden.api.traffic import traffic_mask
 from trodden.cli.output import text_output
 from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
-from trodden.cli.traffic_options import add_hour, hour_title
+from trodden.cli.traffic_options import add_hour
 from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap, open_floor, read_map
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.tiles import CENTRE, bounds_of
+from trodden.motion.traffic.hours import hour_title
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model
 

@@ -109,7 +109,7 @@ def describe(arguments: argparse.Namespace) -> None:
         "time zone": model.time_zone,
         "states": f"{model.hmm.state_count:,}",
         "transitions": f"{model.hmm.transition_count:,}",
-        "samples": f"{model.forecaster.sample_count:,} of at most {model.max_samples:,}",
+        "samples": f"{model.hmm.samples.count:,} of at most {model.max_samples:,}",
     }
     for name, value in facts.items():
         print(f"{name:12} {value}")

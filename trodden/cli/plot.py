@@ -14,21 +14,17 @@ from trodden.cli.output import check_output
 from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.table_options import add_table_options, table_options
-from trodden.cli.traffic_options import add_hour, hour_title
+from trodden.cli.traffic_options import add_hour
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
 from trodden.motion.model import Model
 from trodden.motion.records import SAMPLE_PERIOD
-from trodden.motion.traffic.flows import busy_rate
 from trodden.plot.canvas import new_axes, save
-from trodden.plot.forecast import draw_forecast
-from trodden.plot.model import draw_model, draw_samples
 from trodden.plot.ros_map import draw_map
-from trodden.plot.traffic import draw_flow, draw_traffic
+from trodden.plot.site import draw_person, draw_site
 from trodden.plot.walls import draw_walls
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.forecast_replies import describe
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
 from trodden.runtime.storage.models import load_model
 
@@ -38,9 +34,7 @@ MOST_FORECASTS = 5  # drawn when no id is named
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, required=True, metavar="FILE", help="what to draw")
     parser.add_argument("--out", type=Path, required=True, metavar="PNG", help="where to write it")
-    parser.add_argument(
-        "--samples", action="store_true", help="draw the route memory's samples too"
-    )
+    parser.add_argument("--samples", action="store_true", help="draw the sample set too")
     parser.add_argument(
         "--traffic", action="store_true", help="draw traffic and flow in place of the states"
     )
@@ -77,38 +71,16 @@ def run(arguments: argparse.Namespace) -> int:
         draw_map(axes, ground)
     else:
         draw_walls(axes, model.traffic.walls())
-    if arguments.samples:
-        draw_samples(axes, model.forecaster.samples())
-    if arguments.traffic or arguments.hour is not None:
-        title = _draw_traffic(axes, model, arguments.hour)
-    else:
-        title = _draw_states(axes, model)
+    draw_site(axes, model, arguments.samples, arguments.traffic, arguments.hour)
     if arguments.forecast:
         tracks = TrackFile(arguments.forecast, table_options(arguments, model.traffic.zone))
         _draw_forecasts(axes, model, tracks, arguments.id, arguments.horizon)
     if arguments.region:
         axes.dataLim = Bbox.from_extents(*region_bounds(arguments.region))
-    axes.set_title(title, loc="left", fontsize=11)
     check_output(arguments.out, inputs)
     save(axes, arguments.out)
     tell(f"wrote {arguments.out}")
     return 0
-
-
-def _draw_states(axes: Axes, model: Model) -> str:
-    states, transitions, _ = model.hmm.page(0, len(model.hmm.graph.states))
-    draw_model(axes, states, transitions)
-    return f"{len(states):,} states, {len(transitions):,} transitions"
-
-
-def _draw_traffic(axes: Axes, model: Model, hour: int | None) -> str:
-    cells = model.traffic.cells()
-    if not len(cells):
-        return "No ground has been watched yet"
-    flows, busy = model.traffic.flows(cells, hour), busy_rate(model.traffic.flows(cells))
-    draw_traffic(axes, cells, flows, busy)
-    draw_flow(axes, cells, flows, busy)
-    return f"Traffic, {hour_title(hour, model.time_zone)}"
 
 
 def _draw_forecasts(
@@ -125,14 +97,4 @@ def _draw_forecasts(
     for person in ids or islice(histories, MOST_FORECASTS):
         if person not in histories:
             raise TroddenError(f"{tracks.name} shows nobody with the id {person!r}; check --id")
-        history = histories[person][-MAX_ROWS:]
-        reply = describe(model.forecast(history, times), history[-1, 0] + times)
-        draw_forecast(axes, history, reply)
-    _label_once(axes)
-
-
-def _label_once(axes: Axes) -> None:
-    artists, labels = axes.get_legend_handles_labels()
-    for place, (artist, label) in enumerate(zip(artists, labels, strict=True)):
-        if label in labels[:place]:
-            artist.set_label("")
+        draw_person(axes, model, histories[person][-MAX_ROWS:], times)

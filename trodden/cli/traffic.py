@@ -12,8 +12,9 @@ from trodden.actors.learner import TRAFFIC_FULL
 from trodden.api.traffic import traffic_table
 from trodden.cli.output import text_output
 from trodden.cli.progress import counted, tell, warn
-from trodden.cli.traffic_options import add_hour, hour_title
+from trodden.cli.traffic_options import add_hour
 from trodden.motion.traffic.flows import FIGURES
+from trodden.motion.traffic.hours import hour_title
 from trodden.runtime.storage.models import load_model
 
 

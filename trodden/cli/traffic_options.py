@@ -13,7 +13,3 @@ def add_hour(parser: argparse.ArgumentParser) -> None:
         metavar="0-23",
         help="the traffic of this hour of the day, in the model's time zone (default: all day)",
     )
-
-
-def hour_title(hour: int | None, zone: str) -> str:
-    return "all day" if hour is None else f"{hour:02}:00 to {hour + 1:02}:00 in {zone}"

@@ -1,5 +1,6 @@
 """The sheet that every layer draws on, and the colours they share."""
 
+import io
 import math
 from pathlib import Path
 
@@ -26,9 +27,18 @@ SHORTEST_SIDE = 2.0  # inches
 DOTS_PER_INCH = 130
 
 
+class Picture(Figure):
+    """A figure that a notebook shows by itself, though pyplot knows nothing of it."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
+        return png.getvalue()
+
+
 def new_axes(title: str = "") -> Axes:
     """A map in metres, on a figure of its own."""
-    axes = Figure().add_subplot()
+    axes = Picture().add_subplot()
     style(axes, title)
     return axes
 
@@ -46,9 +56,13 @@ def style(axes: Axes, title: str = "") -> None:
 
 
 def save(axes: Axes, path: Path) -> None:
-    """Frame all that was drawn, add a legend if any layer has a label, and write a PNG."""
+    path.write_bytes(finish(axes)._repr_png_())
+
+
+def finish(axes: Axes) -> Picture:
+    """Frame all that was drawn, and add a legend if any layer has a label."""
     figure = axes.figure
-    assert isinstance(figure, Figure)
+    assert isinstance(figure, Picture)
     drawn = np.nan_to_num(np.array(axes.dataLim.extents), posinf=0, neginf=0)
     least, greatest = drawn[:2] - MARGIN, drawn[2:] + MARGIN
     axes.set(xlim=(least[0], greatest[0]), ylim=(least[1], greatest[1]))
@@ -57,7 +71,7 @@ def save(axes: Axes, path: Path) -> None:
     figure.set_size_inches(*np.maximum(inches, SHORTEST_SIDE))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="lower left", bbox_to_anchor=(1.0, 0.0), frameon=False, fontsize=9)
-    figure.savefig(path, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
+    return figure
 
 
 def heading_colours(headings: Floats) -> Floats:

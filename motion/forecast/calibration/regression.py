@@ -1,51 +1,60 @@
-"""Linear models that learn one case at a time, from the slope and curvature of its loss."""
+"""Linear models that learn one case at a time, from the slope and curvature of its loss.
+
+For terms x, an output is y = g·x. A case whose loss falls with slope s and curvature c as y rises
+adds c x xᵀ to the Gram matrix G, and (c y + s) x to the moment m. Older cases fade from both. This
+is online Newton's method: the gains solve (G + ridge) g = m + ridge × INHERITED × g₋, where g₋ is
+the knot before's. So knots with few cases, as when people are seen only briefly, lean on that.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trodden.motion.forecast.calibration.scorecard import KNOTS
+from trodden.motion.forecast.calibration.scorecard import KNOTS, fading
 from trodden.motion.jit import kernel
 from trodden.motion.records import Floats
+
+REFIT_EVERY = 16  # cases
+INHERITED = 0.5
 
 
 class Regression:
     """Several outputs at each knot. Terms come as (knot, output or 1, term)."""
 
-    def __init__(self, outputs: int, ridge: Floats, inherited: float) -> None:
-        """Each knot takes the `inherited` share of the gains of the one before as its prior."""
-        self._ridge, self._inherited = ridge, inherited
-        self.gains, self.moment = np.zeros((2, len(KNOTS), outputs, len(ridge)))
-        self.gram = np.zeros((*self.gains.shape, len(ridge)))
+    def __init__(self, outputs: Sequence[str], ridges: Mapping[str, float]) -> None:
+        """`ridges` names the terms, in order."""
+        self.outputs, self.terms = list(outputs), list(ridges)
+        self._ridge = np.diag(list(ridges.values()))
+        self.cases = np.zeros(len(KNOTS), np.int64)
+        self.gains, self.moment = np.zeros((2, len(KNOTS), len(outputs), len(ridges)))
+        self.gram = np.zeros((*self.gains.shape, len(ridges)))
 
     def of(self, terms: Floats) -> Floats:
-        return np.asarray(np.vecdot(self.gains[: len(terms)], terms))
+        return np.asarray(np.vecdot(self.gains[: len(terms)], terms[..., : len(self.terms)]))
 
-    def learn(self, terms: Floats, slopes: Floats, curvatures: Floats, kept: Floats) -> None:
-        """A slope is above zero if its output should rise. Older evidence fades to `kept`."""
-        pulls = curvatures * self.of(terms) + slopes
-        case = np.ascontiguousarray(pulls), np.ascontiguousarray(curvatures)
-        _add_case(self.moment, self.gram, np.ascontiguousarray(terms), case, kept)
+    def learn(self, terms: Floats, slopes: Floats, curvatures: Floats) -> None:
+        """The slopes and curvatures are (knot, output), for the first few knots."""
+        pulls, cases = curvatures * self.of(terms) + slopes, self.cases[: len(terms)]
+        _add_case(self.moment, self.gram, terms.copy(), pulls, curvatures.copy(), fading(cases))
+        cases += 1
+        if cases[0] % REFIT_EVERY == 0:
+            self.refit()
 
     def refit(self) -> None:
-        """Knots with few cases, as when people are seen only briefly, lean on the one before."""
         gains = np.zeros_like(self.gains[0])
-        for knot, inverse in enumerate(np.linalg.inv(self.gram + np.diag(self._ridge))):
-            evidence = self.moment[knot] + self._ridge * self._inherited * gains
+        for knot, inverse in enumerate(np.linalg.inv(self.gram + self._ridge)):
+            evidence = self.moment[knot] + INHERITED * gains @ self._ridge
             gains = self.gains[knot] = np.vecdot(inverse, evidence[:, None])
 
 
 @kernel
 def _add_case(
-    moment: Floats, gram: Floats, terms: Floats, case: tuple[Floats, Floats], kept: Floats
+    moment: Floats, gram: Floats, terms: Floats, pulls: Floats, curvatures: Floats, kept: Floats
 ) -> None:
-    pulls, curvatures = case
-    for knot in range(len(terms)):
-        for output in range(moment.shape[1]):
-            own, pull = terms[knot, output % terms.shape[1]], pulls[knot, output]
-            curvature = curvatures[knot, output % curvatures.shape[1]]
-            for term in range(len(own)):
-                moment[knot, output, term] = (
-                    kept[knot] * moment[knot, output, term] + own[term] * pull
-                )
-                row = gram[knot, output, term]
-                for other in range(len(own)):
-                    row[other] = kept[knot] * row[other] + curvature * own[term] * own[other]
+    for knot, output in np.ndindex(len(terms), moment.shape[1]):
+        x, m, g = terms[knot, output % terms.shape[1]], moment[knot, output], gram[knot, output]
+        curvature = curvatures[knot, output % curvatures.shape[1]]
+        for i in range(len(m)):
+            m[i] = kept[knot] * m[i] + pulls[knot, output] * x[i]
+            for j in range(len(m)):
+                g[i, j] = kept[knot] * g[i, j] + curvature * x[i] * x[j]

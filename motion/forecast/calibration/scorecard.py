@@ -34,7 +34,7 @@ SCORE_TALLY = layout(
 
 def fading(cases: Ints) -> Floats:
     """How much of the evidence so far outlasts one more score. Only scores make it fade."""
-    return np.asarray(1 - 1 / np.minimum(cases + YOUTH, MEMORY))
+    return np.asarray(1 - 1 / np.minimum(3 * cases + YOUTH, MEMORY))
 
 
 class Scorecard:

@@ -1,100 +1,106 @@
-"""The calibration as tables, by horizon in seconds, so that its knots may change."""
-
-from collections.abc import Iterator
-from typing import Any
+"""The calibration as tables, by horizon and by name, so that knots and terms may change."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from trodden.motion.forecast.calibration.calibrator import COVERAGE_RIDGE, Calibrator
+from trodden.motion.forecast.calibration.calibrator import Calibrator
 from trodden.motion.forecast.calibration.regression import Regression
 from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES
-from trodden.motion.forecast.calibration.shape import TRAITS
-from trodden.motion.forecast.stretches import SCHEDULE
 from trodden.motion.patterns.trail import SMOOTHING
-from trodden.motion.tables import Sheet, Table, Tables
+from trodden.motion.tables import Sheet, Table, Tables, only, tables_of
 
 HORIZONS = KNOT_TIMES.round(6)
-STAYING_PUT = 0.0  # in place of a line's smoothing
-
 SCORE_SCHEDULE = Table("score_schedule", {"scores": int}, {"wait": int})
 SCORES = Table(
     "scores", {"horizon": float}, {"cases": int, "weight": float, "error": float, "within": float}
 )
 LINE_SCORES = Table("line_scores", {"horizon": float, "smoothing": float}, {"error": float})
-_TERM: dict[str, type] = {"horizon": float, "axis": int, "term": int}
-CORRECTIONS = Table("corrections", _TERM, {"moment": float, "gain": float})
-CORRECTION_GRAM = Table("correction_gram", _TERM | {"other_term": int}, {"product": float})
-
-
-def _fit_table(name: str, traits: int) -> Table:
-    """The products are columns, since every score changes them all, and a save writes rows."""
-    key: dict[str, type] = {"known": int, "horizon": float, "output": int, "trait": int}
-    products: dict[str, type] = {f"product_{trait}": float for trait in range(traits)}
-    return Table(name, key, {"moment": float, "gain": float} | products)
-
-
-SHAPES, COVERAGES = _fit_table("shapes", TRAITS), _fit_table("coverages", len(COVERAGE_RIDGE))
-SHAPE_CASES = Table("shape_cases", {"known": int, "horizon": float}, {"cases": int})
 
 
 class StoredCalibration:
     """Fills a `Calibrator`, and keeps views of the arrays that it works in."""
 
-    def __init__(self, tables: Tables, calibration: Calibrator) -> None:
-        self.schedule, self._calibration = np.zeros(1, SCHEDULE), calibration
-        for name, column in SCORE_SCHEDULE.read(tables).items():
-            self.schedule[name] = column.max(initial=0)
-        self._labelled = list(_labelled(calibration))
-        for table, arrays in self._labelled:
-            table.fill(tables, **arrays)
+    def __init__(self, tables: Tables, calibrator: Calibrator) -> None:
+        self._calibrator, tally = calibrator, calibrator.scorecard.tally
+        lines = np.array([*SMOOTHING, 0.0])  # the last stays put
+        self._tallies: list[tuple[Table, dict[str, ArrayLike]]] = [
+            (SCORES, {"horizon": HORIZONS} | {name: tally[name] for name in SCORES.values}),
+            (
+                LINE_SCORES,
+                {"horizon": HORIZONS[:, None], "smoothing": lines, "error": tally["line_errors"]},
+            ),
+        ]
+        self._fits = [("corrections", 1, calibrator.correction.regression)]
+        for name, fits in ("shapes", calibrator.shapes), ("coverages", calibrator.coverages):
+            self._fits += [(name, known, fit) for known, fit in enumerate(fits)]
+        self._load(tables)
 
     def sheets(self) -> list[Sheet]:
-        schedule = SCORE_SCHEDULE.sheet(scores=self.schedule["scores"], wait=self.schedule["wait"])
-        sheets = [table.sheet(**arrays) for table, arrays in self._labelled]
-        return [schedule, *(sheet._replace(part=part) for part, sheet in enumerate(sheets))]
+        scores, wait = self._calibrator.schedule[:, None]
+        sheets = [SCORE_SCHEDULE.sheet(scores=scores, wait=wait)]
+        sheets += [table.sheet(**arrays) for table, arrays in self._tallies]
+        return sheets + [_sheet(*each) for each in self._fits]
 
     def merge(self, other: "StoredCalibration") -> bool:
         """Take the other's in place of this one, if it rests on more scores.
 
         Sums would count twice what both have had, and this gives the same in any order.
         """
-        if other._experience <= self._experience:
-            return False
-        self.schedule[:] = other.schedule
-        for (table, ours), (_, theirs) in zip(self._labelled, other._labelled, strict=True):
-            for name in table.values:
-                np.copyto(np.asarray(ours[name]), theirs[name])
-        return True
+        if is_better := other._experience > self._experience:
+            self._load(tables_of(other.sheets()))
+        return is_better
 
     @property
     def _experience(self) -> tuple[int, int, float]:
-        grounds, (first, *_) = self._calibration.grounds, self._calibration.scorecard.tally
-        shaped = sum(int(ground.cases[0]) for ground in grounds)
-        return shaped, int(first["cases"]), float(first["error"])
+        shapes, first = self._calibrator.shapes, self._calibrator.scorecard.tally[0]
+        return sum(int(fit.cases[0]) for fit in shapes), int(first["cases"]), float(first["error"])
+
+    def _load(self, tables: Tables) -> None:
+        self._calibrator.schedule[:] = [
+            c.max(initial=0) for c in SCORE_SCHEDULE.read(tables).values()
+        ]
+        for table, arrays in self._tallies:
+            table.fill(tables, **arrays)
+        for name, known, fit in self._fits:
+            _fill(tables, name, known, fit)
 
 
-def _labelled(calibration: Calibrator) -> Iterator[tuple[Table, dict[str, ArrayLike]]]:
-    tally, fit = calibration.scorecard.tally, calibration.correction.regression
-    yield SCORES, _labels(horizon=HORIZONS) | {name: tally[name] for name in SCORES.values}
-    lines = _labels(horizon=HORIZONS, smoothing=np.array([*SMOOTHING, STAYING_PUT]))
-    yield LINE_SCORES, lines | {"error": tally["line_errors"]}
-    terms = np.arange(fit.gains.shape[-1])
-    axes: dict[str, Any] = {"horizon": HORIZONS, "axis": np.arange(2), "term": terms}
-    yield CORRECTIONS, _labels(**axes) | {"moment": fit.moment, "gain": fit.gains}
-    yield CORRECTION_GRAM, _labels(**axes, other_term=terms) | {"product": fit.gram}
-    for known, ground in enumerate(calibration.grounds):
-        yield SHAPE_CASES, {"known": known, "horizon": HORIZONS, "cases": ground.cases}
-        yield SHAPES, _fit_columns(ground.shape) | {"known": known}
-        yield COVERAGES, _fit_columns(ground.coverage) | {"known": known}
+def _table(name: str, terms: list[str]) -> Table:
+    """The products are columns, since every score changes them all, and a save writes rows."""
+    values = dict.fromkeys(["moment", "gain", *(f"product_{term}" for term in terms)], float)
+    return Table(
+        name, {"known": int, "horizon": float, "output": str, "term": str}, {"cases": int, **values}
+    )
 
 
-def _fit_columns(fit: Regression) -> dict[str, ArrayLike]:
-    _, outputs, traits = fit.gains.shape
-    labels = _labels(horizon=HORIZONS, output=np.arange(outputs), trait=np.arange(traits))
-    products = {f"product_{trait}": fit.gram[..., trait] for trait in range(traits)}
-    return labels | products | {"moment": fit.moment, "gain": fit.gains}
+def _sheet(name: str, known: int, fit: Regression) -> Sheet:
+    products = {f"product_{term}": fit.gram[..., index] for index, term in enumerate(fit.terms)}
+    key = {"horizon": HORIZONS[:, None, None], "output": np.c_[fit.outputs], "term": fit.terms}
+    sums = {"cases": fit.cases[:, None, None], "moment": fit.moment, "gain": fit.gains}
+    return (
+        _table(name, fit.terms).sheet(known=known, **key, **sums, **products)._replace(part=known)
+    )
 
 
-def _labels(**axes: NDArray[np.number]) -> dict[str, ArrayLike]:
-    return dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", sparse=True), strict=True))
+def _fill(tables: Tables, name: str, known: int, fit: Regression) -> None:
+    """Each knot takes after the nearest that is stored. A term that is not stored starts afresh."""
+    terms = [term for term in fit.terms if f"product_{term}" in tables.get(name, ())]
+    stored = _table(name, terms).read(tables)
+    stored = only(stored, stored["known"] == known)
+    if not len(horizons := stored["horizon"]):
+        return
+    is_kept = np.isin(stored["output"], fit.outputs) & np.isin(stored["term"], terms)
+    nearest = horizons[abs(HORIZONS[:, None] - horizons).argmin(axis=1)]
+    knots, rows = np.nonzero((nearest[:, None] == horizons) & is_kept)
+    at = (
+        knots,
+        [*map(fit.outputs.index, stored["output"][rows])],
+        [*map(fit.terms.index, stored["term"][rows])],
+    )
+    fit.cases[knots], fit.moment[at], fit.gains[at] = (
+        stored[n][rows] for n in ("cases", "moment", "gain")
+    )
+    for term in terms:
+        fit.gram[(*at, fit.terms.index(term))] = stored[f"product_{term}"][rows]
+    if set(stored["term"]) != set(fit.terms):
+        fit.refit()

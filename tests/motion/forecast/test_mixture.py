@@ -59,7 +59,7 @@ def at_junction(rng):
 
 def test_at_a_junction_the_region_follows_the_corridors_though_no_wall_is_known():
     rng = np.random.default_rng(0)
-    forecaster, grid = (
+    model, grid = (
         taught([at_junction(rng) for _ in range(120)]),
         Grid.over((-20, -20, 20, 20), 0.1),
     )
@@ -69,7 +69,7 @@ def test_at_a_junction_the_region_follows_the_corridors_though_no_wall_is_known(
     for _ in range(150):
         points = at_junction(rng)
         now = (points.imag > rng.uniform(-6, -1)).argmax()
-        forecast = forecaster.forecast(history_of(points[: now + 1]), until(5.2))
+        forecast = model.forecast(history_of(points[: now + 1]), until(5.2))
         last = forecast.mixture.at(slice(-1, None))
         assert forecast.mixture.weights.sum(axis=1) == pytest.approx(1)
         in_walls.append(occupancy([last], grid, 1)[0][walls].sum())

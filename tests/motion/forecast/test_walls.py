@@ -22,7 +22,7 @@ def model_with(walls, source, walks=()):
         occupied[pixels.imag.astype(int), pixels.real.astype(int)] = True
         model.floor_plan = FloorPlan.of(occupied, 0.05, -20 - 30j)
     if walks:
-        model.forecaster.learn(clusters_of(walks), np.arange(len(walks)))
+        model.learn(0, clusters_of(walks), np.arange(len(walks)))
     return model
 
 
@@ -105,9 +105,9 @@ def test_a_forecast_heeds_what_has_changed_since_the_last(source):
         return model.forecast(arriving(6), until(8)).positions[-1, 0] > 10
 
     assert not passes()
-    model.forecaster.learn(clusters_of([walk(STRAIGHT, np.random.default_rng(0))]), np.arange(1))
+    model.learn(0, clusters_of([walk(STRAIGHT, np.random.default_rng(0))]), np.arange(1))
     assert passes()
-    model.forecaster.forget((-50, -50, 50, 50))
+    model.forget(None, before=1e9)
     assert not passes()
     model.floor_plan = None
     model.traffic.forget((-50, -50, 50, 50))

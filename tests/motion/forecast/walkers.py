@@ -1,12 +1,10 @@
-"""Synthetic people who follow polylines, and a forecaster that has watched them."""
+"""Synthetic people who follow polylines, and a model that has watched them."""
 
 import numpy as np
 
-from tests.motion.models import stored
-from trodden.motion.forecast.forecaster import Forecaster
-from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
-
-MAX_SAMPLES = 400_000
+from tests.motion.patterns.crowd import clusters_at
+from trodden.motion.model import Model
+from trodden.motion.records import SAMPLE_PERIOD
 
 # A corridor that forks at x = 12 around a block, which `in_block` describes.
 LEFT = np.array([0, 12, 15 + 3j, 32 + 3j])
@@ -27,27 +25,25 @@ def walk(route, rng, *, width=0.2, noise=0.02):
     return points + side + rng.normal(0, noise, (len(points), 2)) @ [1, 1j]
 
 
+def velocities_along(points):
+    return np.gradient(points) / SAMPLE_PERIOD if len(points) > 1 else 0 * points
+
+
 def clusters_of(walks, gap=5.0):
     """The walks as interleaved clusters, each starting `gap` seconds after the one before."""
-    parts = []
-    for number, points in enumerate(walks):
-        rows = np.zeros(len(points), CLUSTER)
-        rows["t"], rows["id"] = number * gap + SAMPLE_PERIOD * np.arange(len(points)), number
-        rows["position"] = np.column_stack([points.real, points.imag])
-        rows["linked"][1:] = True
-        parts.append(rows)
-    rows = np.concatenate(parts)
+    rows = np.concatenate(
+        [
+            clusters_at(points, velocities_along(points), number, number * gap)
+            for number, points in enumerate(walks)
+        ]
+    )
     return rows[np.argsort(rows["t"], kind="stable")]
 
 
-def taught(walks, forecaster=None):
-    forecaster = forecaster or Forecaster({}, MAX_SAMPLES)
-    forecaster.learn(clusters_of(walks), np.arange(len(walks)))
-    return forecaster
-
-
-def copy_of(forecaster, max_samples=MAX_SAMPLES):
-    return Forecaster(stored(forecaster), max_samples)
+def taught(walks, model=None):
+    model = model or Model()
+    model.learn(0, clusters_of(walks), np.arange(len(walks)))
+    return model
 
 
 def history_of(points):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.model import SAMPLES_PER_STATE, Hmm
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD
 
 NOBODY = np.zeros(0, np.int64)
@@ -39,7 +39,7 @@ def teach(hmm, walks):
 
 
 def taught(walks, max_states=10_000):
-    return teach(Hmm({}, max_states), walks)
+    return teach(Hmm({}, SAMPLES_PER_STATE * max_states), walks)
 
 
 def history(rows):

@@ -57,7 +57,7 @@ def test_the_threshold_rises_where_states_crowd():
 
 
 def test_a_transition_keeps_its_raw_count_and_its_span_on_the_models_clock():
-    hmm, step = Hmm({}, 100), clusters_at(np.array([0, 3 + 0j]), np.ones(2))
+    hmm, step = Hmm({}, 1000), clusters_at(np.array([0, 3 + 0j]), np.ones(2))
     for offset in (0.0, 50.0, 700.0):
         hmm.learn(step, np.array([1]), offset)
     (edge,) = listing(hmm)[1].values()
@@ -100,13 +100,13 @@ def test_a_full_model_thins_the_busy_place_and_keeps_the_rare_route():
 
 def test_a_lower_limit_takes_effect_at_the_next_new_state():
     tables = stored(taught([walk([(0, y), (30, y)]) for y in range(0, 30, 3)]))
-    hmm = teach(Hmm(tables, 40), [one(-50)])
+    hmm = teach(Hmm(tables, 400), [one(-50)])
     hmm.check()
     assert 30 < hmm.state_count <= 40
 
 
 def test_ended_people_leave_nothing_behind():
-    hmm = Hmm({}, 100)
+    hmm = Hmm({}, 1000)
     hmm.learn(np.concatenate([walk(CORRIDOR, person=i) for i in (5, 6)]), NOBODY, 0.0)
     hmm.learn(walk(CORRIDOR)[:0], np.array([6, 5, 4]), 0.0)
-    assert len(hmm._last_states.rows) == len(hmm._last_states.ids) == 0
+    assert len(hmm._passers.rows) == len(hmm._passers.ids) == 0

@@ -44,12 +44,12 @@ ACTIONS = st.tuples(st.sampled_from(["learn"] * 5 + ["forget", "move"]), st.inte
 @settings(max_examples=40)
 @given(st.lists(ACTIONS, min_size=3, max_size=10), st.sampled_from([1, 7, 60, 1000]))
 def test_invariants_hold_and_a_mirror_stays_equal(actions, limit):
-    hmm, mirror, retired = Hmm({}, limit), ({}, {}), set()
+    hmm, mirror, retired = Hmm({}, 10 * limit), ({}, {}), set()
     for action, seed in actions:
         if action == "learn":
             teach(hmm, wanderers(seed, 6))
         elif action == "forget":
-            hmm.forget((seed % 5, 0, seed % 5 + 2, 4))
+            hmm.forget((seed % 5, 0, seed % 5 + 2, 4), 0.0)
         else:
             hmm.move(0.5, -0.5, seed / 999)
         before = set(mirror[0])
@@ -77,7 +77,7 @@ def test_invariants_hold_and_a_mirror_stays_equal(actions, limit):
 def test_two_runs_give_exactly_what_one_does(seed, cut):
     walks, limit = wanderers(seed, 40), 1000
     whole = taught(walks, limit)
-    resumed = teach(Hmm(stored(taught(walks[:cut], limit)), limit), walks[cut:])
+    resumed = teach(Hmm(stored(taught(walks[:cut], limit)), 10 * limit), walks[cut:])
     assert contents(whole) == contents(resumed)
     assert whole.match(history(walks[0])) == resumed.match(history(walks[0]))
 
@@ -86,7 +86,7 @@ def test_two_runs_give_exactly_what_one_does(seed, cut):
 def test_two_runs_thin_a_full_model_as_one_does(seed):
     walks, cut, limit = wanderers(seed, 40), 10 + 2 * seed, 50
     whole = contents(taught(walks, limit))
-    resumed = contents(teach(Hmm(stored(taught(walks[:cut], limit)), limit), walks[cut:]))
+    resumed = contents(teach(Hmm(stored(taught(walks[:cut], limit)), 10 * limit), walks[cut:]))
     assert whole["states"] == resumed["states"]
     # Merged weights are summed in another order.
     np.testing.assert_allclose(whole["transitions"], resumed["transitions"], rtol=1e-6)
@@ -97,7 +97,7 @@ def test_batches_ids_and_queries_make_no_difference():
     for person, rows in enumerate(walks):
         rows["id"] = person
     rows = np.sort(np.concatenate(walks), order="t")
-    whole, piecemeal = Hmm({}, 60), Hmm({}, 60)
+    whole, piecemeal = Hmm({}, 600), Hmm({}, 600)
     whole.learn(rows, NOBODY, 0.0)
     rows["id"] = 2**53 - 7 * rows["id"]
     for row in np.split(rows, len(rows)):
@@ -107,13 +107,14 @@ def test_batches_ids_and_queries_make_no_difference():
 
 
 def test_a_restored_model_reports_only_what_changes_next():
-    hmm = Hmm(stored(taught([walk(BEND)])), 100)
+    hmm = Hmm(stored(taught([walk(BEND)])), 1000)
     mirror = listing(hmm)
-    hmm.forget((7, 5, 9, 9))
+    hmm.forget((7, 5, 9, 9), 0.0)
     changes = hmm.take_changes()
     apply(changes, *mirror)
     assert mirror == listing(hmm)
-    assert len(changes[0]) == 1
+    assert all(state["mean"][1] > 3 for state in changes[0])
+    assert changes[0]
     assert changes[2]["states"]
     assert all(state["mean"][1] < 5 for state in mirror[0].values())
 
@@ -137,7 +138,6 @@ def test_a_moved_model_matches_moved_walks_as_before():
         ("states", "id", 2),
         ("states", "id", 999),
         ("states", "count", 0),
-        ("states", "surprises", -1),
         ("transitions", "target", 999),
         ("transitions", "target", -1),
         ("transitions", "weight", -1),
@@ -147,7 +147,7 @@ def test_damaged_tables_are_refused(table, field, value):
     tables = stored(taught([walk(BEND)]))
     tables[table][field][0] = value
     with pytest.raises(ValueError, match=r"HMM|not finite"):
-        Hmm(tables, 100)
+        Hmm(tables, 1000)
 
 
 def test_the_states_around_a_place_come_with_their_transitions():

@@ -2,12 +2,21 @@ import numpy as np
 import pytest
 
 from tests.motion.patterns.crowd import clusters_at, history, listing, passers, taught, teach, walk
-from trodden.motion.patterns.matching import forward, observe
+from trodden.motion.patterns.graph import NOBODY
+from trodden.motion.patterns.matching import REACH, forward, observe
 from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.trail import trail_of
 from trodden.motion.records import SAMPLE_PERIOD
 
 STRAIGHT = [(0, 0), (24, 0)]
 DETOUR = [(0, 0), (8, 0), (11, 3), (14, 3), (17, 0), (24, 0)]
+
+
+def drawn_anew(hmm, seen, steps):
+    """Paths in the map frame that take a transition at every state, and their lengths."""
+    trail = trail_of(seen)
+    paths, _, lengths = hmm.futures(trail, NOBODY, steps, anew=True)
+    return trail[-1] + paths, lengths
 
 
 @pytest.fixture
@@ -19,7 +28,7 @@ def test_the_forward_pass_agrees_with_hmmlearn(rng):
     peer = pytest.importorskip("hmmlearn.hmm", reason="hmmlearn has no wheel for this Python")
     hmm = taught(passers(STRAIGHT, 30, rng) + passers(DETOUR, 10, rng))
     states, transitions = listing(hmm)
-    steps = observe(history(walk(DETOUR[:4])))
+    steps = observe(walk(DETOUR[:4])["position"] @ (1, 1j))
     row, means = {i: k for k, i in enumerate(states)}, [s["mean"] for s in states.values()]
     peer = peer.GaussianHMM(len(states), "full")
     peer.means_, peer.covars_ = np.array(means), [s["covariance"] for s in states.values()]
@@ -31,11 +40,10 @@ def test_the_forward_pass_agrees_with_hmmlearn(rng):
     peer.startprob_ = counts / counts.sum()
     expected, beliefs = peer.score_samples(steps)
 
-    everywhere = forward(hmm.graph, steps, stray=0.0, reach=30.0)
+    everywhere = forward(hmm.graph, steps, NOBODY, 0.0, 30.0)
     assert np.log(everywhere.likelihoods).sum() == pytest.approx(expected, abs=1e-6)
-    last = slice(everywhere.ends[-2], None)
-    assert everywhere.beliefs[last] == pytest.approx(beliefs[-1, everywhere.slots[last]], abs=1e-6)
-    nearby = forward(hmm.graph, steps, stray=0.0)
+    assert everywhere.beliefs == pytest.approx(beliefs[-1, everywhere.slots], abs=1e-6)
+    nearby = forward(hmm.graph, steps, NOBODY, 0.0, REACH)
     assert np.log(nearby.likelihoods[1:]) == pytest.approx(
         np.log(everywhere.likelihoods[1:]), abs=0.02
     )
@@ -61,41 +69,39 @@ def test_scores_compare_between_lengths_and_tell_unusual_from_unknown(rng):
 @pytest.mark.parametrize("learnt", [0, 5])
 def test_any_history_gets_a_finite_answer(rows, learnt, rng):
     hmm, rows = taught(passers(STRAIGHT, learnt, rng)), np.array(rows, float)
-    found, walks = hmm.match(rows), hmm.walks(rows, 3, rng)
+    found = hmm.match(rows)
     assert np.isfinite([found.log_likelihood, found.score]).all()
-    assert walks is None or np.isfinite(walks[:, 0]).all()
+    assert np.isfinite(drawn_anew(hmm, rows, 3)[0]).all()
 
 
-def test_there_are_no_walks_on_unknown_ground(rng):
-    seen = history(walk([(0, 9), (4, 9)]))
-    assert Hmm({}, 10).walks(seen, 5, rng) is None
-    assert taught(passers(STRAIGHT, 5, rng)).walks(seen, 5, rng) is None
+def test_there_are_no_paths_on_unknown_ground(rng):
+    for hmm in (Hmm({}, 10), taught(passers(STRAIGHT, 5, rng))):
+        assert not len(drawn_anew(hmm, history(walk([(0, 9), (4, 9)])), 5)[0])
 
 
 @pytest.mark.parametrize("speed", [0.9, 1.5])
-def test_walks_keep_the_persons_pace_and_offset(speed, rng):
+def test_paths_keep_the_persons_pace_and_offset(speed, rng):
     seen = history(walk([(0, 0.3), (4, 0.3)], speed))
-    walks = taught(passers(STRAIGHT, 40, rng)).walks(seen, 15, rng)
-    expected = seen[-1, 1:] + (15 * SAMPLE_PERIOD * speed, 0)
-    assert np.median(walks[:, -1], axis=0) == pytest.approx(expected, abs=0.5)
+    paths, _ = drawn_anew(taught(passers(STRAIGHT, 40, rng)), seen, 15)
+    expected = complex(*seen[-1, 1:]) + 15 * SAMPLE_PERIOD * speed
+    assert paths[:, -1].mean() == pytest.approx(expected, abs=0.5)
 
 
-def test_walks_end_where_the_model_does(rng):
-    walks = taught([walk(STRAIGHT)]).walks(history(walk([(14, 0), (18, 0)])), 40, rng)
-    assert np.isfinite(walks[:, :10]).all()
-    assert np.isnan(walks[:, -1]).all()
+def test_paths_end_where_the_model_does():
+    _, lengths = drawn_anew(taught([walk(STRAIGHT)]), history(walk([(14, 0), (18, 0)])), 40)
+    assert lengths == pytest.approx([12], abs=2)
 
 
 def test_someone_standing_stays_put(rng):
     standing = clusters_at(np.full(200, 5 + 0j), np.zeros(200))
     hmm = taught([*passers(STRAIGHT, 20, rng), standing])
-    assert hmm.walks(history(standing[:8]), 12, rng) - (5, 0) == pytest.approx(0, abs=0.1)
+    assert drawn_anew(hmm, history(standing[:8]), 12)[0][0] == pytest.approx(5, abs=0.1)
 
 
-def test_walks_follow_a_detour_within_30_passers_but_ignore_two_strays(rng):
+def test_paths_follow_a_detour_within_30_passers_but_ignore_two_strays(rng):
     def detouring():
-        walks = hmm.walks(history(walk([(0, 0), (4, 0)])), 25, rng)
-        return np.mean(np.nanmax(walks[..., 1], axis=1) > 1.5)
+        paths, _ = drawn_anew(hmm, history(walk([(0, 0), (4, 0)])), 25)
+        return np.mean(paths.imag.max(axis=1) > 1.5)
 
     hmm = taught(passers(STRAIGHT, 1000, rng))
     teach(hmm, passers(DETOUR, 2, rng))
