@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.drivers.ros_map import FREE, OCCUPIED, UNKNOWN, RosMap
 from trodden.drivers.site_map import SiteMap
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol import ros
 from trodden.runtime.protocol.messages import Problem
@@ -17,7 +17,7 @@ LEAST_NEWS = 50  # samples and changes to the walls, before the map is checked a
 class CheckedMap:
     """A map in the configuration outranks one from ROS."""
 
-    def __init__(self, model: Model, configured: SiteMap | None) -> None:
+    def __init__(self, model: SiteModel, configured: SiteMap | None) -> None:
         self.problems: list[Problem] = []
         self._model, self._map, self._is_configured = model, configured, configured is not None
         self._due = 0

@@ -12,7 +12,7 @@ from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.map.fingerprint import Move
 from trodden.motion.map.start_check import StartCheck, StartVerdict
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.points import as_points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.runtime.config import Placement
@@ -63,7 +63,7 @@ class Learner(Handler):
 
     def __init__(
         self,
-        model: Model,
+        model: SiteModel,
         epoch: int | None = None,
         learns: bool = True,
         site: SiteMap | None = None,
@@ -168,7 +168,7 @@ class Learner(Handler):
         return reply if following is None else reply | {"cursor": f"{epoch}:{seq}:{following}"}
 
 
-def _answer(query: Query, model: Model, people: LivePeople) -> Reply:
+def _answer(query: Query, model: SiteModel, people: LivePeople) -> Reply:
     match query:
         case Predict():
             reply = forecast_replies.predict(query, model, people)

@@ -7,7 +7,7 @@ import numpy as np
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
 from trodden.client.questions import Questions
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import ESTIMATE
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.runtime.protocol import codec
@@ -22,7 +22,7 @@ RUNS = 9
 class Crowded(Questions):
     """People who walk as remembered ones did, within 5 m of the busiest spot."""
 
-    def __init__(self, model: Model, people: int) -> None:
+    def __init__(self, model: SiteModel, people: int) -> None:
         self._learner, samples = Learner(model), model.hmm.samples.motions()
         cells, counts = np.unique(np.rint(samples[:, :2] / 4) @ (4, 4j), return_counts=True)
         self.robot = cells[counts.argmax()]
@@ -45,7 +45,7 @@ class Crowded(Questions):
         return float(np.median(taken))
 
 
-def cost_of_paths(model: Model, people: int = 10) -> float:
+def cost_of_paths(model: SiteModel, people: int = 10) -> float:
     scene, rng = Crowded(model, people), np.random.default_rng(0)
     speeds, turns = rng.uniform(0.2, 1.5, (1000, 1)), rng.normal(0, 0.6, (1000, 1))
     paths = scene.robot + (speeds * TIMES[1] * np.exp(1j * turns * TIMES)).cumsum(axis=1)
@@ -53,7 +53,7 @@ def cost_of_paths(model: Model, people: int = 10) -> float:
     return scene.cost(times=NOW + TIMES, paths=xy, per_step=True)
 
 
-def occupancy_window(model: Model, people: int = 10) -> float:
+def occupancy_window(model: SiteModel, people: int = 10) -> float:
     scene = Crowded(model, people)
     x, y = scene.robot.real, scene.robot.imag
     return scene.occupancy([x - 3, y - 3, x + 3, y + 3], resolution=0.05, horizon=2.8, step=0.05)

@@ -9,7 +9,7 @@ from benchmarks.scorers.walks import read_tracks, write_tracks
 from trodden.api.evaluation import LEARNT_SHARE
 from trodden.cli.main import main as trodden
 from trodden.motion.forecast.live_people import MEMORY
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage.models import load_model
 
 
@@ -34,7 +34,7 @@ def history_until(track: np.ndarray, now: float) -> np.ndarray:
     return past[past[:, 0] > past[-1, 0] - MEMORY]
 
 
-def learn_and_hold_out(path: Path) -> tuple[Model, Crowd]:
+def learn_and_hold_out(path: Path) -> tuple[SiteModel, Crowd]:
     """The model sees no row from after the first of the later people arrives."""
     tracks = read_tracks(path)
     later = tracks[int(LEARNT_SHARE * len(tracks)) :]

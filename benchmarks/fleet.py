@@ -14,7 +14,7 @@ import structlog
 import trodden
 from benchmarks.live import memory_mib
 from benchmarks.scaling import clusters_of
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.tiles import bounds_of, cells_holding
 from trodden.motion.traffic.hours import DAY, HOUR
 from trodden.motion.warm_up import warm_up_model
@@ -79,7 +79,7 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
     clusters = clusters[clusters["id"].argsort(stable=True)]
     walks = np.split(clusters, np.flatnonzero(np.diff(clusters["id"])) + 1)
     cells = cells_holding(bounds_of(clusters["position"] @ (1, 1j))).ravel()
-    taker = fleet.Fleet(folder / "fleet", folder / "taker.db", model := Model())
+    taker = fleet.Fleet(folder / "fleet", folder / "taker.db", model := SiteModel())
     warm_up_model()
     baseline = memory_mib(os.getpid())
     print("day  largest share MB  model MB  added MiB   CPU s to take a file: mean, most")
@@ -115,7 +115,7 @@ def month(tracks: Path, folder: Path, robots: int, days: int) -> None:
 def _work_a_shift(folder, number, start, cells, walks, rng) -> None:
     """Its own learning is all that its share holds, so it need not take the others' files."""
     path = folder / f"{number}.db"
-    model = load_model(path) if path.exists() else Model()
+    model = load_model(path) if path.exists() else SiteModel()
     for hour in (start + DAY * np.arange(RUN)[:, None] + HOUR * np.arange(SHIFT)).ravel():
         model.traffic.survey(hour, hour + HOUR, cells)
         for person in rng.choice(len(walks), PEOPLE_PER_HOUR):
@@ -126,7 +126,7 @@ def _work_a_shift(folder, number, start, cells, walks, rng) -> None:
     asyncio.run(fleet.Fleet(folder / "fleet", path, model).share())
 
 
-def _learnt(walks: list[np.ndarray], path: Path) -> Model:
+def _learnt(walks: list[np.ndarray], path: Path) -> SiteModel:
     model, rows = trodden.Model(), np.concatenate(walks)
     model.learn({name: rows[name] for name in ("t", "id", "x", "y")})
     path.unlink(missing_ok=True)
@@ -134,7 +134,7 @@ def _learnt(walks: list[np.ndarray], path: Path) -> Model:
     return load_model(path)
 
 
-def _score(model: Model, walks: list[np.ndarray], horizon: float) -> tuple[float, float]:
+def _score(model: SiteModel, walks: list[np.ndarray], horizon: float) -> tuple[float, float]:
     errors = []
     for walk in walks[:CASES]:
         rows = np.column_stack([walk["t"], walk["x"], walk["y"]])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.recordings.track_file import TrackFile
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Cluster, Floats, Ints
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Clusters
@@ -42,7 +42,7 @@ def histories_in(clusters: NDArray[Cluster], count: int = 500) -> list[Floats]:
     return [np.column_stack([half["t"], half["position"]]) for half in halves]
 
 
-def forecast_cost(model: Model, histories: list[Floats]) -> float:
+def forecast_cost(model: SiteModel, histories: list[Floats]) -> float:
     return _each(lambda history: model.forecast(history, THIRTY_SECONDS), histories)
 
 
@@ -50,7 +50,7 @@ def costs(clusters: NDArray[Cluster], copies: int) -> dict[str, float]:
     """CPU seconds for each kind of work, with the later people spread over all the copies."""
     learnt = min(LEARNT, int(0.85 * len(clusters)))
     past, later = clusters[:learnt], clusters[learnt : learnt + HELD_OUT]
-    model = Model(max_samples=COPIES * LEARNT)
+    model = SiteModel(max_samples=COPIES * LEARNT)
     for copy in range(copies):
         model.learn(copy, _shifted(past, copy), np.unique(past["id"]))
     later = _shifted(later, later["id"] % copies)

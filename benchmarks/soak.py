@@ -23,7 +23,7 @@ from tests.live.rig import Rig
 from tests.motion.patterns.crowd import clusters_at
 from tests.view.viewing import Served
 from trodden.demo.office import duration, office
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import SAMPLE_PERIOD
 from trodden.motion.tiles import cells_holding
 from trodden.runtime.protocol.messages import Pose, Scan
@@ -111,7 +111,7 @@ def _shots() -> Iterator[tuple[Pose, Scan]]:
 
 def _peer(rig: Rig) -> Iterator[None]:
     """A robot that sees the same office's people, and shares what it has at each step."""
-    model = Model()
+    model = SiteModel()
     fleet = Fleet(rig.folder / "fleet", rig.folder / "peer.db", model)
     for hour in itertools.count():
         start = time.time() + 3600 * hour

@@ -21,7 +21,7 @@ from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import POSITION
 from trodden.runtime.config import LogConfig, ModelConfig, TrackerConfig
 from trodden.runtime.logs import configure_logs
@@ -90,7 +90,7 @@ async def measure(folder: Path, spells: list[tuple[int, float]]) -> list[Counter
         persistence = Persistence(ModelConfig(path=str(path)), held, lambda: hall.now)
         persistence.claim()
         async with persistence.lend() as model:
-            peer_model = Model()
+            peer_model = SiteModel()
             ours = fleet.Fleet(folder / "fleet", path, model, lambda: hall.now)
             peer = fleet.Fleet(folder / "fleet", folder / "peer.db", peer_model, lambda: hall.now)
             learner, peer_learner = Learner(model), Learner(peer_model)

@@ -10,7 +10,7 @@ from trodden.drivers.ros_map import FREE, OCCUPIED, RosMap
 from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.map.fingerprint import FEWEST, Fingerprint
 from trodden.motion.map.walls import CELL
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Ints, Points
 from trodden.motion.tiles import floor
 from trodden.runtime.errors import TroddenError
@@ -39,7 +39,7 @@ class SiteMap:
                 f"{self._name}: {error}; crop it, or correct its resolution"
             ) from None
 
-    def check(self, model: Model) -> None:
+    def check(self, model: SiteModel) -> None:
         """Raises if the model's walls, or else its people's walks, rule the map out."""
         seen = model.traffic.wall_grid.fingerprint()
         if len(seen.walls) >= FEWEST:
@@ -86,7 +86,7 @@ class SiteMap:
         return TroddenError(f"{self._name} is not a map of the model's place: {cause}; {REMEDY}")
 
 
-def give_map(model: Model, path: Path, ground: RosMap) -> None:
+def give_map(model: SiteModel, path: Path, ground: RosMap) -> None:
     site = SiteMap(path, ground)
     site.check(model)
     model.floor_plan = site.plan

@@ -38,7 +38,7 @@ class Merging(NamedTuple):
     steps: Iterator[None]  # in which they are learnt; others may use the model in between
 
 
-class Model:
+class SiteModel:
     """The HMM with its samples, the calibration and the traffic, fed with the same clusters.
 
     A setting that is not given keeps its stored value. Whoever changes a model while another
@@ -113,10 +113,10 @@ class Model:
     def tables(self) -> dict[str, Columns]:
         return tables_of(self.sheets())
 
-    def copy(self) -> "Model":
-        return Model(self.tables())
+    def copy(self) -> "SiteModel":
+        return SiteModel(self.tables())
 
-    def succeeds(self, other: "Model") -> bool:
+    def succeeds(self, other: "SiteModel") -> bool:
         """Whether this is the other, or has been made from it only by learning and merging."""
         ours, theirs = self._versions(), other._versions()
         return (
@@ -186,7 +186,7 @@ class Model:
             self._forgotten.add(bounds, min(before, until), walks_only=True)
             self.traffic.forget_before(before)
 
-    def merge(self, other: "Model", received: bool = False) -> Merging:
+    def merge(self, other: "SiteModel", received: bool = False) -> Merging:
         """Add what another model of this place has learnt, and this one has not.
 
         Raises ZoneChangeError, and changes nothing, if their hours do not match.

@@ -7,7 +7,7 @@ from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.forecast.routes import first_untrodden
 from trodden.motion.map.fingerprint import Fingerprint
 from trodden.motion.map.registration import best_fits
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
@@ -19,8 +19,8 @@ STEPS = 40
 
 
 def warm_up_model() -> None:
-    model = Model(max_samples=SMALLEST_MODEL)
-    model.traffic.survey(0.0, 60.0 * WALKERS, np.arange(STEPS) + 0j)
+    model = SiteModel(max_samples=SMALLEST_MODEL)
+    model.traffic.survey(0.0, 60.0 * WALKERS, np.arange(STEPS).astype(complex))
     for walker in range(WALKERS):
         clusters = _straight_walk(walker)
         model.learn(0, clusters, np.array([walker]))
@@ -29,7 +29,7 @@ def warm_up_model() -> None:
     times = SAMPLE_PERIOD * np.arange(1.0, STEPS)
     model = model.copy()
     model.check()
-    list(Model().merge(model).steps)
+    list(SiteModel().merge(model).steps)
     walls = Fingerprint(np.linspace(0, 3, 30).astype(complex), np.zeros(0, complex))
     best_fits(walls, walls)
     for rows in (history, history[:1].copy(), history + 1e3):

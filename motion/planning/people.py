@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.planning.encounters import LIVE_HORIZON
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Floats
@@ -42,7 +42,7 @@ def distance_to(bounds: Bounds | None, place: complex) -> float:
     return abs(place - complex(x, y))
 
 
-def forecast_at(model: Model, history: Floats, times: Floats) -> Prediction:
+def forecast_at(model: SiteModel, history: Floats, times: Floats) -> Prediction:
     """For times on the history's own clock."""
     return model.forecast(history, np.maximum(times - history[-1, 0], SOONEST))
 
@@ -63,7 +63,7 @@ def resampled(values: NDArray[Any], times: Floats, wanted: Floats) -> NDArray[An
     return np.asarray(start + (end - start) * (place - before))
 
 
-def current_view(model: Model, now: float | None) -> FieldOfView | None:
+def current_view(model: SiteModel, now: float | None) -> FieldOfView | None:
     view = model.traffic.view
     return view if view and now is not None and abs(now - view.t) < OLDEST_VIEW else None
 

@@ -8,7 +8,7 @@ from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.forecast.mixture import COLUMNS
 from trodden.motion.forecast.routes import NO_ROUTE
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.runtime.protocol.queries import MatchQuery, Predict, QueryError, forecast_times
 
@@ -17,7 +17,7 @@ Reply: TypeAlias = dict[str, Any]
 MAX_POINTS = 20_000  # people times steps in one reply
 
 
-def predict(query: Predict, model: Model, people: LivePeople) -> Reply:
+def predict(query: Predict, model: SiteModel, people: LivePeople) -> Reply:
     ahead = forecast_times(query.horizon, query.step)
 
     def forecast(history: Floats, now: float | None) -> Reply:
@@ -34,7 +34,7 @@ def predict(query: Predict, model: Model, people: LivePeople) -> Reply:
     return {"people": [{"id": i, **forecast(people.history(i), people.t)} for i in people.ids]}
 
 
-def match(query: MatchQuery, model: Model, people: LivePeople) -> Reply:
+def match(query: MatchQuery, model: SiteModel, people: LivePeople) -> Reply:
     history = np.array(query.history) if query.track is None else _live_history(people, query.track)
     found = model.match(history)
     return {

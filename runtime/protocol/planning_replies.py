@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.planning import occupancy as occupancies
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.occupancy import Grid
@@ -43,7 +43,7 @@ MAX_LEGS = 100_000  # in all the paths of a query
 MAX_PEOPLE_IN_REACH = 500
 
 
-def traffic(query: TrafficQuery, model: Model) -> Reply:
+def traffic(query: TrafficQuery, model: SiteModel) -> Reply:
     grid = Grid.over(query.bounds or _watched_bounds(model), 1.0)
     if math.prod(grid.shape) > MAX_TRAFFIC_CELLS:
         raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")
@@ -56,7 +56,7 @@ def traffic(query: TrafficQuery, model: Model) -> Reply:
     return _describe(grid) | figures | about
 
 
-def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:
+def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
     assert people.t is not None
     view = current_view(model, people.t)
     times = people.t + forecast_times(query.horizon, query.step)
@@ -75,14 +75,14 @@ def occupancy(query: Occupancy, model: Model, people: LivePeople) -> Reply:
     }
 
 
-def cost(query: Cost, model: Model, people: LivePeople) -> Reply:
+def cost(query: Cost, model: SiteModel, people: LivePeople) -> Reply:
     return {
         name: None if values is None else values[0].tolist() if query.path else _pack(values, "<f4")
         for name, values in cost_figures(query, model, people).items()
     }
 
 
-def cost_figures(query: Cost, model: Model, people: LivePeople) -> dict[str, Floats | None]:
+def cost_figures(query: Cost, model: SiteModel, people: LivePeople) -> dict[str, Floats | None]:
     """Each has a row for each path."""
     times, paths = query.timed_paths()
     lengths, progress = abs(np.diff(paths)).sum(axis=1), progress_of(times, paths)
@@ -111,7 +111,7 @@ def cost_figures(query: Cost, model: Model, people: LivePeople) -> dict[str, Flo
 
 
 def _live_encounters(
-    times: Floats, paths: Points, radius: float, model: Model, people: LivePeople
+    times: Floats, paths: Points, radius: float, model: SiteModel, people: LivePeople
 ) -> Floats:
     """Those so far, as (path, time)."""
     now = people.t
@@ -143,7 +143,7 @@ def _limited(near: list[Floats]) -> list[Floats]:
     return near
 
 
-def _watched_bounds(model: Model) -> Bounds:
+def _watched_bounds(model: SiteModel) -> Bounds:
     cells = model.traffic.cells()
     return bounds_of(cells + CENTRE) if len(cells) else NOWHERE
 

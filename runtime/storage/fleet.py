@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Problem
 from trodden.runtime.storage import pace, shares
@@ -41,7 +41,7 @@ class Fleet:
         self,
         folder: Path,
         model_path: Path,
-        model: Model,
+        model: SiteModel,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._folder, self._model_path, self._model, self._clock = folder, model_path, model, clock
@@ -178,7 +178,7 @@ class Fleet:
         remedy = GIVE_ACCESS if is_closed else "mount it, or correct fleet.folder"
         self._faults["read"] = f"cannot read {self._folder}: {error.strerror}; {remedy}"
 
-    async def _merge(self, other: Model, received: bool) -> None:
+    async def _merge(self, other: SiteModel, received: bool) -> None:
         async with self._merging:
             with self._model.lock:
                 merging = self._model.merge(other, received)
@@ -199,7 +199,7 @@ class Fleet:
                         stamps[path] = Stamp.of(path.stat())
         return dict(sorted(stamps.items(), key=lambda item: -item[1].modified)[:MOST_FILES])
 
-    def _read(self, path: Path, stamp: Stamp) -> tuple[Model, dict[str, int]]:
+    def _read(self, path: Path, stamp: Stamp) -> tuple[SiteModel, dict[str, int]]:
         """The model, and its checksums."""
         limit = BYTES_PER_SAMPLE * self._model.max_samples + OTHER_BYTES
         if stamp.size > limit:
@@ -216,7 +216,7 @@ class Fleet:
             remedy = "wait if it is being copied, upgrade if it is newer, or else remove it"
             raise TroddenError(f"{error.cause}; {remedy}") from None
 
-    def _require_fitting(self, other: Model, path: Path) -> None:
+    def _require_fitting(self, other: SiteModel, path: Path) -> None:
         require_same_place(self._model, other, path)
         require_same_hours(self._model, other, path)
 

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.traffic.hours import ZoneChangeError
 from trodden.runtime.errors import TroddenError
 
 
-def require_same_place(model: Model, other: Model, source: Path, override: str = "") -> None:
+def require_same_place(
+    model: SiteModel, other: SiteModel, source: Path, override: str = ""
+) -> None:
     """`override` is how the user could insist."""
     if other.frame != model.frame:
         raise TroddenError(
@@ -23,7 +25,7 @@ def require_same_place(model: Model, other: Model, source: Path, override: str =
         )
 
 
-def require_same_hours(model: Model, other: Model, source: Path) -> None:
+def require_same_hours(model: SiteModel, other: SiteModel, source: Path) -> None:
     try:
         other.traffic.hours_behind(model.traffic.zone)
     except ZoneChangeError as error:

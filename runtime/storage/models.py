@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.tables import Tables
 from trodden.motion.traffic.hours import ZoneChangeError
 from trodden.runtime.errors import TroddenError
@@ -30,7 +30,7 @@ class OpenModel:
         stored = file.read()
         self.is_new = stored is None
         if stored is None:
-            self.model = Model(None, max_samples, time_zone, frame)
+            self.model = SiteModel(None, max_samples, time_zone, frame)
             return
         self.model = model = model_of(file.path, stored.tables, max_samples)
         (stored_limit,) = stored.tables["model"]["max_samples"]
@@ -97,12 +97,12 @@ def edit_model(path: Path, reason: str) -> Iterator[OpenModel]:
         yield opened
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path) -> SiteModel:
     """A model to read from, whether or not a service is using it."""
     return model_of(path, read_file(path).tables)
 
 
-def save_model(model: Model, path: Path) -> list[str]:
+def save_model(model: SiteModel, path: Path) -> list[str]:
     """Write a model to a new file, or in place of another. Returns notes for the user."""
     with open_model(path) as opened:
         if not opened.is_new and not model.succeeds(opened.model):
@@ -128,18 +128,18 @@ def restore_model(path: Path, source: Path) -> Path | None:
     return old
 
 
-def model_of(path: Path, tables: Tables, max_samples: int | None = None) -> Model:
+def model_of(path: Path, tables: Tables, max_samples: int | None = None) -> SiteModel:
     try:
         if not tables:
             raise ValueError("it has no tables")
-        model = Model(tables, max_samples)
+        model = SiteModel(tables, max_samples)
         model.check()
     except (KeyError, ValueError, OSError) as error:  # the last for a time zone's name
         raise damaged(path, error) from None
     return model
 
 
-def check_frame(path: Path, model: Model, frame: str) -> None:
+def check_frame(path: Path, model: SiteModel, frame: str) -> None:
     if model.frame != frame:
         raise TroddenError(
             f"{path} was learnt in the frame {model.frame!r}, not {frame!r}; use another model, "

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import structlog
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Problem
@@ -52,7 +52,7 @@ class Persistence:
                 self._open.save()
 
     @asynccontextmanager
-    async def lend(self) -> AsyncIterator[Model]:
+    async def lend(self) -> AsyncIterator[SiteModel]:
         """A stop saves the model. A failure may have left it half changed, so that does not."""
         if not self._is_sound:
             self._open = self._load(self._open.file)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage import drafts, shares
 from trodden.runtime.storage.file_format import StorageError
 from trodden.runtime.storage.models import load_model
@@ -22,7 +22,7 @@ def copies_of(model: Path) -> list[Path]:
     return sorted(found)
 
 
-def require_nothing_rescued(path: Path, model: Model) -> None:
+def require_nothing_rescued(path: Path, model: SiteModel) -> None:
     """A rescued model is no mere copy: it may be the only one of the latest learning."""
     for copy in copies_of(path):
         if re.search(r"\.rescue\d+$", copy.name):
@@ -52,7 +52,7 @@ def shares_of(model: Path, folder: Path | None) -> list[Path]:
     return sorted({*known, *filter(os.path.lexists, others)})
 
 
-def purge_share(path: Path, model: Model, erase: Callable[[Model], None]) -> None:
+def purge_share(path: Path, model: SiteModel, erase: Callable[[SiteModel], None]) -> None:
     """The `model` has had `erase` already. A share that knows more keeps the rest of that."""
     if not os.path.lexists(path):
         raise StorageError(

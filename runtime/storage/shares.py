@@ -12,7 +12,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 import msgspec
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage import drafts
 from trodden.runtime.storage.access import OWNER_AND_GROUP, Access, access_of
 from trodden.runtime.storage.changes import Shadow
@@ -74,17 +74,17 @@ def origins_in(versions: Versions) -> frozenset[str]:
     return frozenset(uid for _, uid in versions)
 
 
-def knows_more(share: Model, model: Model) -> bool:
+def knows_more(share: SiteModel, model: SiteModel) -> bool:
     """Whether writing the model's share in place of this one would lose something."""
     ours = model.own_versions()
     return any(version > ours.get(key, -math.inf) for key, version in share.own_versions().items())
 
 
-def load_share(path: Path) -> Model:
+def load_share(path: Path) -> SiteModel:
     return model_of(path, read_file(path, is_foreign=True).tables)
 
 
-def stage_share(model: Model) -> Shadow:
+def stage_share(model: SiteModel) -> Shadow:
     """A copy, so that the model may change while that is written."""
     staged = Shadow()
     staged.stage(model.sheets(share=True))

@@ -10,7 +10,7 @@ from tests.motion.patterns.crowd import walk
 from tests.motion.traffic.walking import walking
 from trodden.actors.learner import Learner
 from trodden.motion.lock import FairLock
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.config import SecurityConfig
 from trodden.runtime.protocol import codec, forecast_replies
@@ -30,7 +30,7 @@ def tracks(t, people):
 
 
 def test_learning_goes_on_in_the_middle_of_a_query(monkeypatch):
-    model, began, learnt = Model(), threading.Event(), threading.Event()
+    model, began, learnt = SiteModel(), threading.Event(), threading.Event()
     learner, describe = Learner(model), forecast_replies.describe
 
     def stalled(*arguments, **options):
@@ -49,7 +49,7 @@ def test_learning_goes_on_in_the_middle_of_a_query(monkeypatch):
         server.cancel()
         return msgpack.unpackb(reply.result())
 
-    for warming in (other := Learner(Model()), learner):  # so that compiling is not waited for
+    for warming in (other := Learner(SiteModel()), learner):  # so that compiling is not waited for
         warming.handle(tracks(100.0, 2))
     other.handle(WALK)
     for warming in (other, learner):
@@ -79,12 +79,12 @@ def test_whoever_waits_for_the_lock_is_next():
 
 
 def test_a_learner_with_no_map_learns_nothing_and_forecasts_straight_lines():
-    learner = Learner(model := Model(), learns=False)
+    learner = Learner(model := SiteModel(), learns=False)
     view = View(99.0, 1.0, 0.0, 0.0, 0.0, 0.01, np.full(99, 9.0), np.ones((9, 2)))
     for message in (WALK, view, tracks(100.0, 1)):
         learner.handle(message)
     forecast = learner.answer(Predict(track=0, horizon=8))
-    assert contents(model) == contents(Model())
+    assert contents(model) == contents(SiteModel())
     assert not forecast["known"]
     assert (forecast["path"][-1]["x"], forecast["path"][-1]["y"]) == pytest.approx((10, 0), abs=0.1)
 
@@ -103,7 +103,7 @@ def follow(learner, clusters):
 )
 def test_nobody_is_judged_against_their_own_walk(route):
     """They go against the flow, to and fro, on new ground, or as the others did."""
-    model = Model()
+    model = SiteModel()
     for number in range(6):
         model.learn(
             0, walk([(0, 0), (12, 0)], person=number, start=20.0 * number), np.array([number])
@@ -121,7 +121,7 @@ def test_nobody_is_judged_against_their_own_walk(route):
 
 
 def test_but_whoever_comes_next_is():
-    learner = Learner(Model())
+    learner = Learner(SiteModel())
     for number in (1, 2):
         follow(learner, walk([(0, 0), (12, 0)], person=number, start=20.0 * number))
         assert learner.answer(MatchQuery(track=number))["known"] == (number == 2)

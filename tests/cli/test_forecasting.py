@@ -13,7 +13,7 @@ from trodden.actors.learner import Learner
 from trodden.cli.main import main
 from trodden.drivers.ros_map import OCCUPIED, RosMap
 from trodden.drivers.site_map import SiteMap
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.protocol.messages import Clusters
 from trodden.runtime.protocol.ros import Map
 
@@ -105,7 +105,7 @@ def test_a_map_of_another_place_is_refused(site, tmp_path, capsys, command, wron
 
 
 def test_the_service_drops_a_map_once_what_it_learns_rules_it_out():
-    model = Model()
+    model = SiteModel()
     learner = Learner(model, site=SiteMap("map.yaml", ground((100.0, 100.0))))
     assert model.floor_plan
     learner.handle(Clusters(0, corner_walks(4), np.arange(4)))
@@ -114,7 +114,7 @@ def test_the_service_drops_a_map_once_what_it_learns_rules_it_out():
 
 
 def test_the_service_heeds_a_map_from_ros():
-    model = Model()
+    model = SiteModel()
     Learner(model).handle(Map("map", -5, -5, 0.1, 300, zlib.compress(ground().values.tobytes())))
     assert (
         model.forecast(np.array([[0, 14, 0], [2, 16.4, 0]]), np.array([9.0])).positions[0, 0] < 20

@@ -5,7 +5,7 @@ import pytest
 
 from tests.live.rig import Rig
 from trodden.cli.main import COMMANDS, main
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage.models import save_model
 
 
@@ -31,7 +31,7 @@ def spoil_model(rig):
 
 
 def model_of_another_map(rig):
-    save_model(Model(frame="upstairs"), rig.model)
+    save_model(SiteModel(frame="upstairs"), rig.model)
 
 
 @pytest.mark.parametrize(

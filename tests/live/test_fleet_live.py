@@ -9,7 +9,7 @@ from tests.live.rig import codes, eventually
 from tests.motion.fleet import MORNING, people, survey
 from tests.motion.traffic.places import HALL, having_seen, views
 from trodden.drivers.simulation.scene import Scene
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage.models import load_model, save_model
 
 
@@ -30,7 +30,7 @@ def test_a_running_service_takes_files_in_keeps_mirrors_right_and_shares_at_its_
     next(mirrors)
 
     (folder / "broken.db").write_text("half of a file")
-    other = survey(Model(), MORNING, 3600, people([(50, 0), (80, 0)], MORNING, 20))
+    other = survey(SiteModel(), MORNING, 3600, people([(50, 0), (80, 0)], MORNING, 20))
     save_model(other, folder / "other.db")
     mirror = next(m for m in mirrors if any(s["mean"][0] > 70 for s in m.states.values()))
     assert list(mirror.states.values()) == rig.client.snapshot()["states"]

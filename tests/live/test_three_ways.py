@@ -11,7 +11,7 @@ from tests.motion.models import contents
 from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Pose
 from trodden.runtime.storage.models import load_model
@@ -23,7 +23,7 @@ SCANS = [room(walks=3).scan(number / RATE) for number in range(int(30 * RATE))]
 
 @pytest.fixture(scope="module")
 def in_line():
-    model = Model({})
+    model = SiteModel({})
     handlers = [Tracker(TrackerConfig()), Sampler(), Learner(model)]
     list(run_inline(handlers, [Pose(0, 0, 0, 0, fixed=True), *SCANS]))
     assert model.hmm.state_count > 10

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.motion.patterns.crowd import walk
 from tests.motion.traffic.walking import at, ground
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.scans.field_of_view import FieldOfView
 
 MORNING = 1.7e9 // 86400 * 86400 + 8 * 3600
@@ -30,7 +30,7 @@ def watch(model, start, seconds, scanner=15 + 0.5j, reach=18.0):
 
 def robot(hour=0, count=20, route=CORRIDOR, seed=None, model=None, **settings):
     """It watches the whole corridor for one hour."""
-    model, start = model or Model(**settings), MORNING + 3600 * hour
+    model, start = model or SiteModel(**settings), MORNING + 3600 * hour
     watch(model, start, 3600.0)
     model.learn(0, *people(route, start, count, seed=hour if seed is None else seed))
     return model

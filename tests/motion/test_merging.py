@@ -7,7 +7,7 @@ from tests.motion.fleet import CORRIDOR, MORNING, merged, people, rate, robot, s
 from tests.motion.models import contents
 from tests.motion.patterns.crowd import history, listing, walk
 from tests.motion.traffic.walking import at
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.tables import tables_of
 from trodden.motion.traffic import history as traffic_history
 from trodden.motion.traffic.hours import ZoneChangeError
@@ -29,11 +29,13 @@ def figures(model):
 
 
 def share_of(model):
-    return Model(tables_of(model.sheets(share=True)))
+    return SiteModel(tables_of(model.sheets(share=True)))
 
 
 def test_any_order_gives_the_same(robots):
-    first, *rest = (figures(merged(Model(), *order)) for order in itertools.permutations(robots))
+    first, *rest = (
+        figures(merged(SiteModel(), *order)) for order in itertools.permutations(robots)
+    )
     assert rest == [pytest.approx(first, abs=0.02)] * 5
     assert first[6:8] == pytest.approx([20, 3 * 3600], rel=0.01)
 
@@ -48,7 +50,7 @@ def test_what_is_held_is_not_counted_again_however_it_comes(robots):
 
 
 def test_a_run_that_goes_on_adds_only_what_is_new():
-    running, other = robot(0), Model()
+    running, other = robot(0), SiteModel()
     for hour in (1, 2):
         other = merged(other, share_of(running))
         robot(hour, 15, model=running)
@@ -65,7 +67,7 @@ def test_copies_of_one_model_that_learn_apart_lose_nothing(robots):
 def test_a_share_leaves_out_what_came_from_the_fleet(robots):
     model = robots[0].copy()
     list(model.merge(robots[1].copy(), received=True).steps)
-    assert figures(merged(Model(), share_of(model)))[6:9] == figures(robots[0])[6:9]
+    assert figures(merged(SiteModel(), share_of(model)))[6:9] == figures(robots[0])[6:9]
 
 
 def test_thirds_of_a_floor_make_one_route():
@@ -83,7 +85,7 @@ def test_thirds_of_a_floor_make_one_route():
 
 def test_two_robots_that_watch_together_give_the_true_traffic():
     assert rate(merged(robot(0, 60), robot(0, 60))) == pytest.approx(60)
-    files = [survey(Model(), MORNING, 3600, people(CORRIDOR, MORNING, 60)) for _ in range(2)]
+    files = [survey(SiteModel(), MORNING, 3600, people(CORRIDOR, MORNING, 60)) for _ in range(2)]
     assert rate(merged(*files)) == pytest.approx(60)
 
 
@@ -96,14 +98,14 @@ def test_track_files_that_take_turns_give_the_true_traffic():
             crowd["id"] += 60 * number
         clusters = np.concatenate(crowds), np.arange(180)
         models.append(
-            survey(Model(), start + 3600 * hours[0], 3600 * (np.ptp(hours) + 1), clusters)
+            survey(SiteModel(), start + 3600 * hours[0], 3600 * (np.ptp(hours) + 1), clusters)
         )
     assert rate(merged(*models)) == pytest.approx(60 * 7 / 8, rel=0.02)
 
 
 def test_a_merge_stays_within_the_limit_and_what_it_thinned_does_not_return(robots):
     big = robot(9, 200)
-    small = merged(Model(max_samples=1_000), robots[0], big)
+    small = merged(SiteModel(max_samples=1_000), robots[0], big)
     assert 800 < small.hmm.samples.count <= 1_000
     assert small.hmm.state_count <= 100
     assert small.forecast(history(walk([(10, 2), (10, 5)])), np.array([1.0])).known
@@ -136,7 +138,7 @@ def test_walks_before_a_time_are_erased_for_good_and_the_traffic_stays(robots):
 
 def test_a_share_names_no_input_and_tells_only_the_hour_of_a_walk():
     def shared(delay):
-        model = Model()
+        model = SiteModel()
         model.origins.identify("uid", "ward_7.csv")
         model.learn(0, *people(CORRIDOR, MORNING + delay, 5, seconds=600))
         return tables_of(model.sheets(share=True))
@@ -149,7 +151,7 @@ def test_a_share_names_no_input_and_tells_only_the_hour_of_a_walk():
 
 
 def test_shares_within_one_hour_add_only_what_is_new():
-    running, other = Model(), Model()
+    running, other = SiteModel(), SiteModel()
     for minute in (0, 10, 20):
         running.learn(0, *people(CORRIDOR, MORNING + 60 * minute, 3, seconds=100))
         other = merged(other, share_of(running), share_of(running))
@@ -158,9 +160,9 @@ def test_shares_within_one_hour_add_only_what_is_new():
 
 def test_a_merge_teaches_the_hmm_only_what_the_samples_hold():
     """Too few, and too fast, for any two to share a state."""
-    other = Model()
+    other = SiteModel()
     other.learn(0, walk(CORRIDOR, speed=3.0), np.array([1]))
-    samples, merged_tables = other.tables()["samples"], merged(Model(), other).tables()
+    samples, merged_tables = other.tables()["samples"], merged(SiteModel(), other).tables()
     states, transitions = merged_tables["states"], merged_tables["transitions"]
     assert (states["x"].tolist(), states["y"].tolist()) == (
         samples["x"].tolist(),
@@ -184,14 +186,14 @@ def test_pooled_origins_are_not_counted_again(monkeypatch):
 
 
 def test_hours_are_renumbered_or_the_merge_is_refused(robots):
-    tokyo = merged(Model(time_zone="Asia/Tokyo"), robots[0])
+    tokyo = merged(SiteModel(time_zone="Asia/Tokyo"), robots[0])
     assert at(tokyo.traffic, 3, hour=17).watched_s == 3600
     with pytest.raises(ZoneChangeError):
-        merged(Model(time_zone="Asia/Kolkata"), robots[0])
+        merged(SiteModel(time_zone="Asia/Kolkata"), robots[0])
 
 
 def test_a_busy_place_does_not_grow_with_all_that_the_fleet_sees():
-    model, sizes = Model(), []
+    model, sizes = SiteModel(), []
     for hour in range(6):
         other = robot(hour, 150, [(0, 0.5), (8, 0.5)])
         list(model.merge(other, received=True).steps)

@@ -11,14 +11,14 @@ import pytest
 
 from tests.motion.patterns.crowd import history, walk
 from tests.runtime.test_planning import NOW, Site
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.patterns.sampling import Sampling
 from trodden.motion.records import ESTIMATE
 
 
 def figures():
     """Far from the origin, where hashes are large, and in a model so small that it is thinned."""
-    model, rng = Model(max_samples=300), np.random.default_rng(0)
+    model, rng = SiteModel(max_samples=300), np.random.default_rng(0)
     for person in range(24):
         corners = np.array([(0, 0), (7, 0), (7, (7, -7)[person % 2])]) + rng.normal(0, 0.2, 2)
         rows = walk(corners + np.array([-5e5, 6e6]), person=person, start=60.0 * person)

@@ -11,7 +11,7 @@ from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.demo import office
 from trodden.drivers.simulation.scene import Post, Scene, Walker, box, polyline
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Clusters
 from trodden.runtime.supervision.handler import run_inline
@@ -51,7 +51,7 @@ class Stage:
 
 def watch(scene, *moments, **tracker_settings):
     """Learn from the scene's scans, and give the model as it stands at each moment."""
-    model, clusters, stages = Model({}), [], []
+    model, clusters, stages = SiteModel({}), [], []
     handlers = [Tracker(TrackerConfig(**tracker_settings)), Sampler(), Learner(model)]
     for start, end in zip((0.0, *moments), moments, strict=False):
         said = run_inline(handlers, scene.messages(start, end))

@@ -15,7 +15,7 @@ from tests.motion.models import contents
 from tests.motion.traffic.places import having_seen, views
 from trodden.cli.main import main
 from trodden.drivers.simulation.scene import box
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage import fleet, shares
 from trodden.runtime.storage.fleet import Fleet
 from trodden.runtime.storage.models import load_model, save_model
@@ -41,7 +41,7 @@ def exchange(*members):
 
 
 def test_a_new_robot_has_everything_after_one_exchange_and_then_all_is_quiet(join, tmp_path):
-    models = [robot(0, 10), robot(1, 30), Model()]
+    models = [robot(0, 10), robot(1, 30), SiteModel()]
     members = [join(f"{number}.db", model) for number, model in enumerate(models)]
     exchange(*members)
     assert [rate(model) for model in models] == pytest.approx([20] * 3, rel=0.01)
@@ -120,7 +120,7 @@ def test_robots_from_one_image_come_to_have_a_share_each(
 ):
     monkeypatch.setattr(shares, "first_name", lambda _: "robot.db")
     (tmp_path / "image").mkdir()
-    image = robot(0, 3).copy() if has_shared else Model()
+    image = robot(0, 3).copy() if has_shared else SiteModel()
     exchange(join("image/m.db", image))
     models = {
         f"{shutil.copytree(tmp_path / 'image', tmp_path / str(n))}/m.db": image.copy()

@@ -11,7 +11,7 @@ from tests.motion.traffic.walking import NO_WALLS, ground, walking
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
 from trodden.client.questions import Questions, as_array, packed
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.protocol import codec
 from trodden.runtime.protocol.messages import Clusters, Tracks, View
@@ -27,7 +27,7 @@ class Site(Questions):
     """Watched for the first hour of the day."""
 
     def __init__(self, bounds=(-20.0, -10.0, 19.0, 9.0)):
-        self.model = Model({})
+        self.model = SiteModel({})
         self.model.traffic.survey(MIDNIGHT, MIDNIGHT + 3600, ground(*bounds))
         self.learner = Learner(self.model)
 
@@ -81,7 +81,7 @@ def test_traffic_is_a_grid_with_unknown_cells_marked(stream):
 
 def test_an_empty_model_knows_no_traffic():
     site = Site()
-    site.learner = Learner(Model({}))
+    site.learner = Learner(SiteModel({}))
     assert np.isnan(as_array(site.traffic()["people_per_hour"])).all()
     assert site.cost([[0, 0, 0], [5, 5, 0]], live=False)["unknown"] == pytest.approx(5)
 

@@ -17,7 +17,7 @@ import pytest
 from tests.motion.models import contents
 from tests.motion.traffic.walking import at, walking
 from tests.runtime.disk import files_limited_to
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.file_format import read_file
 from trodden.runtime.storage.models import load_model, open_model, restore_model, save_model
@@ -216,7 +216,7 @@ def test_saving_over_a_model_makes_a_backup_only_if_something_would_be_lost(path
     for model in (mine, theirs):
         learn_more(model)
     assert save_model(mine, path) == save_model(mine, path) == []
-    assert len(save_model(theirs, path)) == len(save_model(Model(), path)) == 1
+    assert len(save_model(theirs, path)) == len(save_model(SiteModel(), path)) == 1
     kept = [contents(load_model(backup)) for backup in backups(path)]
     assert kept == [contents(mine), contents(theirs)]
 

@@ -18,7 +18,7 @@ from tests.view.corner import CORNER, GAP, STARTS
 from tests.view.viewing import Served
 from trodden.cli.main import main
 from trodden.drivers.ros_map import FREE, OCCUPIED, UNKNOWN, RosMap
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.storage.models import save_model
 from trodden.view.map_image import FREE_SHADE, WALL_SHADE, map_image
 
@@ -121,7 +121,7 @@ def test_a_map_is_drawn_and_forecasts_keep_to_it(rig, log):
     ground = RosMap(values, 0.1, (-1.0, -5.0))
     (rig.folder / "map.pgm").write_bytes(ground.as_pgm())
     (rig.folder / "map.yaml").write_text(ground.as_yaml("map.pgm"))
-    save_model(Model(), rig.model)
+    save_model(SiteModel(), rig.model)
     for shown in ([log], ["--model", rig.model]):
         served = Served(rig, *shown, "--map", rig.folder / "map.yaml")
         assert served.data("status")["map"] == {"resolution": 0.1, "origin": [-1, -5]}
@@ -136,7 +136,7 @@ def test_a_live_viewer_loads_no_numba():
 
 
 def test_what_cannot_be_shown_gets_one_line(rig, log):
-    save_model(Model(frame="upstairs"), rig.model)
+    save_model(SiteModel(frame="upstairs"), rig.model)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, said in [
             ([log, "--port", taken.getsockname()[1]], "--port"),

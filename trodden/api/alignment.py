@@ -4,13 +4,13 @@ from trodden.drivers.ros_map import RosMap
 from trodden.drivers.site_map import fingerprint_of
 from trodden.motion.map.fingerprint import FEWEST, Move
 from trodden.motion.map.registration import Fit, best_fits
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 
 BY_HAND = "or give the move yourself with `trodden model move`"
 
 
-def fit_to_map(model: Model, ground: RosMap) -> Fit:
+def fit_to_map(model: SiteModel, ground: RosMap) -> Fit:
     """Raises unless there is one clear fit."""
     walls = model.traffic.wall_grid.fingerprint()
     if len(walls.walls) < FEWEST:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from trodden.api.options import plain_number
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.planning_replies import cost_figures
@@ -27,7 +27,7 @@ class PathCost(NamedTuple):
 
 
 def path_cost(
-    model: Model,
+    model: SiteModel,
     given: dict[str, ArrayLike | None],
     radius: float,
     hour: int | Literal["all"] | None,

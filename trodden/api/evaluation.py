@@ -10,7 +10,7 @@ from trodden.api.tables import open_tracks
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, REPORTED, error_ratio
 from trodden.motion.forecast.mixture import COVERAGE
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.patterns.sampling import LONGEST_GAP, STAMP_TOLERANCE
 from trodden.motion.patterns.trail import SMOOTHING, STANDING, times_of
 from trodden.motion.points import as_points
@@ -58,12 +58,12 @@ def split(people: Sequence[Floats], share: float) -> tuple[list[Floats], list[Fl
     return arriving[:count], arriving[count:]
 
 
-def model_of(people: Sequence[Floats], max_samples: int | None = None) -> Model:
+def model_of(people: Sequence[Floats], max_samples: int | None = None) -> SiteModel:
     t, x, y = np.concatenate(people).T
     ids = np.repeat(np.arange(len(people)), [len(rows) for rows in people])
     order = t.argsort(stable=True)
     table = {"t": t[order], "id": ids[order], "x": x[order], "y": y[order]}
-    learning = Learning(Model(max_samples=max_samples), is_new=True)
+    learning = Learning(SiteModel(max_samples=max_samples), is_new=True)
     list(learning.run([open_tracks(table, TableOptions(t_scale=1.0, xy_scale=1.0))]))
     return learning.model
 
@@ -95,7 +95,7 @@ def _cases_along(rows: Floats) -> Iterator[Case]:
             last += 1
 
 
-def scores_of(model: Model, cases: Sequence[Case], done: Callable[[], None]) -> list[Score]:
+def scores_of(model: SiteModel, cases: Sequence[Case], done: Callable[[], None]) -> list[Score]:
     """One for each of ROWS that has enough cases. `done` is called after each case."""
     times = times_of(round(HORIZONS[-1] / SAMPLE_PERIOD))
     outcomes: dict[tuple[float, bool], list[Floats]] = {row: [] for row in ROWS}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trodden.api.options import Seconds, plain_number
 from trodden.motion.forecast.mixture import COLUMNS
-from trodden.motion.model import Method, Model
+from trodden.motion.model import Method, SiteModel
 from trodden.motion.records import Floats, Record, layout
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
@@ -64,7 +64,7 @@ class Outlook:
             raise TroddenError(f"there is no method {method!r}; use one of {get_args(Method)}")
         self.method = method
 
-    def forecast(self, model: Model, history: Floats) -> Forecast:
+    def forecast(self, model: SiteModel, history: Floats) -> Forecast:
         made = model.forecast(history[-MAX_ROWS:], self.times, self.method)
         mixture = np.zeros(made.mixture.weights.shape, GAUSSIAN)
         for name, column in zip(COLUMNS, np.moveaxis(made.mixture.rows(), -1, 0), strict=True):

@@ -13,7 +13,7 @@ from trodden.api.wording import counted
 from trodden.drivers.recordings.track_file import TrackSet
 from trodden.motion.map.fingerprint import FEWEST, Fingerprint
 from trodden.motion.map.walls import Walls
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Flags, Position
 from trodden.motion.tables import Columns
@@ -33,7 +33,7 @@ class Intake:
     If learning fails, or finds nothing that `is_new`, the model is left as it was.
     """
 
-    def __init__(self, model: Model, name: str) -> None:
+    def __init__(self, model: SiteModel, name: str) -> None:
         self._model, self._name = model, name
         self.origin = model.origins.current
         self.is_new = False
@@ -122,7 +122,7 @@ def _middle(view: View) -> NDArray[np.float64]:
     return np.array([view.t - view.duration / 2])
 
 
-def _earlier_inputs(model: Model, rows: NDArray[Position]) -> Flags:
+def _earlier_inputs(model: SiteModel, rows: NDArray[Position]) -> Flags:
     """Which of some rows, in time order, make up whole origins, as of a format with no digests."""
     times, found = np.ascontiguousarray(rows["t"]), np.zeros(len(rows), bool)
     digested = set(np.unique(model.origins.walks.rows["origin"]).tolist())

@@ -17,7 +17,7 @@ from trodden.api.wording import counted
 from trodden.drivers.recordings import BagOptions, Recording, is_bag, open_recordings
 from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackSet, is_track_file
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Clusters, Message
@@ -47,7 +47,7 @@ def open_sources(inputs: Sequence[object], bags: BagOptions, tables: TableOption
     return [*tracks, *open_recordings(recorded, bags)]
 
 
-def contents_of(model: Model) -> str:
+def contents_of(model: SiteModel) -> str:
     states = counted(model.hmm.state_count, "state")
     transitions = counted(model.hmm.transition_count, "transition")
     return f"{states} and {transitions}, in the frame `{model.frame}`"
@@ -57,7 +57,7 @@ def contents_of(model: Model) -> str:
 class Learning:
     """One `learn`. A `frame` that is given states that every input is in the map of that name."""
 
-    model: Model
+    model: SiteModel
     is_new: bool
     config: Config | None = None
     frame: str | None = None

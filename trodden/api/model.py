@@ -60,7 +60,7 @@ class Model:
             msgspec.convert(settings, ModelConfig)
         except msgspec.ValidationError as error:
             raise TroddenError(f"{error}; see [model] in docs/configuration.md") from None
-        self._model = motion.Model(time_zone=time_zone, max_samples=max_samples)
+        self._model = motion.SiteModel(time_zone=time_zone, max_samples=max_samples)
         self._is_new = True  # so its first input names its frame
         self._learning = threading.Lock()  # each `learn` starts from the last one's result
 
@@ -211,7 +211,7 @@ class Model:
 
     def __setstate__(self, state: _State) -> None:
         tables, floor_plan, self._is_new = state
-        self._model, self._learning = motion.Model(tables), threading.Lock()
+        self._model, self._learning = motion.SiteModel(tables), threading.Lock()
         self._model.floor_plan = floor_plan
 
     def _table(self, table: Table) -> NDArray[np.void]:

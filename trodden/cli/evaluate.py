@@ -29,7 +29,7 @@ from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.recordings.track_file import TrackSet
 from trodden.drivers.ros_map import RosMap, read_map
 from trodden.drivers.site_map import give_map
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.runtime.config import Config, ModelConfig
 from trodden.runtime.errors import TroddenError
@@ -121,7 +121,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _people(arguments: argparse.Namespace, config: Config | None) -> list[Floats]:
-    model = Model(time_zone=config.model.time_zone if config else None)
+    model = SiteModel(time_zone=config.model.time_zone if config else None)
     tables = table_options(arguments, model.traffic.zone)
     sources = open_sources(arguments.inputs, bag_options(arguments), tables)
     replays, people = [Replay(source, config) for source in sources], []

@@ -17,7 +17,7 @@ from trodden.cli.region import add_region, number, region_bounds
 from trodden.cli.status import show_record
 from trodden.drivers.ros_map import read_map
 from trodden.motion.map.fingerprint import Move
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage import purging
 from trodden.runtime.storage.drafts import back_up
@@ -166,7 +166,7 @@ def merge(arguments: argparse.Namespace) -> None:
             other = load_model(path)
             if opened.is_new and not said:
                 frame = arguments.frame or other.frame
-                opened.model = Model(None, other.max_samples, other.time_zone, frame)
+                opened.model = SiteModel(None, other.max_samples, other.time_zone, frame)
             model = opened.model
             if not arguments.frame:
                 insist = f", or pass `--frame {model.frame}` if they do share their coordinates"
@@ -195,7 +195,7 @@ def forget(arguments: argparse.Namespace) -> None:
     with edit_model(path, "forgetting") as opened:
         model, states = opened.model, opened.model.hmm.state_count
         before = None if arguments.before is None else _moment(arguments.before, model.time_zone)
-        erase = partial(Model.forget, bounds=bounds, now=time.time(), before=before)
+        erase = partial(SiteModel.forget, bounds=bounds, now=time.time(), before=before)
         erase(model)
         detail = f", with {model.hmm.state_count:,} of its {states:,} states"
         if arguments.purge:
@@ -223,7 +223,7 @@ def _moment(date: str, zone: str) -> float:
 
 
 def _purge_copies(
-    path: Path, folder: Path | None, model: Model, erase: Callable[[Model], None]
+    path: Path, folder: Path | None, model: SiteModel, erase: Callable[[SiteModel], None]
 ) -> None:
     for copy in purging.copies_of(path):
         purging.remove(copy)

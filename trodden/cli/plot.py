@@ -18,7 +18,7 @@ from trodden.cli.traffic_options import add_hour
 from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import SAMPLE_PERIOD
 from trodden.plot.canvas import new_axes, save
 from trodden.plot.ros_map import draw_map
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _draw_forecasts(
-    axes: Axes, model: Model, tracks: TrackFile, ids: list[str] | None, horizon: float
+    axes: Axes, model: SiteModel, tracks: TrackFile, ids: list[str] | None, horizon: float
 ) -> None:
     try:
         times = forecast_times(horizon, min(SAMPLE_PERIOD, horizon))

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.motion.traffic.flows import busy_rate
 from trodden.motion.traffic.hours import hour_title
@@ -12,7 +12,7 @@ from trodden.plot.traffic import draw_flow, draw_traffic
 from trodden.runtime.protocol.forecast_replies import describe
 
 
-def draw_site(axes: Axes, model: Model, samples: bool, traffic: bool, hour: int | None) -> None:
+def draw_site(axes: Axes, model: SiteModel, samples: bool, traffic: bool, hour: int | None) -> None:
     """The states and transitions, or else the traffic, which an `hour` implies."""
     if samples:
         draw_samples(axes, model.hmm.samples.motions())
@@ -21,7 +21,7 @@ def draw_site(axes: Axes, model: Model, samples: bool, traffic: bool, hour: int 
     axes.set_title(title, loc="left", fontsize=11)
 
 
-def draw_person(axes: Axes, model: Model, history: Floats, times: Floats) -> None:
+def draw_person(axes: Axes, model: SiteModel, history: Floats, times: Floats) -> None:
     """A history and its forecast. The legend names each kind of line once."""
     draw_forecast(axes, history, describe(model.forecast(history, times), history[-1, 0] + times))
     artists, labels = axes.get_legend_handles_labels()
@@ -30,13 +30,13 @@ def draw_person(axes: Axes, model: Model, history: Floats, times: Floats) -> Non
             artist.set_label("")
 
 
-def _draw_states(axes: Axes, model: Model) -> str:
+def _draw_states(axes: Axes, model: SiteModel) -> str:
     states, transitions, _ = model.hmm.page(0, len(model.hmm.graph.states))
     draw_model(axes, states, transitions)
     return f"{len(states):,} states, {len(transitions):,} transitions"
 
 
-def _draw_traffic(axes: Axes, model: Model, hour: int | None) -> str:
+def _draw_traffic(axes: Axes, model: SiteModel, hour: int | None) -> str:
     cells = model.traffic.cells()
     if not len(cells):
         return "No ground has been watched yet"

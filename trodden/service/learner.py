@@ -17,7 +17,7 @@ def build_learner(host: Host, setting: Setting) -> Part:
     from trodden.actors.learner import Learner, Merged
     from trodden.drivers.ros_map import read_map
     from trodden.drivers.site_map import SiteMap
-    from trodden.motion.model import Model
+    from trodden.motion.model import SiteModel
     from trodden.motion.warm_up import warm_up_model
     from trodden.runtime.storage.fleet import Fleet
     from trodden.runtime.storage.persistence import Persistence
@@ -45,7 +45,7 @@ def build_learner(host: Host, setting: Setting) -> Part:
     async def run() -> None:
         epoch, folder = secrets.randbits(ID_BITS), config.fleet.folder
         if not persistence:  # a frame that ends with the run is no place to learn about
-            model = Model(time_zone=config.model.time_zone, frame=config.frame)
+            model = SiteModel(time_zone=config.model.time_zone, frame=config.frame)
             return await serve(Learner(model, epoch, learns=False))
         async with persistence.lend() as model:
             model.traffic.go_live()

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from trodden.actors.learner import Learner
 from trodden.client import Mirror, ServiceError
 from trodden.client.connection import Body, pack_query
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.protocol.messages import Tracks
 from trodden.runtime.protocol.queries import QueryError, decode_query
 from trodden.view.frames import empty_frame
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 class ModelSource(Source):
     mode = "model"
 
-    def __init__(self, title: str, model: Model) -> None:
+    def __init__(self, title: str, model: SiteModel) -> None:
         super().__init__(title)
         self._model = model
         self._worker = ThreadPoolExecutor(1)  # the only thread that touches the model
@@ -46,7 +46,7 @@ class ModelSource(Source):
 
         return await self._in_worker(describe)
 
-    def _model_at(self, at: float) -> tuple[Model, str]:
+    def _model_at(self, at: float) -> tuple[SiteModel, str]:
         """The model, and the version of its HMM."""
         return self._model, "stored"
 
@@ -57,7 +57,7 @@ class ModelSource(Source):
         return await asyncio.get_running_loop().run_in_executor(self._worker, work)
 
 
-def _answer(model: Model, op: str, fields: Body, tracks: Iterable[Tracks] = ()) -> Body:
+def _answer(model: SiteModel, op: str, fields: Body, tracks: Iterable[Tracks] = ()) -> Body:
     learner = Learner(model, epoch=0)
     try:
         query = decode_query(pack_query(op, fields))
@@ -68,7 +68,7 @@ def _answer(model: Model, op: str, fields: Body, tracks: Iterable[Tracks] = ()) 
         raise ServiceError(error.code, str(error)) from None
 
 
-def _describe_hmm(model: Model) -> Body:
+def _describe_hmm(model: SiteModel) -> Body:
     pages, mirror = [_answer(model, "snapshot", {})], Mirror()
     while "cursor" in pages[-1]:
         pages.append(_answer(model, "snapshot", {"cursor": pages[-1]["cursor"]}))

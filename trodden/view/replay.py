@@ -12,7 +12,7 @@ from trodden.api.replay import Replay
 from trodden.client.connection import Body
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import MEMORY
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import ESTIMATE
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Clusters, Message, Scan, Tracks, View
@@ -40,11 +40,11 @@ class ReplaySource(ModelSource):
         self,
         title: str,
         open_replay: Callable[[], Replay],
-        model: Model | None,
+        model: SiteModel | None,
         site: SiteMap | None,
         warn: Callable[[str], None],
     ) -> None:
-        super().__init__(title, model or Model())
+        super().__init__(title, model or SiteModel())
         self._open_replay, self._warn = open_replay, warn
         self._scratch = None if model else ScratchModel(self.journal, site)
         self._replay: Replay | None = None
@@ -105,7 +105,7 @@ class ReplaySource(ModelSource):
             return "Opening the recording"
         return "Starting the tracker, which compiles for a minute the first time"
 
-    def _model_at(self, at: float) -> tuple[Model, str]:
+    def _model_at(self, at: float) -> tuple[SiteModel, str]:
         if self._scratch is None:
             return super()._model_at(at)
         learnt = self._scratch.model_at(at)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from trodden.actors.learner import Learner
 from trodden.drivers.site_map import SiteMap
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.protocol.messages import Clusters, Problem
 from trodden.view.journal import Journal
 
@@ -22,7 +22,7 @@ class ScratchModel:
         self.problems: Sequence[Problem] = ()  # the learner's, at the time last asked for
         self._start_again()
 
-    def model_at(self, at: float) -> tuple[Model, str]:
+    def model_at(self, at: float) -> tuple[SiteModel, str]:
         """The model, and the version of its HMM."""
         if at < self._at - LEEWAY:
             self._start_again()
@@ -36,6 +36,6 @@ class ScratchModel:
         return self._model, str(self._version)
 
     def _start_again(self) -> None:
-        self._model = Model()
+        self._model = SiteModel()
         self._learner = Learner(self._model, site=self._site)
         self._at, self._learnt, self._version = 0.0, 0, 0

@@ -11,7 +11,7 @@ from rosbags.rosbag1 import Reader
 
 from tests.drivers.recordings.builders import T0, BagBuilder
 from trodden.drivers.recordings import open_recording, open_recordings
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import save_model
 
@@ -207,6 +207,6 @@ def test_files_from_other_writers(shared, name, scans):
 
 
 def test_a_model_is_named_for_what_it_is(tmp_path):
-    save_model(Model(), tmp_path / "site.db")
+    save_model(SiteModel(), tmp_path / "site.db")
     with pytest.raises(TroddenError, match=r"is a model.*model merge"):
         open_recording(tmp_path / "site.db")

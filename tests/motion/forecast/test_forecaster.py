@@ -16,7 +16,7 @@ from tests.motion.forecast.walkers import (
     walk,
 )
 from tests.motion.models import contents
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 
 CORNER = np.array([0, 15, 15 + 20j])
 ROUND_PILLAR = np.array([0, 17, 19.3 + 0.8j, 20.7 + 0.8j, 23, 40])  # which stands at x = 20
@@ -29,7 +29,7 @@ def fork():
 
 @pytest.fixture
 def empty():
-    return Model()
+    return SiteModel()
 
 
 @pytest.mark.parametrize("speed", [0.8, 1.2, 1.7])
@@ -188,9 +188,9 @@ def test_where_walks_end_the_default_forecast_goes_on_by_the_transitions():
     rng = np.random.default_rng(0)
     pieces = [p for _ in range(20) for p in np.array_split(walk(CORNER, rng), rng.integers(4, 9))]
     tables = taught(pieces).tables()
-    whole = Model(tables).forecast(arriving(4), until(20))
+    whole = SiteModel(tables).forecast(arriving(4), until(20))
     del tables["transitions"]
-    assert whole.left[-1] < 0.1 < 0.9 < Model(tables).forecast(arriving(4), until(20)).left[-1]
+    assert whole.left[-1] < 0.1 < 0.9 < SiteModel(tables).forecast(arriving(4), until(20)).left[-1]
 
 
 def test_asking_changes_nothing(fork):

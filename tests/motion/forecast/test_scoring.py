@@ -6,7 +6,7 @@ import pytest
 from tests.motion.forecast.walkers import clusters_of, history_of, taught, until
 from trodden.motion.forecast.calibration import correction, shape
 from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.patterns.graph import NOBODY
 from trodden.motion.records import SAMPLE_PERIOD
 
@@ -46,7 +46,7 @@ def test_a_noisy_site_learns_to_smooth():
     rng = np.random.default_rng(0)
     scored = taught(wanderers(200, rng, whim=0.01, noise=0.15))
     taught_by_scores = {sheet.table.name for sheet in scored.forecaster.calibration.sheets()}
-    unscored = Model({n: t for n, t in scored.tables().items() if n not in taught_by_scores})
+    unscored = SiteModel({n: t for n, t in scored.tables().items() if n not in taught_by_scores})
     for start in 0, 500:
         people = wanderers(150, rng, whim=0.01, noise=0.15, start=start)
         with_scores, without = (errors_and_radii(f, people, 4.8)[0] for f in (scored, unscored))
@@ -56,7 +56,7 @@ def test_a_noisy_site_learns_to_smooth():
 def test_no_forecast_is_scored_from_a_position_that_knows_the_future():
     clusters = clusters_of(wanderers(5, np.random.default_rng(0), whim=0.01, noise=0.01))
     clusters["hindsight"] = 0.5
-    model = Model()
+    model = SiteModel()
     model.learn(0, clusters, np.arange(5))
     assert model.hmm.samples.count > 0
     assert model.forecaster.record()["marked"] == 0
@@ -64,9 +64,9 @@ def test_no_forecast_is_scored_from_a_position_that_knows_the_future():
 
 def test_stored_gains_go_by_name_so_a_new_term_takes_no_neighbours(monkeypatch):
     tables = taught(wanderers(20, np.random.default_rng(0), whim=0.03, noise=0.05)).tables()
-    before = Model(tables).forecaster._calibrator.correction.regression
+    before = SiteModel(tables).forecaster._calibrator.correction.regression
     monkeypatch.setattr(correction, "RIDGES", {"newcomer": 6.0} | correction.RIDGES)
-    after = Model(tables).forecaster._calibrator.correction.regression
+    after = SiteModel(tables).forecaster._calibrator.correction.regression
     before.refit()
     assert before.gains.any()
     assert not after.gains[..., 0].any()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.motion.forecast.walkers import arriving, history_of, taught, until
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import SAMPLE_PERIOD
 
 SWAYING = history_of(np.array([0, 0.02, 0.1, 0.12, 0.1, 0.15, 0.24, 0.27, 0.33]) + 0j)
@@ -23,17 +23,17 @@ def distance_after(model, history, horizon):
 
 
 def test_swaying_is_not_carried_on():
-    assert distance_after(Model(), SWAYING, 10) < 0.1
+    assert distance_after(SiteModel(), SWAYING, 10) < 0.1
 
 
 def test_slow_but_even_progress_is_carried_on():
     creeping = arriving(0, velocity=0.2)
-    assert distance_after(Model(), creeping, 10) == pytest.approx(2, abs=0.05)
+    assert distance_after(SiteModel(), creeping, 10) == pytest.approx(2, abs=0.05)
 
 
 def test_setting_off_is_carried_on():
     starting = history_of(np.array([0, 0, 0, 0, 0, 0, 0, 0.25, 0.7]) + 0j)
-    assert distance_after(Model(), starting, 4) > 1
+    assert distance_after(SiteModel(), starting, 4) > 1
 
 
 def test_it_takes_many_who_moved_on_to_move_someone_standing():

@@ -5,18 +5,18 @@ import pytest
 
 from tests.motion.forecast.walkers import STRAIGHT, arriving, clusters_of, until, walk
 from trodden.motion.forecast.obstacles import FloorPlan, _clearances
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.planning.occupancy import Grid, occupancy
 
 ACROSS = 10.05 + 1j * np.arange(-19.95, 20, 0.1)  # a thin wall
 
 
 def model_with(walls, source, walks=()):
-    tables = Model().tables()
+    tables = SiteModel().tables()
     if source == "seen":
         ones = np.ones(len(walls), np.int64)
         tables["walls"] = {"x": walls.real, "y": walls.imag, "evidence": 12 * ones, "changed": ones}
-    model = Model(tables)
+    model = SiteModel(tables)
     if source == "map":
         occupied, pixels = np.zeros((1200, 1200), bool), (walls + 20 + 30j) / 0.05
         occupied[pixels.imag.astype(int), pixels.real.astype(int)] = True

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.motion.patterns.crowd import clusters_at
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.records import SAMPLE_PERIOD
 
 # A corridor that forks at x = 12 around a block, which `in_block` describes.
@@ -41,7 +41,7 @@ def clusters_of(walks, gap=5.0):
 
 
 def taught(walks, model=None):
-    model = model or Model()
+    model = model or SiteModel()
     model.learn(0, clusters_of(walks), np.arange(len(walks)))
     return model
 

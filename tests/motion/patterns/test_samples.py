@@ -15,7 +15,7 @@ from tests.motion.forecast.walkers import (
     walk,
 )
 from tests.motion.models import contents, stored
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 
 DETOUR = np.array([0, 12, 14 + 1.5j, 17 + 1.5j, 19, 32])
 NOBODY = np.zeros(0, np.int64)
@@ -88,7 +88,7 @@ def test_a_busy_place_stops_growing_far_below_the_limit(well_trodden, width):
 def test_at_the_limit_busy_places_are_thinned_and_rare_routes_kept():
     rng = np.random.default_rng(0)
     across = np.array([16 - 15j, 16 + 5j, 6 + 5j])
-    model = taught([walk(across, rng) for _ in range(3)], Model(max_samples=1000))
+    model = taught([walk(across, rng) for _ in range(3)], SiteModel(max_samples=1000))
     rare = model.hmm.samples.motions()
     taught([walk(STRAIGHT, rng) for _ in range(300)], model)
     model.check()
@@ -99,13 +99,13 @@ def test_at_the_limit_busy_places_are_thinned_and_rare_routes_kept():
 
 
 def test_one_endless_walk_over_new_ground_stays_within_the_limit():
-    model = taught([0.6 * np.arange(6000) + 0j], Model(max_samples=1000))
+    model = taught([0.6 * np.arange(6000) + 0j], SiteModel(max_samples=1000))
     model.check()
     assert 90 < model.hmm.state_count <= 100 <= model.hmm.samples.count <= 1000
 
 
 def test_a_lowered_limit_takes_effect_only_when_more_is_learnt(well_trodden):
-    lowered = Model(well_trodden.tables(), 1000)
+    lowered = SiteModel(well_trodden.tables(), 1000)
     assert lowered.hmm.samples.count == well_trodden.hmm.samples.count
     assert taught([walk(STRAIGHT, np.random.default_rng(0))], lowered).hmm.samples.count <= 1000
 
@@ -113,8 +113,8 @@ def test_a_lowered_limit_takes_effect_only_when_more_is_learnt(well_trodden):
 @pytest.mark.parametrize("limit", [1500, 400_000])
 def test_a_restored_model_carries_on_as_if_never_stopped(limit):
     rng = np.random.default_rng(0)
-    unbroken = taught(at_fork(0.7, 40, rng), Model(max_samples=limit))
-    restored, more = Model(unbroken.tables(), limit), at_fork(0.7, 40, rng)
+    unbroken = taught(at_fork(0.7, 40, rng), SiteModel(max_samples=limit))
+    restored, more = SiteModel(unbroken.tables(), limit), at_fork(0.7, 40, rng)
     unbroken.hmm._counters["walk"] = restored.hmm._counters["walk"]  # a restart is a new origin
     ours, theirs = (stored(taught(more, model).hmm) for model in (unbroken, restored))
     for table in ("samples", "states"):
@@ -126,7 +126,7 @@ def test_rows_teach_the_same_singly_or_together_whatever_their_ids():
     walks = [np.tile(w, 2) for w in at_fork(0.7, 12, np.random.default_rng(0))]
     clusters = clusters_of(walks)
     clusters["linked"] &= clusters["position"][:, 0] > 0.6
-    together, singly = Model(), Model()
+    together, singly = SiteModel(), SiteModel()
     together.learn(0, clusters, np.arange(12))
     clusters["id"] = 2**53 - 7 * clusters["id"]
     for row, id_ in enumerate(clusters["id"]):
@@ -140,7 +140,7 @@ def test_each_sample_belongs_to_a_state_near_it_also_once_states_have_been_merge
     rng = np.random.default_rng(0)
     model = taught(
         [walk(rng.uniform(0, 12, (3, 2)) @ [1, 1j], rng) for _ in range(60)],
-        Model(max_samples=2000),
+        SiteModel(max_samples=2000),
     )
     states, samples = model.tables()["states"], model.tables()["samples"]
     rows = states["id"].searchsorted(samples["state"])
@@ -152,7 +152,7 @@ def test_each_sample_belongs_to_a_state_near_it_also_once_states_have_been_merge
 def test_no_route_is_learnt_across_a_break():
     clusters = clusters_of([np.append(0.5 * np.arange(20), 10j + 0.5 * np.arange(20, 40))])
     clusters["linked"][20] = False
-    model = Model()
+    model = SiteModel()
     model.learn(0, clusters, np.array([0]))
     forecast = model.forecast(arriving(5), until(10))
     assert forecast.known
@@ -191,9 +191,9 @@ def test_a_damaged_model_is_refused(name, column, value):
     tables = stored(taught(at_fork(0.7, 3, np.random.default_rng(0))))
     tables[name][column][0] = value
     with pytest.raises(ValueError, match=r"not finite|impossible|does not have"):
-        Model(tables)
+        SiteModel(tables)
 
 
 def test_a_table_that_lacks_a_column_is_refused():
     with pytest.raises(ValueError, match="lacks its column"):
-        Model(Model().tables() | {"samples": {"x": np.zeros(5)}})
+        SiteModel(SiteModel().tables() | {"samples": {"x": np.zeros(5)}})

@@ -7,7 +7,7 @@ import numpy as np
 from trodden.actors.learner import Learner
 from trodden.drivers.ros_map import FREE, OCCUPIED, RosMap
 from trodden.drivers.simulation.scene import Beams, Scene, box, polyline
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.protocol.messages import View
 
 ROOM = box(-1, -5, 11, 6)
@@ -29,7 +29,7 @@ def views(walls, pose=(0, 0, 0), count=4, start=1.7e9, stated=None, beams=Beams(
 
 
 def having_seen(*seen, **settings):
-    learner = Learner(model := Model(**settings))
+    learner = Learner(model := SiteModel(**settings))
     for view in (view for some in seen for view in some):
         learner.handle(view)
     return model

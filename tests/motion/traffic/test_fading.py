@@ -7,7 +7,7 @@ from tests.motion.fleet import MORNING, merged, rate, watch
 from tests.motion.traffic.walking import at, stepping
 from trodden.api.traffic import traffic_mask
 from trodden.drivers.ros_map import open_floor
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.tiles import cells_holding
 from trodden.motion.traffic import grid
 from trodden.motion.traffic.hours import DAY, HOUR
@@ -41,7 +41,7 @@ def file(model, start, days, per_hour=0):
 
 @pytest.mark.parametrize("learn", [scan, file, lambda *given: scan(*given).copy()])
 def test_a_week_halves_it_a_weekend_does_not_and_time_unwatched_fades_nothing(learn):
-    model = learn(Model(), MORNING, DAYS, 360)
+    model = learn(SiteModel(), MORNING, DAYS, 360)
     rates, now = [rate(model)], MORNING + 2 * DAYS * DAY
     for days in (2.5, 4.5, 7, 14):
         model, now = learn(model, now, days), now + days * DAY
@@ -55,7 +55,7 @@ def test_a_week_halves_it_a_weekend_does_not_and_time_unwatched_fades_nothing(le
 
 
 def test_it_follows_within_one_track_file():
-    model = Model()
+    model = SiteModel()
     for cells in (np.zeros(0, complex), np.array([3 + 0j])):
         model.traffic.survey(MORNING, MORNING + (DAYS + 7) * DAY, cells)
     model.traffic.learn(*passers(MORNING, DAYS * DAY, 36))
@@ -63,22 +63,22 @@ def test_it_follows_within_one_track_file():
 
 
 def test_many_robots_watching_one_weekend_fade_it_once():
-    weekend = [scan(Model(), MORNING + DAYS * DAY, 2) for _ in range(5)]
-    assert rate(merged(scan(Model(), MORNING, DAYS, 36), *weekend)) > 36 * 2 / 3
+    weekend = [scan(SiteModel(), MORNING + DAYS * DAY, 2) for _ in range(5)]
+    assert rate(merged(scan(SiteModel(), MORNING, DAYS, 36), *weekend)) > 36 * 2 / 3
 
 
 def test_files_whose_times_are_no_dates_follow_one_another():
-    assert rate(file(file(Model(), 0.0, DAYS, 36), 0.0, 7)) < 18
+    assert rate(file(file(SiteModel(), 0.0, DAYS, 36), 0.0, 7)) < 18
 
 
 def test_a_run_whose_clock_was_years_ahead_still_gives_way():
-    model = scan(Model(), MORNING + 9_000 * DAY, DAYS, 36).copy()
+    model = scan(SiteModel(), MORNING + 9_000 * DAY, DAYS, 36).copy()
     model.traffic.go_live()
     assert rate(scan(model, MORNING, 7.5)) < 18
 
 
 def test_one_person_in_a_glimpse_costs_little():
-    model = Model()
+    model = SiteModel()
     watch(model, MORNING, 5.0)
     model.traffic.learn(*passers(MORNING + 1, 5.0, 720))
     mask, _ = traffic_mask(model.traffic, open_floor((0, 0, 9, 1)), None, None, 70)
@@ -88,7 +88,7 @@ def test_one_person_in_a_glimpse_costs_little():
 
 def test_empty_ground_gives_way_to_walked_ground(monkeypatch):
     monkeypatch.setattr(grid, "MAX_CELLS", 25)
-    model = file(Model(), MORNING, 1, 36)
+    model = file(SiteModel(), MORNING, 1, 36)
     model.traffic.survey(MORNING + DAY, MORNING + 2 * DAY, 100j + np.arange(20))
     model = model.copy()
     assert (len(model.traffic.cells()), rate(model)) == (25, pytest.approx(36, rel=0.001))

@@ -7,7 +7,7 @@ import pytest
 
 from tests.motion.models import contents
 from tests.motion.traffic.walking import NO_WALLS, UTC, at, facing_east, ground, walking
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.motion.traffic.hours import DAY, HOUR, ZoneChangeError, seconds_by_hour
 from trodden.motion.traffic.traffic import Traffic
 
@@ -66,10 +66,10 @@ def test_any_span_is_shared_out_whole(start, end):
 
 
 def test_a_new_time_zone_renumbers_the_hours():
-    model = Model({})
+    model = SiteModel({})
     model.traffic.survey(MIDNIGHT, MIDNIGHT + DAY, ground(0.0, 0.0, 0.0, 0.0))
     model.traffic.learn(*walking(WAY_IN, MIDNIGHT + 23 * HOUR + np.arange(50.0)))
-    model = Model(model.tables(), time_zone="Asia/Tokyo").copy()
+    model = SiteModel(model.tables(), time_zone="Asia/Tokyo").copy()
     assert model.time_zone == "Asia/Tokyo"
     assert at(model.traffic, 0, hour=8).people_per_hour > 45
     assert at(model.traffic, 0, hour=23).people_per_hour < 1
@@ -95,9 +95,9 @@ def boot_in_1970(model, then):
 
 
 def test_a_clock_that_was_not_set_counts_in_the_day_but_in_no_hour():
-    model = boot_in_1970(boot_in_1970(Model(), MIDNIGHT + HOUR), MIDNIGHT + DAY + HOUR)
+    model = boot_in_1970(boot_in_1970(SiteModel(), MIDNIGHT + HOUR), MIDNIGHT + DAY + HOUR)
     assert model.traffic.latest == MIDNIGHT + DAY + HOUR + 100
-    model = Model(model.tables(), time_zone=BERLIN.key)
+    model = SiteModel(model.tables(), time_zone=BERLIN.key)
     hours = [at(model.traffic, 2, hour=hour).watched_s[0] for hour in range(24)]
     assert hours == pytest.approx([0, 0, 200] + [0] * 21, rel=1e-3)
     all_day = at(model.traffic, 2)

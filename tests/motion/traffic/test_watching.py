@@ -11,7 +11,7 @@ from trodden.actors.learner import Learner
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import Scene, Walker, box, polyline
-from trodden.motion.model import Model
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.supervision.handler import run_inline
 
@@ -30,7 +30,7 @@ def robot(t):
 
 @pytest.fixture(scope="module")
 def traffic():
-    rng, model = np.random.default_rng(0), Model({})
+    rng, model = np.random.default_rng(0), SiteModel({})
     walkers = [
         Walker.along([(x, -6), (x, 6)], start + rng.uniform(0, HEADWAY / 2), rng.uniform(1.1, 1.3))
         for x in (-4.5, 4.5)
