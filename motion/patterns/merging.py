@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import absorb
-from trodden.motion.patterns.graph import SEVERAL, Graph
+from trodden.motion.patterns.graph import Graph
 from trodden.motion.patterns.learning import REACH, likest
 from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
 from trodden.motion.patterns.transitions import link
@@ -60,8 +60,9 @@ def merge_states(graph: Graph, survivors: Ints) -> None:
     for slot in range(len(states)):
         survivor, state = survivors[slot], states[slot]
         if survivor != slot and survivor >= 0:
+            if state["count"] > states[survivor]["count"]:  # what is mostly one walk's stays so
+                states[survivor]["only_walk"] = state["only_walk"]
             states[survivor]["count"] += state["count"]
-            states[survivor]["only_walk"] = SEVERAL
             share = state["count"] / states[survivor]["count"]
             absorb(states[survivor], state["mean"], state["covariance"], share)
         for old in transitions[slot]:

@@ -108,3 +108,20 @@ def test_paths_follow_a_detour_within_30_passers_but_ignore_two_strays(rng):
     assert detouring() < 0.2
     teach(hmm, passers(DETOUR, 28, rng))
     assert detouring() > 0.7
+
+
+def test_a_model_at_its_limit_judges_nobody_against_their_own_walk():
+    hmm = taught([walk([(0, 1.2 * row), (20, 1.2 * row)]) for row in range(14)], max_states=100)
+    laps = walk([(1.5 * np.cos(a), 1.5 * np.sin(a) - 9) for a in np.arange(0, 25, 0.4)], person=2)
+    for rows in np.array_split(laps, 15):
+        hmm.learn(rows, np.zeros(0, np.int64), 0.0)
+        assert not hmm.match(history(laps[laps["t"] <= rows["t"][-1]])).known
+    hmm.learn(laps[:0], np.array([2]), 0.0)
+    assert hmm.match(history(laps)).known
+
+
+@pytest.mark.parametrize("late", [0, 3, 7])
+def test_a_history_is_known_for_their_own_though_learning_has_gone_on(late):
+    hmm, west = taught([walk(STRAIGHT)] * 6), walk(STRAIGHT[::-1], person=2, start=200.0)
+    hmm.learn(west[: 15 + late], np.zeros(0, np.int64), 0.0)
+    assert hmm.match(history(west[:15])).score < 0.05
