@@ -285,6 +285,24 @@ def test_a_path_costs_more_against_the_flow_than_with_it(model):
             model.cost(wrong)
 
 
+def test_the_columns_of_a_path_are_found_by_name(model):
+    columns = {"x": [1, 9], "y": [0.5, 0.5], "t": [0, 8]}
+    table, expected = pd.DataFrame(columns), model.cost([[0, 1, 0.5], [8, 9, 0.5]]).encounters
+    for path in (columns, table, table.to_records(), pd.DataFrame(table[["t", "x", "y"]].values)):
+        assert model.cost(path).encounters == expected
+    for wrong in (table.rename(columns={"t": "when"}), table.assign(t=pd.to_datetime([0, 8]))):
+        with pytest.raises(trodden.TroddenError, match="columns t, x and y"):
+            model.cost(wrong)
+
+
+def test_a_saved_plot_keeps_its_legend(model):
+    figure = model.plot(HISTORY)
+    figure.savefig("plot.png", dpi=figure.dpi)
+    width = int.from_bytes(Path("plot.png").read_bytes()[16:20], "big")
+    assert figure.get_tightbbox().x1 > figure.get_figwidth()  # so a plain figure would cut it off
+    assert width == pytest.approx((figure.get_tightbbox().width + 0.2) * figure.dpi, abs=3)
+
+
 def test_a_notebook_can_show_a_model(model):
     figure = model.plot(HISTORY, samples=True)
     assert figure._repr_png_().startswith(b"\x89PNG")

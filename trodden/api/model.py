@@ -169,7 +169,8 @@ class Model:
 
         Or on each of `paths`, as (path, time, x and y), which share their `times`.
         """
-        return path_cost(self._model, {"path": path, "times": times, "paths": paths}, radius, hour)
+        given = {"path": _rows_by_name(path), "times": times, "paths": paths}
+        return path_cost(self._model, given, radius, hour)
 
     def states(self) -> NDArray[np.void]:
         """The HMM's states, with the columns of the model file's table."""
@@ -221,6 +222,19 @@ class Model:
     @property
     def _plain_table(self) -> TableOptions:
         return TableOptions(zone=self._model.traffic.zone)
+
+
+def _rows_by_name(path: Any) -> Any:
+    """A table's t, x and y, in whatever order it has them. Plain rows are left as they are."""
+    names = getattr(getattr(path, "dtype", None), "names", None) or getattr(path, "columns", ())
+    names = list(path if isinstance(path, Mapping) else getattr(path, "column_names", names))
+    if names == list(range(len(names))):  # pandas numbers unnamed columns
+        return path
+    if {"t", "x", "y"} <= set(names):
+        columns = [np.asarray(path[name]) for name in ("t", "x", "y")]
+        if all(each.dtype.kind in "iuf" and each.shape == columns[0].shape for each in columns):
+            return np.column_stack(columns)
+    raise TroddenError("a path to cost needs the columns t, x and y, with a number in every row")
 
 
 def _spread(given: object) -> list[object]:

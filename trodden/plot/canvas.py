@@ -3,6 +3,7 @@
 import io
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,9 +31,14 @@ DOTS_PER_INCH = 130
 class Picture(Figure):
     """A figure that a notebook shows by itself, though pyplot knows nothing of it."""
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """With the legend and the compass, which lie outside the figure's own frame."""
+        options.setdefault("bbox_inches", "tight")
+        super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
-        self.savefig(png, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
+        self.savefig(png, format="png", dpi=DOTS_PER_INCH)
         return png.getvalue()
 
 
