@@ -1,6 +1,6 @@
 """Tracks that were made elsewhere, as a file or a table of t, id, x and y."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from trodden.drivers.recordings import stretches
 from trodden.drivers.recordings.columns import TableOptions, TableRow
 from trodden.drivers.recordings.table import is_table, read_table
 from trodden.drivers.recordings.text import TextFile
-from trodden.drivers.recordings.units import learning_fault, unit_fault
+from trodden.drivers.recordings.units import MIN_EVIDENCE, learning_fault, unit_fault
 from trodden.motion.records import POSITION, Flags, Floats, Position
 from trodden.motion.traffic.survey import spans_of
 from trodden.runtime.errors import TroddenError
@@ -64,6 +64,17 @@ class TrackSet:
         rows = self.positions()
         spans = [(start, end) for start, end in spans_of(rows["t"]) if start < end]
         return self._without_strays(rows, spans) if spans else rows
+
+    @staticmethod
+    def check_together(sets: Sequence["TrackSet"]) -> None:
+        """Those with too few people to judge their units by are judged as one."""
+        small = [each for each in sets if len(each.ids) < MIN_EVIDENCE and len(each._rows)]
+        if len(small) < 2:
+            return
+        rows = np.concatenate([each._rows for each in small])
+        rows["id"] += MIN_EVIDENCE * np.arange(len(small)).repeat([len(x._rows) for x in small])
+        if fault := learning_fault(rows, small[0]._options):
+            raise TroddenError(f"{small[0].name} and {len(small) - 1} more: {fault}")
 
     def messages(self) -> Iterator[Positions]:
         rows = self.to_learn
