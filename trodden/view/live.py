@@ -137,9 +137,10 @@ class LiveSource(Source):
             return None
         if self._health["state"] == "starting":
             return "The service is starting"
-        if self._scan_heard < self._listening_since:
+        silent_for = now - max(self._scan_heard, self._listening_since)
+        if silent_for < SILENCE:
             return "Waiting for scans"
-        return f"No scans for {_span(now - self._scan_heard)}"
+        return f"No scans for {_span(silent_for)}"
 
     def _absence(self) -> Body:
         return {"code": "silent", "message": str(silence(self._client.publish_endpoint))}
