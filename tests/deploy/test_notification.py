@@ -24,7 +24,7 @@ def test_it_is_ready_once_compiled_then_shows_the_scanner_and_stops(rig):
     service = start_watched(rig, manager)
     assert manager.hear()["READY"] == "1"
     compiled = (rig.folder / "kernels").read_text()
-    for part in ("tracking", "hmm.sampling", "hmm.learning", "forecast"):
+    for part in ("tracking", "patterns.sampling", "patterns.learning", "forecast"):
         assert f"trodden.motion.{part}" in compiled
 
     missing = manager.wait_for_status(f"{rig.port} is missing")
