@@ -30,7 +30,7 @@ accuracy-quick: .venv/bench
 soak: .venv/test
 	$(BIN)/python -m benchmarks.soak
 
-weights: .venv/test
+weights: .venv/train
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m training $(DATA)/data
 
 ros-env: .venv-ros/built
@@ -46,7 +46,7 @@ clean:
 	rm -rf .venv .venv-ros node_modules build *.egg-info
 
 # One stamp for each extra in pyproject.toml.
-.venv/plot .venv/test .venv/lint .venv/bench: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/plot .venv/test .venv/lint .venv/bench .venv/train: pyproject.toml constraints.txt | $(BIN)/pip
 	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(@F)]'
 	@touch $@
 

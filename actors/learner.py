@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from trodden.actors.checked_map import CheckedMap
+from trodden.actors.guide import Guide
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.map.fingerprint import Move
@@ -57,7 +58,10 @@ class Merged(Message, frozen=True):
 
 
 class Learner(Handler):
-    """With no `epoch` nobody can mirror the model, so no updates are made."""
+    """With no `epoch` nobody can mirror the model, so no updates are made.
+
+    Nor is the tracker then told of its surroundings, as whoever runs it in line does that.
+    """
 
     hears = (Clusters, Tracks, View, Lost, Merged, Map)
 
@@ -72,6 +76,7 @@ class Learner(Handler):
         self._epoch, self._seq = epoch, 0
         self._people, self._map = LivePeople(), CheckedMap(model, site)
         self._map.review()
+        self._guide = None if epoch is None else Guide(model)
         self._check: StartCheck | None = None
         self._pose: Placement | None = None
         self._held: deque[Message] = deque(maxlen=MOST_HELD)
@@ -119,6 +124,7 @@ class Learner(Handler):
         match message:
             case Tracks(t, rows):
                 self._people.update(t, rows)
+                yield from self._guide.hear(message) if self._guide else ()
             case View() if not self._learns:
                 self._model.traffic.view = field_of_view(message)
             case View() | Clusters() | Lost() if self._check:

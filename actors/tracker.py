@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.detection.network import shipped_weights
+from trodden.motion.detection.place import Place
 from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
 from trodden.motion.odometry.states import Trust
 from trodden.motion.points import as_xy
@@ -17,6 +19,7 @@ from trodden.motion.scans.stamps import StampFilter
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.known import KnownTracks
 from trodden.motion.tracking.pipeline import Observation, Pipeline
+from trodden.motion.tracking.reidentification import Routes
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import (
     Lost,
@@ -27,6 +30,7 @@ from trodden.runtime.protocol.messages import (
     Report,
     Scan,
     Steps,
+    Surroundings,
     Tick,
     Tracks,
     View,
@@ -62,10 +66,12 @@ PROBLEMS = SCANNER_PROBLEMS | {
     "pose_wrong": "the poses do not move as the scans do, so {effect}; check that just "
     "one localiser sends them, and the scanner's mount, upside_down and time_offset",
     "scan_turned": "the scans are turned by {degrees:.0f}° against the poses, so {effect}; add "
-    "that to the heading of the scanner's mount, or find the mount with `trodden calibrate`",
+    "that to the heading of the scanner's mount, or find the mount with `trodden calibrate`; "
+    "start a new model if this one began with that mount",
     "scan_mirrored": "the scans are mirrored, as they turn against the poses, so {effect}; the "
     "scanner is upside down or its beams are in reverse order: correct that in tf, in its driver "
-    "or with upside_down, and check the mount with `trodden calibrate`",
+    "or with upside_down, and check the mount with `trodden calibrate`; start a new model if this "
+    "one began with that mount",
     "heading_lost": "the robot turns among too few walls and has lost its heading, so nobody is "
     "tracked; supply poses, from odometry at least",
 }
@@ -79,7 +85,7 @@ class Tracker(Handler):
     With `dead_reckoning`, people are still published where the scans contradict the poses.
     """
 
-    hears = (Scan, Pose, Positions, Tick, Lost)
+    hears = (Scan, Pose, Positions, Surroundings, Tick, Lost)
 
     def __init__(
         self,
@@ -93,7 +99,7 @@ class Tracker(Handler):
         self._bridged = CONTRADICTIONS if dead_reckoning else ()
         ids = itertools.count(first_id)
         self._known = KnownTracks(ids)
-        self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame)
+        self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame, shipped_weights())
         self._poses = PoseHistory(max_pose_age)
         self._stamps: dict[str, StampFilter[tuple[Scan, PoseReading]]] = defaultdict(StampFilter)
         self._timebase = first_id
@@ -116,6 +122,9 @@ class Tracker(Handler):
                 self._poses.add(message.t, SE2.of(message.x, message.y, message.heading))
             case Positions():
                 return self._steps(*self._known.follow(message.rows))
+            case Surroundings(x, y, counts, means, successors, probabilities):
+                self._pipeline.place = Place(counts, -complex(x, y), 1 + 0j)
+                self._pipeline.routes = Routes(means, successors, probabilities, 0j, 1 + 0j)
             case Tick():
                 return self._on_tick(message.t)
             case Lost(missed=Scan.topic):
@@ -234,7 +243,7 @@ class Tracker(Handler):
         if not self._pipeline.is_valid_for_learning or self._viewing_since is None:
             self._viewing_since = self._now if self._pipeline.is_valid_for_learning else None
         elif (duration := self._now - self._viewing_since) >= VIEW_PERIOD:
-            (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since)
+            (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since, self._now)
             self._viewing_since = t
             yield View(t, duration, at.real, at.imag, first, step, clear, as_xy(walls))
 

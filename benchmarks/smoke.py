@@ -39,6 +39,8 @@ def _arguments(name: str, folder: Path) -> list[object]:
     tracks = folder / "data/tracks"
     return {
         "accuracy": ["--help"],  # .ci/run runs it in earnest
+        "confidence": ["--help"],  # it needs the real drives
+        "occlusion": [tracks / "atc.csv", "--minutes", 0.5],
         "score": ["prediction", "atc", "--data", folder / "data"],
         "driving": [tracks, "--places", "atc", "--trips", 2],
         "occupancy": [tracks, "--places", "atc", "--moments", 5],

@@ -23,6 +23,7 @@ from stonesoup.updater.kalman import KalmanUpdater
 from benchmarks.filterpy_imm import FilterPyImm
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
+from trodden.motion.detection.network import shipped_weights
 from trodden.motion.detection.segments import SEGMENT
 from trodden.motion.records import ESTIMATE
 from trodden.motion.scans.beams import RawScan, clean
@@ -30,6 +31,7 @@ from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm
 from trodden.motion.tracking.people import People
+from trodden.motion.tracking.reidentification import NO_ROUTES
 from trodden.runtime.config import TrackerConfig
 
 PEOPLE = 10
@@ -102,14 +104,15 @@ def _places():
 
 
 def _follow(places):
-    people = People(itertools.count(1))
+    people = People(itertools.count(1), shipped_weights())
     sweep = deskew(clean(RawScan(0.0, -1.5, 0.01, np.full(301, 25.0)), (), 30), 0.0, SE2(), 0j, 0.0)
     segments = np.zeros(PEOPLE, SEGMENT)
-    segments["width"], segments["novelty"], segments["size"], segments["shape"] = 0.4, 1.0, 1.0, 2.0
+    segments["width"], segments["foreground"], segments["size"] = 0.4, 0.9, 1.4
+    segments["shape"], segments["score"] = 2.0, 5.0
     for step, centres in enumerate(places @ [1, 1j]):
         segments["centre"], segments["owner"] = centres, -1
-        people.follow(sweep._replace(t=step * DT), segments, SE2(), 1, is_look=True)
-    assert len(people.reported(SE2())) == PEOPLE
+        people.follow(sweep._replace(t=step * DT), segments, SE2(), 1, NO_ROUTES)
+    assert len(people.reported(step * DT, SE2())) == PEOPLE
 
 
 def _stone_soup(places):

@@ -1,1 +1,1 @@
-"""Trains the classifier that ships in motion/detection. Run it with `make weights`."""
+"""Fits the weights that ship in motion/detection. Run it with `make weights`."""

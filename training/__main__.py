@@ -1,49 +1,73 @@
-"""Train the classifier on simulated and real examples, and write its weights."""
+"""Fit the tracker's networks in rounds, each to scenes tracked with the last one's weights."""
 
 import argparse
-from collections.abc import Iterable
+import io
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import torch
 
-from training import examples
-from training.examples import Examples
-from training.fitting import fit
-from trodden.motion.detection.classifier import log_odds
+from training.examples import Examples, examples_of, joined
+from training.fitting import fit, stored, untrained
+from training.snapshots import shapes_in
+from training.sources import Sources
+from trodden.motion.detection.network import Weights
 
 WEIGHTS = Path(__file__).parents[1] / "motion/detection/weights.npz"
-SCANS = 50_000  # simulated
-STEPS = 40_000
+
+
+class Round(NamedTuple):
+    """How many new scenes it tracks, and how many steps each network then takes."""
+
+    scenes: int
+    detector: int
+    association: int
+    evidence: int
+
+
+# Each network rests before the next does, which is thus fitted to the very ones that ship.
+ROUNDS = (
+    Round(150, 2500, 0, 0),
+    Round(300, 4000, 4000, 4000),
+    Round(800, 30000, 15000, 5000),
+    Round(1100, 0, 0, 25000),
+)
+SNAPSHOTS = 12_000  # sets of them
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds labelled/ and scans/")
-    parser.add_argument("--without", nargs="*", default=[], help="sets to score but not train on")
+    parser.add_argument("data", type=Path, help="the folder with drives/, labelled/ and scans/")
+    parser.add_argument("--without", nargs="*", default=[], help="the start of names to leave out")
+    parser.add_argument("--share", type=float, default=1.0, help="of the work, for a quick trial")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
-    rng, data = np.random.default_rng(0), arguments.data
-    sets = {"simulation": _joined(examples.simulated(rng, SCANS))}
-    for path in sorted(data.glob("labelled/empty_*")):
-        sets[path.name] = _joined(examples.empty_rooms(rng, path))
-    for path in sorted([*data.glob("labelled/legs_*"), *data.glob("scans/legs_three_people.bag")]):
-        sets[path.name] = _joined(examples.real_legs(rng, path))
-    if len(sets) == 1:
-        parser.error(f"{data} holds neither labelled/legs_* nor labelled/empty_*")
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    networks = untrained()
+    rng, weights = np.random.default_rng(0), Weights.read(io.BytesIO(stored(networks)))
+    sources = Sources(arguments.data, tuple(arguments.without), weights)
+    sets = range(round(SNAPSHOTS * arguments.share))
+    snapshots = joined([shapes_in(rng, sources.snapshots(rng)) for _ in sets])
+    earlier: list[Examples] = []  # the detector's, whose inputs hardly depend on the weights
+    for work in ROUNDS:
+        scenes, *steps = (round(count * arguments.share) for count in work)
+        found = [examples_of(rng, sources.scene(rng), weights) for _ in range(scenes)]
+        for (name, network), count in zip(networks.items(), steps, strict=True):
+            if count:
+                is_detector = name == "detector"
+                examples = joined([each[name] for each in found if each] + earlier * is_detector)
+                earlier = [examples] if is_detector else earlier
+                _report(name, examples, fit(network, examples, count, snapshots))
+        weights = Weights.read(io.BytesIO(stored(networks)))
+    arguments.out.write_bytes(stored(networks))
 
-    used = [found for name, found in sets.items() if name not in arguments.without]
-    network = fit(rng, *_joined(used), STEPS)
-    np.savez(arguments.out, **{name: w.astype(np.float16) for name, w in network._asdict().items()})
-    print("set                     people   things  share with log-odds over 0 and over 4")
-    for name, (inputs, labels) in sets.items():
-        odds = log_odds(network, inputs)
-        shares = [np.mean(odds[labels == kind] > least) for kind in (1, 0) for least in (0, 4)]
-        print(f"{name:22} {labels.sum():7} {(~labels).sum():8} ", *(f"{x:6.3f}" for x in shares))
 
-
-def _joined(parts: Iterable[Examples]) -> Examples:
-    inputs, labels = zip(*parts, strict=True)
-    return np.concatenate(inputs), np.concatenate(labels)
+def _report(name: str, examples: Examples, loss: float) -> None:
+    labels = examples.labels
+    print(f"{name}: {len(labels):,} examples, {labels.mean():.0%} true, loss {loss:.4f}")
 
 
 if __name__ == "__main__":

@@ -1,100 +1,198 @@
-"""Labelled inputs for the network, cut from scans just as the tracker cuts them.
+"""Runs the tracker through a scene, and labels the inputs that each of its networks was given."""
 
-The only recordings used are `legs_*` and `empty_*`, whose BSD licence allows it.
-"""
-
-import math
-from collections.abc import Iterator
-from pathlib import Path
+import itertools
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from training.simulation import random_scan, with_people
-from trodden.drivers.recordings import open_recording
-from trodden.motion.detection.classifier import Singles, cutouts
-from trodden.motion.detection.segments import segment
-from trodden.motion.records import Flags, Floats
-from trodden.motion.scans.background import Novelty
-from trodden.motion.scans.sweep import Sweep
-from trodden.runtime.protocol.messages import Scan
+from training.recordings import SOMEONE
+from training.rendering import THING, UNSURE
+from training.scenes import TrainingScene
+from trodden.motion.detection.detections import Detection
+from trodden.motion.detection.network import Singles, Weights
+from trodden.motion.detection.place import Place
+from trodden.motion.detection.segments import Segment
+from trodden.motion.jit import kernel
+from trodden.motion.map.occupancy_grid import CELL
+from trodden.motion.odometry.poses import PoseHistory
+from trodden.motion.points import as_points
+from trodden.motion.records import Flags, Floats, Ints, Points
+from trodden.motion.scans.beams import RawScan
+from trodden.motion.se2 import SE2
+from trodden.motion.tracking.people import Workings
+from trodden.motion.tracking.pipeline import Pipeline
+from trodden.motion.tracking.track import CHANCE, SHORT, Track
 
-Examples = tuple[Singles, Flags]
-PERSON, THING, UNSURE = 1.0, 0.0, math.nan  # the label of a beam
-
-
-def simulated(rng: Generator, scans: int) -> Iterator[Examples]:
-    for _ in range(scans):
-        ranges, step, on_people = random_scan(rng)
-        yield _cut(rng, ranges, step, on_people.astype(float))
-
-
-def empty_rooms(rng: Generator, folder: Path) -> Iterator[Examples]:
-    """Each scan as it is, and with simulated people in it."""
-    stored = np.load(folder / "scans.npz")
-    step = float(stored["angle_step"])
-    for ranges in _usable(stored["ranges"]):
-        for _ in range(3):
-            yield _varied(rng, ranges, step, np.zeros(len(ranges)))
-            drawn, on_people = with_people(rng, ranges, step)
-            yield _varied(rng, drawn, step, on_people.astype(float))
+MATCH = 0.75  # m within which a track is on its person
+LAPSE = 2  # scans for which it may take something else, and still be theirs
+SAME_THING = 0.3  # m
+HINDSIGHT = (1.0, 3.0)  # m that a likely track on a real scan walks, to be in doubt, or a person
+EASY_SHARE = 0.06  # of the things that the detector already gets right, which are kept
 
 
-def real_legs(rng: Generator, path: Path) -> Iterator[Examples]:
-    """From a still scanner, model-labelled: what is well in front of the usual view is a person."""
-    if path.is_dir():
-        stored = np.load(path / "scans.npz")
-        scans, step = _usable(stored["ranges"]), float(stored["angle_step"])
-        angles = float(stored["angle_min"]) + step * np.arange(scans.shape[1])
-        walked = abs(angles) < math.radians(20)  # where the authors had people walk
-    else:
-        found = [m for m in open_recording(path).messages() if isinstance(m, Scan)]
-        scans, step = _usable(np.array([scan.distances for scan in found])), found[0].angle_step
-        walked = np.ones(scans.shape[1], bool)
-    known = np.nan_to_num(scans, nan=50.0, posinf=50.0)
-    usual = np.median(known, axis=0)
-    for ranges in scans:
-        rare = (abs(known - ranges) < 0.15).mean(axis=0) < 0.2
-        labels = np.where(walked & rare & (ranges < np.minimum(usual - 0.4, 7)), PERSON, UNSURE)
-        if rng.random() < 0.1:  # the same furniture is in every scan
-            labels[abs(ranges - usual) < 0.05] = THING
-        for _ in range(3):
-            yield _varied(rng, ranges, step, labels, fewest=3)
+class Examples(NamedTuple):
+    inputs: NDArray[np.float16]
+    labels: Flags
 
 
-def _usable(ranges: Floats) -> Floats:
-    return np.where(ranges > 0.05, ranges, math.nan).astype(float)
+class TrackedScan(NamedTuple):
+    scan: int
+    segments: NDArray[Segment]
+    owners: Ints  # of the segments
+    segment_inputs: Singles
+    tracks: NDArray[Track]
+    workings: Workings
+    places: Points  # of the tracks, in the scene's own frame
 
 
-def _varied(
-    rng: Generator, ranges: Floats, step: float, labels: Floats, fewest: int = 1
-) -> Examples:
-    """As a coarser or noisier scanner would see a slightly larger or smaller scene."""
-    stride = rng.choice([1, 1, 1, 2, 3])
-    beams = slice(rng.integers(stride), None, stride)
-    noise = rng.normal(0, rng.choice([0, 0, 0.005, 0.01]), len(ranges))
-    scaled = ranges * rng.uniform(0.85, 1.15) + noise
-    way = slice(None, None, rng.choice([1, -1]))
-    return _cut(rng, scaled[beams][way], step * stride, labels[beams][way], -(-fewest // stride))
+class LastTaken(NamedTuple):
+    """What a track took last."""
+
+    owner: int
+    place: complex
 
 
-def _cut(rng: Generator, ranges: Floats, step: float, labels: Floats, fewest: int = 1) -> Examples:
-    ranges, novelty = np.ascontiguousarray(ranges), np.zeros(len(ranges))
-    if rng.random() < 0.5:  # the background is known, but for patches that pass for new
-        patches = np.repeat(rng.random(len(ranges)) < 0.25, rng.integers(2, 20))[: len(ranges)]
-        novelty = np.where(patches | (labels == PERSON), 1.0, -1.0)
-    with np.errstate(invalid="ignore"):
-        points = ranges * np.exp(1j * step * np.arange(len(ranges)))
-    sweep = Sweep(0.0, 0j, 1 + 0j, step, ranges, points)
-    segments = segment(sweep, Novelty(novelty, novelty), np.zeros(len(ranges), bool))
-    shares = np.array([_share(ranges, labels, each, fewest) for each in segments])
-    sure = abs(shares - 0.5) > 0.25
-    return cutouts(ranges, step, segments[sure]), shares[sure] > 0.5
+def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> dict[str, Examples]:
+    """For each network, by its name; or for none, if no scan could be tracked."""
+    moments = _tracked(scene, weights)
+    real = _real_people(moments) if scene.has_passers_by else {}
+    followed: dict[int, LastTaken] = defaultdict(lambda: LastTaken(UNSURE, 0j))  # by serial
+    on_someone_at: dict[int, float] = defaultdict(lambda: -np.inf)  # the latest such scan
+    found: dict[str, list[Examples]] = defaultdict(list)
+
+    def keep(name: str, inputs: Singles, labels: Ints) -> None:
+        known = labels != UNSURE
+        found[name].append(Examples(inputs[known].astype(np.float16), labels[known] >= 0))
+
+    for scan, segments, owners, segment_inputs, tracks, workings, places in moments:
+        serials, taken = tracks["serial"].tolist(), np.flatnonzero(segments["owner"] >= 0)
+        for k in taken[owners[taken] == THING] if real else ():
+            owners[k] = real.get(serials[segments["owner"][k]], THING)
+        share = EASY_SHARE + 4 / (1 + np.exp(-segments["score"].clip(-30, 0)))
+        is_spared = (owners == THING) & (rng.random(len(owners)) > share)
+        keep("detector", segment_inputs, np.where(is_spared, UNSURE, owners))
+        whose = np.array([followed[serial].owner for serial in serials], np.int64)
+        last = np.array([followed[serial].place for serial in serials], complex)
+        labels = _match_labels(workings.matches, workings.detections, owners, whose, last)
+        keep("association", workings.match_inputs, labels)
+        for k in taken[np.argsort(2 * (owners >= 0)[taken] + segments["size"][taken].clip(0, 1.5))]:
+            row = segments["owner"][k]
+            followed[serials[row]] = LastTaken(owners[k], tracks["position"][row])
+            whose[row] = owners[k]
+        for row in np.flatnonzero(whose >= 0):
+            on_someone_at[serials[row]] = scan
+        eligible = np.array([scan - on_someone_at[x] <= LAPSE for x in serials], bool)
+        people = scene.people[:, scan].astype(complex)
+        labels = _track_labels(whose, eligible, tracks["seen_by"] != 0, places, people)
+        keep("evidence", workings.track_inputs, labels)
+    return {name: joined(parts) for name, parts in found.items()}
 
 
-def _share(ranges: Floats, labels: Floats, each: np.void, fewest: int) -> float:
-    """Of a segment's returns, those that are on a person."""
-    beams = slice(each["first"], each["last"] + 1)
-    own = labels[beams][abs(ranges[beams] - each["range"]) < 0.3]
-    known = own[~np.isnan(own)]
-    return float(known.mean()) if len(known) >= max(fewest, 0.7 * len(own)) else UNSURE
+def joined(parts: list[Examples]) -> Examples:
+    return Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _tracked(scene: TrainingScene, weights: Weights) -> list[TrackedScan]:
+    scans, poses, moments = scene.scans, PoseHistory(1.0), []
+    pipeline = Pipeline(itertools.count(1), (), 30.0, scene.poses is None, weights)
+    if scene.grid:
+        middle = scans.places.mean()
+        corner, counts = scene.grid.around(middle, abs(scans.places - middle).max() + 13)
+        pipeline.place = Place(np.ascontiguousarray(counts), -corner * CELL, 1 + 0j)
+    for k, t in enumerate(scans.t.tolist()):
+        if scene.poses:
+            poses.add(t, SE2(complex(scene.poses[0][k]), float(scene.poses[1][k])))
+        raw = RawScan(t, scans.first, scans.step, np.ascontiguousarray(scans.ranges[k]))
+        pipeline.observe("", raw, t, poses.read(t))
+        front, people = pipeline.front_ends[""], pipeline.people
+        if not (front.sweep and front.sweep.t == t and people.workings):
+            continue
+        robot = SE2(scans.places[k], scans.headings[k])
+        truth = robot.compose(pipeline.localiser.odometry.pose.inverse())
+        places = truth.position + truth.rotation * as_points(people.estimates["position"])
+        segments, inputs = front.detector.segments, front.detector.inputs
+        owners, tracks = owners_of(segments, scans.ranges[k], scans.owners[k]), people.tracks.copy()
+        moments.append(TrackedScan(k, segments, owners, inputs, tracks, people.workings, places))
+    return moments
+
+
+def _real_people(moments: list[TrackedScan]) -> dict[int, int]:
+    """In hindsight, whatever went on to walk far was a person from its first scan. By serial."""
+    seen: dict[int, list[tuple[complex, bool, bool]]] = defaultdict(list)
+    on_drawn_people: set[int] = set()
+    for moment in moments:
+        rows = moment.segments["owner"][moment.owners >= 0]
+        on_drawn_people.update(moment.tracks["serial"][rows[rows >= 0]].tolist())
+        for row in np.flatnonzero(moment.tracks["seen_by"]):
+            track = moment.tracks[row]
+            seen[int(track["serial"])].append(
+                (moment.places[row], track["traits"][SHORT, CHANCE] > 0.4, track["mileage"] > 1)
+            )
+    owners = {}
+    for serial in seen.keys() - on_drawn_people:
+        places, is_likely, has_left = np.array(seen[serial]).T
+        walked = abs(places - places[0]).max()
+        if is_likely.real.mean() > 0.5 and walked > HINDSIGHT[0]:
+            owners[serial] = SOMEONE if walked > HINDSIGHT[1] else UNSURE
+        elif has_left.real.any() and walked > 2 * HINDSIGHT[0]:
+            owners[serial] = UNSURE
+    return owners
+
+
+@kernel
+def owners_of(segments: NDArray[Segment], ranges: Floats, owners: Ints) -> Ints:
+    """Whose each segment is, by most of its returns."""
+    found = np.full(len(segments), UNSURE)
+    for k, segment in enumerate(segments):
+        people = things = count = 0
+        for i in range(segment["first"], segment["last"] + 1):
+            if abs(ranges[i] - segment["range"]) < 0.35:
+                count, things = count + 1, things + (owners[i] == THING)
+                if owners[i] >= 0:
+                    people, found[k] = people + 1, owners[i]
+        if people < 0.5 * count:
+            found[k] = THING if things > 0.75 * count else UNSURE
+    return found
+
+
+@kernel
+def _track_labels(
+    whose: Ints, eligible: Flags, seen: Flags, places: Points, people: Points
+) -> Ints:
+    """Each person has one of the `eligible` tracks: the oldest that is near, and in sight first.
+
+    In a crowd it need not be the one that took their legs.
+    """
+    labels, taken = np.where(whose == UNSURE, UNSURE, THING), np.zeros(len(people), np.bool_)
+    for in_sight in (True, False):
+        for i in np.flatnonzero(seen == in_sight):
+            if whose[i] == SOMEONE:
+                labels[i] = SOMEONE if in_sight and not _has_elder(i, whose, places) else UNSURE
+            elif eligible[i] and len(people):
+                gaps = np.where(taken | np.isnan(people), np.inf, np.abs(people - places[i]))
+                if gaps.min() < MATCH:
+                    labels[i], taken[gaps.argmin()] = gaps.argmin(), True
+    return labels
+
+
+@kernel
+def _has_elder(i: int, whose: Ints, places: Points) -> bool:
+    return bool(((whose[:i] == SOMEONE) & (np.abs(places[:i] - places[i]) < MATCH)).any())
+
+
+@kernel
+def _match_labels(
+    matches: Ints, detections: NDArray[Detection], owners: Ints, whose: Ints, last: Points
+) -> Ints:
+    """A person's track matches their own segments, and a thing's whatever is where it was."""
+    labels = np.empty(len(matches), np.int64)
+    for k, (track, found) in enumerate(matches):
+        parts, own = detections[found]["segments"], whose[track]
+        a, b = owners[parts[0]], owners[parts[1]]
+        stays = own >= 0 or abs(detections[found]["centre"] - last[track]) < SAME_THING
+        is_unknown = own in (UNSURE, SOMEONE) or a == UNSURE or b == UNSURE
+        labels[k] = UNSURE if is_unknown else 0 if a == b == own and stays else THING
+    return labels

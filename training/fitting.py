@@ -1,57 +1,156 @@
-"""Fits the network by Adam on the cross-entropy."""
+"""The three networks in PyTorch, fitted by Adam on the cross-entropy."""
 
-import math
+import io
+from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.random import Generator
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, relu
 
-from trodden.motion.detection.classifier import CHANNELS, SAMPLES, STRIDE, Network, Singles
-from trodden.motion.records import Flags
+from training.examples import Examples
+from trodden.motion.detection import detector
+from trodden.motion.detection.cutouts import CHANNELS, SAMPLES
+from trodden.motion.tracking import association, evidence
+from trodden.motion.tracking.track import (
+    CHANCE,
+    LEAST_SCORE,
+    MEMORIES,
+    MISSES,
+    SCORE,
+    SHAPE,
+    TRAITS,
+)
 
-WINDOWS = (8, 5, 9, 1)  # places that each layer's units look at; the third sees them all
-UNITS = (16, 24, 48, 1)
-BATCH = 256
+MILEAGE = evidence.STATE + 9  # its place among the evidence's inputs
+BATCH = 384
 RATE = 4e-3
-DECAY = 0.02
+DECAY = 0.05
+MISSING = 0.04  # of the examples, that lack each kind of input
+NOISE = 0.06  # in the evidence's inputs, or it would know each still thing by heart
+UNFAMILIAR = 0.35  # of the tracks that travel, whose scores are replaced by ones that say nothing
+UNTRAINED = -4.0  # the log-odds of everything, before any fitting
 
 
-def fit(rng: Generator, inputs: Singles, labels: Flags, steps: int) -> Network:
-    """Half of each batch are people, so the output is a likelihood ratio."""
-    layers = []
-    for window, before, units in zip(WINDOWS, (CHANNELS, *UNITS), UNITS, strict=False):
-        weights = rng.normal(0, math.sqrt(2 / (window * before)), (units, window * before))
-        layers.append(np.column_stack([weights, np.zeros(units)]).astype(np.float32))
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    kinds = np.flatnonzero(labels), np.flatnonzero(~labels)
-    for step in range(steps):
-        batch = np.concatenate([rng.choice(kind, BATCH // 2) for kind in kinds])
-        gradients = _gradients(layers, inputs[batch].reshape(-1, SAMPLES, CHANNELS), labels[batch])
-        rate = RATE * min(step / 500, 1 - step / steps)
-        for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            layer -= rate * (mean / (np.sqrt(square) + 1e-8) + DECAY * layer)
-    return Network(*layers)
+class DetectorNetwork(nn.Module):
+    """The same as `detector.score`. It gives the log-odds by everything, and by shape alone."""
+
+    WINDOWS = (6, 3)  # of the convolutions
+
+    def __init__(self) -> None:
+        super().__init__()
+        places = SAMPLES
+        for window, stride in zip(self.WINDOWS, detector.STRIDES, strict=True):
+            places = (places - window) // stride + 1
+        self.narrow = nn.Linear(self.WINDOWS[0] * CHANNELS, 32)
+        self.wide = nn.Linear(self.WINDOWS[1] * 32, 32)
+        self.outline, self.shape = nn.Linear(places * 32, 64), nn.Linear(64, 1)
+        self.context = nn.Linear(detector.INPUTS - detector.TRAIL, 64)
+        self.joint, self.score = nn.Linear(128, 64), nn.Linear(64, 1)
+        nn.init.constant_(self.score.bias, UNTRAINED)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outline = self.outline_of(inputs[:, : detector.TRAIL])
+        shape, kept = self.shape(outline), torch.rand(len(inputs), 3) >= MISSING * self.training
+        inputs[:, detector.TRAIL : detector.HISTORY] *= kept[:, :1]
+        inputs[:, detector.HISTORY : detector.PLACE] *= kept[:, 1:2]
+        context = relu(self.context(inputs[:, detector.TRAIL :].clone()))
+        joint = relu(self.joint(torch.cat([outline * kept[:, 2:], context], 1)))
+        return torch.cat([self.score(joint), shape], 1)
+
+    def outline_of(self, values: Tensor) -> Tensor:
+        windows = values.unfold(1, self.narrow.in_features, detector.STRIDES[0] * CHANNELS)
+        narrow = relu(self.narrow(windows.contiguous()))
+        wide = relu(self.wide(narrow.view(len(values), -1, self.wide.in_features)))  # no overlap
+        return relu(self.outline(wide.flatten(1)))
 
 
-def _gradients(layers: list[Singles], values: Singles, labels: Flags) -> list[Singles]:
-    """`values` are (example, place, channel)."""
-    trace = []
-    for layer, window in zip(layers, WINDOWS, strict=True):
-        windows = sliding_window_view(values, window, axis=1)[:, ::STRIDE].swapaxes(2, 3)
-        flat = windows.reshape(-1, layer.shape[1] - 1)
-        trace.append((values, flat, windows.shape))
-        sums = (flat @ layer[:, :-1].T + layer[:, -1]).reshape(*windows.shape[:2], -1)
-        values = np.maximum(sums, 0)
-    error = ((1 + np.tanh(sums[:, 0] / 2)) / 2 - labels[:, None]) / len(labels)
-    gradients: list[Singles] = []
-    for layer, (given, flat, shape) in zip(layers[::-1], trace[::-1], strict=True):
-        error = error.reshape(len(flat), -1)
-        gradients.insert(0, np.column_stack([error.T @ flat, error.sum(axis=0)]))
-        if len(gradients) < len(layers):
-            by_window, error = (error @ layer[:, :-1]).reshape(shape), np.zeros_like(given)
-            for offset in range(shape[2]):
-                error[:, offset::STRIDE][:, : shape[1]] += by_window[:, :, offset]
-            error *= given > 0
-    return gradients
+class PerceptronNetwork(nn.Module):
+    """The same as `network.log_odds_of`."""
+
+    def __init__(self, inputs: int, units: int, bias: float) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(inputs, units), nn.Linear(units, 32)
+        self.log_odds = nn.Linear(32, 1)
+        nn.init.constant_(self.log_odds.bias, bias)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.log_odds(relu(self.second(relu(self.first(inputs)))))
+
+
+class AssociationNetwork(PerceptronNetwork):
+    """Before any fitting it leaves matters to the distance."""
+
+    def __init__(self) -> None:
+        super().__init__(association.INPUTS, 32, 2.0)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return super().forward(inputs) - inputs[:, :1]
+
+
+class EvidenceNetwork(PerceptronNetwork):
+    """Real people can look like nobody that was drawn, so travelling must be evidence enough."""
+
+    def __init__(self) -> None:
+        super().__init__(evidence.INPUTS, 96, UNTRAINED)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.training:
+            has_travelled = inputs[:, MILEAGE] > evidence.FOOTSTEP
+            rows = torch.nonzero(has_travelled & (torch.rand(len(inputs)) < UNFAMILIAR))
+            scores = torch.randn(len(rows), 1) * 0.25 + torch.randn(len(rows), len(MEMORIES)) * 0.1
+            firsts = torch.arange(len(MEMORIES)) * (TRAITS + MISSES)
+            for trait in (SCORE, LEAST_SCORE):
+                inputs[rows, firsts + trait] = scores
+            inputs[rows, firsts + CHANCE] = torch.sigmoid(2.5 * scores)
+            inputs[rows, firsts + SHAPE] = torch.randn(len(rows), 1) * 0.25
+            inputs = inputs + NOISE * torch.randn_like(inputs)
+        return super().forward(inputs)
+
+
+def untrained() -> dict[str, nn.Module]:
+    return {
+        "detector": DetectorNetwork(),
+        "association": AssociationNetwork(),
+        "evidence": EvidenceNetwork(),
+    }
+
+
+def fit(network: nn.Module, examples: Examples, steps: int, snapshots: Examples) -> float:
+    """Returns the loss of the first output over the last tenth of the steps."""
+    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
+    history = []
+    for _ in range(steps):
+        losses = _losses(network, examples)
+        if isinstance(network, DetectorNetwork):
+            by_shape = _losses(
+                lambda cutouts: network.shape(network.outline_of(cutouts)), snapshots
+            )
+            losses = torch.cat([losses * torch.tensor([1, 0.3]), by_shape])
+        optimiser.zero_grad()
+        losses.sum().backward()
+        optimiser.step()
+        schedule.step()
+        history.append(losses[0].item())
+    return float(np.mean(history[-steps // 10 :]))
+
+
+def _losses(network: Callable[[Tensor], Tensor], examples: Examples) -> Tensor:
+    """Of each output, over a random batch."""
+    batch = torch.randint(len(examples.labels), (BATCH,))
+    inputs, labels = (torch.from_numpy(part).index_select(0, batch).float() for part in examples)
+    outputs = network(inputs)
+    wanted = labels[:, None].expand_as(outputs)
+    return binary_cross_entropy_with_logits(outputs, wanted, reduction="none").mean(0)
+
+
+def stored(networks: dict[str, nn.Module]) -> bytes:
+    """As a file that `Weights.read` takes."""
+    layers = {
+        f"{name}.{part}": torch.vstack([layer.weight.T, layer.bias]).detach().half().numpy()
+        for name, network in networks.items()
+        for part, layer in network.named_children()
+    }
+    np.savez(file := io.BytesIO(), **layers)
+    return file.getvalue()

@@ -1,88 +1,109 @@
-"""Random people and things, as a level laser beam cuts them. Points are complex numbers."""
+"""Random things that stay put, as a level laser beam cuts them. Points are complex numbers.
+
+Everything is made of ellipses: a centre, one semi-axis as a vector, and the length of the other.
+"""
 
 import cmath
 import math
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 from numpy.random import Generator
 
-
-@dataclass
-class Outlines:
-    """Ellipses are a centre, a semi-axis as a vector, and the other's length."""
-
-    ellipses: list[tuple[complex, complex, float]] = field(default_factory=list)
-    lines: list[tuple[complex, complex]] = field(default_factory=list)
-
-    def circle(self, centre: complex, radius: float) -> None:
-        self.ellipses.append((centre, complex(radius), radius))
-
-    def path(self, corners: list[complex]) -> None:
-        self.lines += pairwise(corners)
+Ellipse = tuple[complex, complex, float]
 
 
 def direction(rng: Generator) -> complex:
     return cmath.rect(1, rng.uniform(0, math.tau))
 
 
-def add_person(outlines: Outlines, rng: Generator, at: complex, height: str) -> None:
-    forward, u = direction(rng), rng.uniform
-    swing = u(-0.07, 0.07) if rng.random() < 0.35 else u(0.15, 0.4) * math.sin(u(0, math.tau))
-
-    def both(side: float, ahead: float, long: float, wide: float) -> None:
-        for sign in (1, -1):
-            size, splay = u(0.9, 1.1), cmath.rect(1, rng.normal(0, 0.3))
-            centre = at + sign * complex(ahead, side) * forward
-            outlines.ellipses.append((centre, long * size * forward * splay, wide * size))
-
-    if height == "ankle":
-        both(u(0.07, 0.17), swing, u(0.05, 0.14), u(0.04, 0.06))
-    elif height == "shin":
-        radius = u(0.045, 0.085)
-        both(max(u(0.07, 0.17), radius), swing, radius * u(1, 1.3), radius)
-    elif height == "thigh":
-        radius = u(0.07, 0.14)
-        both(u(0.08, 0.13), swing * u(0, 0.6), radius * u(1, 1.15), radius)
-    else:
-        half_width = u(0.15, 0.24)
-        outlines.ellipses.append((at, u(0.1, half_width) * forward, half_width))
-        if height == "chest":
-            both(half_width + u(0.01, 0.06), swing / 2, 0.05, u(0.04, 0.055))
+def log_uniform(rng: Generator, least: float, most: float) -> float:
+    return math.exp(rng.uniform(math.log(least), math.log(most)))
 
 
-HEIGHTS = {"ankle": 0.1, "shin": 0.5, "thigh": 0.2, "coat": 0.08, "chest": 0.12}
+def circle(centre: complex, radius: float) -> Ellipse:
+    return centre, complex(radius), radius
 
 
-def add_thing(outlines: Outlines, rng: Generator, at: complex) -> None:
+def faces(*corners: complex) -> list[Ellipse]:
+    """Straight faces from each corner to the next."""
+    return [((a + b) / 2, (b - a) * 0.501, 0.003) for a, b in pairwise(corners) if a != b]
+
+
+def box(at: complex, along: complex, length: float, depth: float) -> list[Ellipse]:
+    corners = _corners(at, along, length, depth)
+    return faces(*corners, corners[0])
+
+
+def chair(rng: Generator, at: complex) -> list[Ellipse]:
+    if rng.random() < 0.3:  # on one column
+        return [circle(at, rng.uniform(0.02, 0.04))]
+    side, radius = rng.uniform(0.32, 0.5), rng.uniform(0.008, 0.028)
+    return [circle(corner, radius) for corner in _corners(at, direction(rng), side, side)]
+
+
+def lookalike(rng: Generator, at: complex) -> list[Ellipse]:
+    """Of the size of a leg or a body, as a bin, a post, a bag or a pedestal may be."""
     along, u, kind = direction(rng), rng.uniform, rng.random()
+    if kind < 0.2:
+        return [circle(at, u(0.035, 0.1))]
+    if kind < 0.45:
+        return [(at, along * u(0.08, 0.3), u(0.08, 0.3))]
+    if kind < 0.6:
+        return box(at, along, u(0.06, 0.45), u(0.06, 0.45))
+    if kind < 0.8:  # two feet of a stand, which are flat or unequal
+        size, beside = u(0.04, 0.18), at + along * u(0.12, 0.6)
+        if rng.random() < 0.5:
+            return [circle(at, size / 2), circle(beside, size * rng.choice([0.2, 1.1]))]
+        return [
+            *box(at, along, size, size * u(0.2, 1.5)),
+            *box(beside, along, size, size * u(0.2, 1.5)),
+        ]
+    parts = [(at, along * u(0.03, 0.2), u(0.02, 0.1))]
+    for _ in range(rng.integers(1, 4)):
+        beside = at + direction(rng) * u(0.08, 0.6)
+        if rng.random() < 0.5:
+            parts += box(beside, along, log_uniform(rng, 0.03, 0.4), log_uniform(rng, 0.03, 0.3))
+        else:
+            parts.append(
+                (
+                    beside,
+                    direction(rng) * log_uniform(rng, 0.01, 0.25),
+                    log_uniform(rng, 0.01, 0.15),
+                )
+            )
+    return parts
 
-    def corners(length: float, depth: float) -> list[complex]:
-        return [at + along * c for c in (0, length, complex(length, depth), 1j * depth)]
 
-    if kind < 0.2:  # a post, a bin, a pillar or a tree
-        outlines.circle(at, math.exp(u(math.log(0.015), math.log(0.4))))
-    elif kind < 0.38:  # a chair's legs, or a table's
-        radius = u(0.008, 0.035)
-        for corner in corners(u(0.3, 0.5) if kind < 0.31 else u(0.6, 1.6), u(0.3, 0.8)):
-            outlines.circle(corner, radius)
-    elif kind < 0.62:  # a box, a cupboard or a square post
-        box = corners(*(math.exp(u(math.log(0.05), math.log(1.2))) for _ in range(2)))
-        outlines.path([*box, box[0]])
-    elif kind < 0.74:  # a door or a board
-        outlines.path([at, at + along * u(0.2, 1.6)])
-    elif kind < 0.8:  # the two ends of a bench or a desk
-        first, second, third, fourth = corners(u(0.1, 0.6), u(0.25, 1.0))
-        outlines.lines += [(first, second), (third, fourth)]
-    elif kind < 0.88:  # a curtain, a radiator or a hedge
-        pitch, rough = u(0.04, 0.25), u(0.01, 0.08)
-        count = rng.integers(4, 20)
-        outlines.path([at + along * complex(pitch * i, rng.normal(0, rough)) for i in range(count)])
-    elif kind < 0.93:  # railings
-        pitch, radius = u(0.1, 0.7), u(0.01, 0.05)
-        for i in range(rng.integers(3, 9)):
-            outlines.circle(at + along * pitch * i, radius)
-    else:  # a plant, or a heap of cables and bags
-        spread = u(0.08, 0.3)
-        for _ in range(rng.integers(4, 16)):
-            outlines.circle(at + complex(*rng.normal(0, spread, 2)), u(0.005, 0.035))
+def thing(rng: Generator, at: complex) -> list[Ellipse]:
+    along, u, kind = direction(rng), rng.uniform, rng.random()
+    if rng.random() < 0.3:
+        return lookalike(rng, at)
+    if kind < 0.22:  # a post, a bin, a pillar or a tree
+        return [circle(at, log_uniform(rng, 0.015, 0.4))]
+    if kind < 0.36:
+        return chair(rng, at)
+    if kind < 0.44:  # a table
+        radius = u(0.012, 0.045)
+        return [circle(c, radius) for c in _corners(at, along, u(0.6, 1.6), u(0.35, 0.9))]
+    if kind < 0.64:  # a box, a cupboard or a square post
+        return box(at, along, log_uniform(rng, 0.05, 1.2), log_uniform(rng, 0.05, 1.2))
+    if kind < 0.73:  # a board
+        return faces(at, at + along * u(0.1, 1.6))
+    if kind < 0.79:  # the two ends of a bench or a desk
+        first, second, third, fourth = _corners(at, along, u(0.1, 0.6), u(0.25, 1.0))
+        return faces(first, second) + faces(third, fourth)
+    if kind < 0.87:  # a curtain, a radiator or a hedge
+        pitch, rough, count = u(0.04, 0.25), u(0.01, 0.08), rng.integers(4, 16)
+        return faces(*(at + along * complex(pitch * i, rng.normal(0, rough)) for i in range(count)))
+    if kind < 0.93:  # railings
+        pitch, radius = u(0.1, 0.9), u(0.01, 0.045)
+        return [circle(at + along * pitch * i, radius) for i in range(rng.integers(3, 9))]
+    spread, count = u(0.08, 0.3), rng.integers(4, 14)  # a plant, or a heap of cables and bags
+    return [circle(at + complex(*rng.normal(0, spread, 2)), u(0.005, 0.035)) for _ in range(count)]
+
+
+def _corners(at: complex, along: complex, length: float, depth: float) -> list[complex]:
+    return [
+        at + along * complex(x * length, y * depth) / 2
+        for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))
+    ]

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from trodden.motion.detection.place import CELL as CELL
 from trodden.motion.forgotten import NEVER, Forgotten
 from trodden.motion.jit import kernel
 from trodden.motion.map.fingerprint import Fingerprint
+from trodden.motion.map.occupancy_grid import OccupancyGrid
 from trodden.motion.records import Flags, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tables import Sheet, Table, Tables
@@ -20,7 +22,6 @@ from trodden.motion.tiles import (
     floor,
 )
 
-CELL = 0.1  # m
 EVIDENCE, CHANGED = range(2)  # the second is when a cell last became solid or ceased to be, or 0
 TILE_SIDE = 16  # cells
 LAST_SECOND = 2**32 - 1
@@ -39,6 +40,7 @@ class Walls:
         self.grid = Tiles(TILE_SIDE, 2, MAX_TILES)
         self._floor = Tiles(TILE_SIDE, 1, MAX_TILES)  # the 1 m cells that a scanner has seen
         self._add_floor(FLOOR.read(tables)["x"] + 1j * FLOOR.read(tables)["y"])
+        self.occupancy = OccupancyGrid(tables)
         self.version = 0  # rises whenever `points` may have changed
         stored = WALLS.read(tables)
         values = np.column_stack([stored["evidence"], stored["changed"]])
@@ -59,6 +61,7 @@ class Walls:
         return [
             WALLS.sheet(x=centres.real, y=centres.imag, evidence=evidence, changed=changed),
             FLOOR.sheet(x=ground.real.astype(np.int64), y=ground.imag.astype(np.int64)),
+            self.occupancy.sheet(),
         ]
 
     def fingerprint(self, bounds: Bounds | None = None) -> Fingerprint:
@@ -81,7 +84,8 @@ class Walls:
         later &= theirs[:, CHANGED] > forgotten.until((cells + CENTRE) * CELL, CELL)
         ground = other._floor.cells()
         self._add_floor(ground[forgotten.until(ground + CENTRE, 1.0) == NEVER])
-        return self._write(cells[later], theirs[later])
+        is_new = self.occupancy.merge(other.occupancy, forgotten)
+        return self._write(cells[later], theirs[later]) or is_new
 
     def observe(self, view: FieldOfView, returns: Points) -> tuple[FieldOfView, Points]:
         """Learn from a view. Gives it back less what the walls must have hidden, and its cells."""
@@ -91,17 +95,20 @@ class Walls:
         centres = (cells + CENTRE) * CELL
         self._add(cells[_is_seen_through(centres, view)], -1, view.t)
         view = view.stopped_by(centres, CELL)
+        self.occupancy.observe(view, returns)
         self._add_floor(watched := view.watched_cells())
         return view, watched
 
     def move(self, shift: complex, turn: complex) -> None:
         self.grid.move(shift / CELL, turn)
         self._floor.move(shift, turn)
+        self.occupancy.move(shift, turn)
         self.version += 1
 
     def forget(self, bounds: Bounds) -> None:
         self.grid.forget(tuple(np.divide(bounds, CELL)))
         self._floor.forget(bounds)
+        self.occupancy.forget(bounds)
         self.version += 1
 
     def _cells_within(self, bounds: Bounds) -> Points:

@@ -70,7 +70,7 @@ class Localiser(ABC):
         return False
 
     def review(
-        self, name: str, sweep: Sweep, features: NDArray[Feature], novelty: Floats, reach: float
+        self, name: str, sweep: Sweep, features: NDArray[Feature], foreground: Floats, reach: float
     ) -> bool:
         """Hold a matched scan against the landmarks. Returns whether they were given up."""
         odometry, was_blind = self.odometry, self.scene_problems.get(name) == "walls_gone"
@@ -83,7 +83,7 @@ class Localiser(ABC):
         # Four quorums are about 6 m of wall, which does not all go dark at once.
         if solid < max(QUORUM, gone / 5) and (was_blind or gone > 4 * QUORUM):
             self.scene_problems[name] = "walls_gone"
-        elif lost and present > gone / 8 and _only_reveals(features, novelty):
+        elif lost and present > gone / 8 and _only_reveals(features, foreground):
             pass  # a shutter has opened, or a lorry has left
         elif lost and odometry.is_pinned:
             self.scene_problems[name] = "scanner_displaced"
@@ -223,7 +223,7 @@ class ScanLocaliser(Localiser):
         self.breaks += 1
 
 
-def _only_reveals(features: NDArray[Feature], novelty: Floats) -> bool:
+def _only_reveals(features: NDArray[Feature], foreground: Floats) -> bool:
     """Whether some of the view is as it was, and none of it stands where the floor was empty."""
-    scores = novelty[features["beam"]]
+    scores = foreground[features["beam"]]
     return bool(scores.min(initial=0) < -0.5 and features["weight"] @ (scores > 0.5) < QUORUM)

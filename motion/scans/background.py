@@ -24,45 +24,46 @@ SURE_REACH = 0.8  # of the longest range yet
 OCCUPIED_VOTE = 3.0  # thin things are often missed, so a sighting outweighs a miss
 MOST_VOTES = 9.0  # either way; the same thing seen more often proves no more
 DAWDLE = 1.6  # s for which a slow walker may cover the same spot
+VOTES = 6
 
 
-class Keyframe(Record):  # type: ignore[misc]
+class KeptScan(Record):  # type: ignore[misc]
     """When and from where a kept scan was taken."""
 
 
-KEYFRAME = layout(
-    Keyframe,
+KEPT_SCAN = layout(
+    KeptScan,
     [("t", "<f8"), ("origin", "<c16"), ("facing", "<c16"), ("step", "<f8"), ("count", "<i8")],
     align=True,
 )
 
 
-class Novelty(NamedTuple):
-    """For each return."""
+class Foreground(NamedTuple):
+    """How new each return is."""
 
     score: Floats  # towards 1 in space that was seen empty, -1 on a fixture, 0 if unknown
-    age: Floats  # s for which it has been there, if its spot was never seen empty
+    votes: Floats  # scans that saw its spot empty, silent and full: recent ones, then older ones
+    span: float  # s back to the oldest scan
+    moved: bool  # whether the scanner has, since the latest
 
 
 class Background:
     def __init__(self) -> None:
         self.reach = 0.0  # m; the longest range yet
-        self._keyframes = np.zeros(len(PERIODS) * DEPTH, KEYFRAME)
-        self._ranges = np.zeros((len(self._keyframes), 0))
+        self._scans = np.zeros(len(PERIODS) * DEPTH, KEPT_SCAN)
+        self._ranges = np.zeros((len(self._scans), 0))
         self.clear()
 
     def clear(self) -> None:
-        self._keyframes["count"] = 0
+        self._scans["count"] = 0
         self._due = [-math.inf] * len(PERIODS)
         self._written = [0] * len(PERIODS)
+        self._kept_from = 0j, 0j
 
-    def novelty(self, sweep: Sweep) -> Novelty:
-        novelty = Novelty(np.empty(len(sweep.points)), np.empty(len(sweep.points)))
-        _vote(self._keyframes, self._ranges, sweep, SURE_REACH * self.reach, novelty)
-        return novelty
-
-    def is_due(self, t: float) -> bool:
-        return t >= min(self._due)
+    def foreground(self, sweep: Sweep) -> Foreground:
+        score, votes = np.empty(len(sweep.points)), np.zeros((len(sweep.points), VOTES))
+        span = _vote(self._scans, self._ranges, sweep, SURE_REACH * self.reach, score, votes)
+        return Foreground(score, votes, span, self._kept_from != (sweep.origin, sweep.facing))
 
     def remember(self, sweep: Sweep, on_people: Flags) -> None:
         """Keep `sweep` if one is due. Returns `on_people` never become background."""
@@ -74,26 +75,32 @@ class Background:
         if count > self._ranges.shape[1]:
             self._ranges = np.pad(self._ranges, ((0, 0), (0, count - self._ranges.shape[1])))
         slot = self._written[tier] % DEPTH * len(PERIODS) + tier  # so that ages are interleaved
-        self._keyframes[slot] = sweep.t, sweep.origin, sweep.facing, sweep.step, count
+        self._scans[slot] = sweep.t, sweep.origin, sweep.facing, sweep.step, count
         ranges = np.where(sweep.ranges < math.inf, abs(sweep.points - sweep.origin), sweep.ranges)
         self._ranges[slot, :count] = np.where(on_people, -ranges, ranges)
         self._written[tier] += 1
+        self._kept_from = sweep.origin, sweep.facing
         self._due[tier] = sweep.t + PERIODS[tier]
 
 
 @kernel
 def _vote(
-    keyframes: NDArray[Keyframe], kept: Floats, sweep: Sweep, reach: float, novelty: Novelty
-) -> None:
+    scans: NDArray[KeptScan],
+    kept: Floats,
+    sweep: Sweep,
+    reach: float,
+    score: Floats,
+    tally: Floats,
+) -> float:
     oldest, ranges = 0.0, kept.reshape(-1)
-    for old in keyframes:
+    for old in scans:
         oldest = max(oldest, (sweep.t - old["t"]) * (old["count"] > 0))
     for i in range(len(sweep.points)):
         point, distance = sweep.points[i], sweep.ranges[i]
-        empty = silent = occupied = longest = 0.0
+        empty = silent = occupied = 0.0
         window, aimed_by = Window(0, 0, 0.0), (0j, 0j, 0.0, 0)
-        for k in range(len(keyframes) if distance < math.inf else 0):
-            old = keyframes[k]
+        for k in range(len(scans) if distance < math.inf else 0):
+            old = scans[k]
             origin, facing, step, count = view = (
                 old["origin"],
                 old["facing"],
@@ -111,10 +118,11 @@ def _vote(
             first = k * kept.shape[1]
             in_row = Window(first + window.start, first + window.stop, window.distance)
             seen = look(ranges, in_row, TOLERANCE[1] + error / 2)
+            kind = 2 if seen == OCCUPIED else int(seen == NO_ECHO)
+            tally[i, kind + 3 * (age > DAWDLE)] += seen != UNSEEN
             if seen == OCCUPIED:
                 # A fixture is in the old scans too, but a dawdler is only in the latest.
                 occupied += 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
-                longest = max(longest, age)
                 if occupied > MOST_VOTES:
                     break
             elif seen == NO_ECHO and moved:  # a thing may echo from here, though not from there
@@ -122,5 +130,5 @@ def _vote(
             elif seen != UNSEEN:
                 empty += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
         votes = min(empty + min(silent, 1.0), MOST_VOTES)
-        novelty.score[i] = (votes - occupied) / (votes + occupied + 1)
-        novelty.age[i] = longest * (votes == 0)
+        score[i] = (votes - occupied) / (votes + occupied + 1)
+    return oldest

@@ -1,6 +1,7 @@
 """Which detection belongs to which track: the likeliest match first, and no segment twice.
 
-Costs are negative log-likelihoods.
+The log-odds of a match are minus half its squared Mahalanobis distance, plus what a small network
+makes of the two: how legs swing and part, and whether the detection looks as the track has.
 """
 
 import math
@@ -8,129 +9,157 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import Detection, Segment
+from trodden.motion.detection.detections import Detection
+from trodden.motion.detection.network import Perceptron, Singles, log_odds_of, squashed
+from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Estimate, Ints
-from trodden.motion.tracking.evidence import likeness, may_explain
-from trodden.motion.tracking.track import Track
+from trodden.motion.records import Estimate, Floats, Ints
+from trodden.motion.tracking.track import (
+    FOREGROUND,
+    MEDIUM,
+    PAIRED,
+    SCORE,
+    SHORT,
+    SIZE,
+    WIDTH,
+    Track,
+)
 
-REACH = 2.0  # m from a prediction, beyond which nothing is considered
-GATE = 12.0  # squared standard deviations
-WORST_COST = 2.0
+REACH = 1.6  # m from a prediction, beyond which nothing is considered
+GATE = 14.0  # squared standard deviations
+SIDESTEP = 0.5  # m across their way, beside a leg's error, that a brisk walker may stray unseen
+LEAST_LOG_ODDS = -2.0  # of a match; one more for a pair of legs
+PRECEDENCE = (2.5, 4.0)  # in log-odds: of a pair of legs over one, and of a confirmed track
 MOST_MATCHES = 64  # for each track, on average
-STRAY_SIGMA = 0.12  # m; people stray further than the filter's Gaussian allows
-FULL_WALK = 0.7  # m/s; slower people swing their legs less
-STANCE, STANCE_SIGMA = 0.25, 0.08  # m between a person's legs, across the walk
-PAIR_BONUS = 2.0  # for explaining a second segment
-LIKENESS_BONUS = 1.5
-TENTATIVE_COST = 3.0
-HIDDEN_COST = 2.0  # for each second unseen
+LOST_AFTER = 1.2  # s unseen, after which a track takes no detections
 ELBOW_ROOM = 0.35  # m about a person, in which any segment is theirs
+INPUTS = 27
+GEOMETRY = 3  # of them, the first, add up to the cost of a match by its place and time alone
 
 
 @kernel
-def associate(
-    tracks: NDArray[Track],
-    predicted: NDArray[Estimate],
-    segments: NDArray[Segment],
-    detections: NDArray[Detection],
-) -> Ints:
-    """The detection for each track, or -1. Segments are marked with their owners."""
-    chosen = np.empty(len(tracks), np.int64)
-    _choose(_gate(tracks, predicted, detections), segments, detections, chosen)
-    return chosen
-
-
-@kernel
-def _cost(estimate: Estimate, detection: Detection) -> float:
-    mean, P = estimate["predicted_mean"], estimate["predicted_covariance"]
-    dx, dy = detection["centre"].real - mean[0], detection["centre"].imag - mean[1]
-    speed = max(math.sqrt(mean[2] * mean[2] + mean[3] * mean[3]), FULL_WALK)
-    ux, uy = mean[2] / speed, mean[3] / speed
-
-    # Any more error than people stray by is a leg's swing, which goes all along the walk.
-    side = min(float(detection["variance"]), STRAY_SIGMA * STRAY_SIGMA)
-    swing, noise = 2 * (detection["variance"] - side), side + STRAY_SIGMA * STRAY_SIGMA
-    a, d = P[0, 0] + noise + swing * ux * ux, P[1, 1] + noise + swing * uy * uy
-    b = P[0, 1] + swing * ux * uy
-    det = a * d - b * b
-    distance = (d * dx * dx - 2 * b * dx * dy + a * dy * dy) / det
-    if distance > GATE:
-        return math.inf
-    cost = float(distance + math.log(det)) / 2
-    cost -= LIKENESS_BONUS * likeness(detection) + math.log(min(float(detection["size"]), 1.0))
-    if detection["segments"][0] == detection["segments"][1]:
-        return cost
-
-    # Legs part along the walk. Two that are far apart across it belong to two people.
-    sx, sy = detection["stride"].real, detection["stride"].imag
-    along = sx * ux + sy * uy
-    across = math.sqrt(max(sx * sx + sy * sy - along * along, 0.0))
-    splay: float = min((max(across - STANCE, 0.0) / STANCE_SIGMA) ** 2 / 2, 1.5 * PAIR_BONUS)
-    aimed: float = min(max(2 - (P[2, 2] + P[3, 3]) / (FULL_WALK * FULL_WALK), 0.0), 1.0)
-    return cost - PAIR_BONUS + aimed * splay
-
-
-@kernel
-def _gate(
+def gate(
     tracks: NDArray[Track], predicted: NDArray[Estimate], detections: NDArray[Detection]
-) -> Ints:
-    """Rows of track and detection, the likeliest first. Only nearby detections are looked at."""
-    costs = np.empty(MOST_MATCHES * len(tracks))
-    matches, count = np.empty((len(costs), 2), np.int64), 0
-    xs = np.empty(len(detections))
+) -> tuple[Ints, Singles]:
+    """Rows of track and detection that are near enough to match, and the network's inputs."""
+    matches, count = np.empty((MOST_MATCHES * len(tracks), 2), np.int64), 0
+    inputs, xs = np.empty((len(matches), INPUTS), np.float32), np.empty(len(detections))
     for k in range(len(xs)):
         xs[k] = detections[k]["centre"].real
     by_x = xs.argsort(kind="mergesort")
     xs = xs[by_x]
-    for i in range(len(tracks)):
-        track, mean = tracks[i], predicted[i]["predicted_mean"]
-        handicap = HIDDEN_COST * track["hidden_for"] + TENTATIVE_COST * (track["id"] == 0)
+    for i, track in enumerate(tracks):
+        mean, is_lost = (
+            predicted[i]["predicted_mean"],
+            predicted[i]["t"] > track["seen_at"] + LOST_AFTER,
+        )
         for k in by_x[np.searchsorted(xs, mean[0] - REACH) :]:
-            detection = detections[k]
-            if detection["centre"].real > mean[0] + REACH or count == len(matches):
+            centre = detections[k]["centre"]
+            if is_lost or centre.real > mean[0] + REACH or count == len(matches):
                 break
-            if abs(detection["centre"].imag - mean[1]) < REACH and may_explain(track, detection):
-                costs[count] = _cost(predicted[i], detection) + handicap
+            if abs(centre.imag - mean[1]) < REACH:
                 matches[count, 0], matches[count, 1] = i, k
-                count += costs[count] < WORST_COST
-    return matches[costs[:count].argsort(kind="mergesort")]
+                count += _describe(track, predicted[i], detections[k], inputs[count])
+    return matches[:count], inputs[:count]
 
 
 @kernel
-def _take(track: int, detection: Detection, segments: NDArray[Segment]) -> None:
-    """Give a track its detection, with the arms, bags and stray returns around it."""
-    first, second = detection["segments"][0], detection["segments"][1]
-    segments[first]["owner"] = segments[second]["owner"] = track
-    for segment in segments[max(first - 3, 0) : second + 4]:
-        if segment["owner"] < 0 and norm(segment["centre"] - detection["centre"]) < ELBOW_ROOM:
-            segment["owner"] = track
+def _describe(track: Track, estimate: Estimate, detection: Detection, inputs: Singles) -> bool:
+    """Returns whether the detection is within the gate."""
+    mean, P = estimate["predicted_mean"], estimate["predicted_covariance"]
+    miss, velocity = detection["centre"] - complex(mean[0], mean[1]), complex(mean[2], mean[3])
+    variance = (P[0, 0] + P[1, 1]) / 2 + detection["variance"] + 0.01
+    distance = norm(miss) ** 2 / variance
+    if distance > GATE:
+        return False
+    turn = velocity.conjugate() / norm(velocity) if norm(velocity) > 1e-6 else 1 + 0j
+    miss, stride, traits = miss * turn, detection["stride"] * turn, track["traits"]
+    is_brisk = min(norm(velocity), norm(track["pace"])) > 1
+    is_brisk &= estimate["t"] - track["seen_at"] > 0.25
+    if is_brisk and abs(miss.imag) > SIDESTEP + math.sqrt(detection["variance"]):
+        return False
+    values = (
+        distance / 2,
+        math.log(10 * variance),
+        3 * (estimate["t"] - track["seen_at"]),
+        3 * miss.real,
+        3 * abs(miss.real),
+        3 * abs(miss.imag),
+        min(3 * norm(detection["centre"] - track["position"]), 3.0),
+        3 * abs(stride.real),
+        3 * abs(stride.imag),
+        1.0 * (detection["segments"][0] != detection["segments"][1]),
+        2 * detection["width"],
+        detection["size"],
+        detection["foreground"],
+        squashed(detection["score"]),
+        squashed(detection["least_score"]),
+        squashed(detection["shape"]),
+        min(norm(velocity), 2.0),
+        min(norm(track["pace"]), 2.0),
+        math.sqrt(min(P[2, 2] + P[3, 3], 4.0)),
+        1 / math.sqrt(track["hits"]),
+        squashed(track["log_odds"]),
+        traits[SHORT, SCORE],
+        traits[MEDIUM, SCORE],
+        traits[SHORT, FOREGROUND],
+        traits[SHORT, PAIRED],
+        traits[SHORT, SIZE],
+        traits[SHORT, WIDTH],
+    )
+    for k in range(INPUTS):
+        inputs[k] = values[k]
+    return True
 
 
 @kernel
-def _choose(
+def associate(
+    weights: Perceptron,
+    tracks: NDArray[Track],
     matches: Ints,
+    inputs: Singles,
     segments: NDArray[Segment],
     detections: NDArray[Detection],
     chosen: Ints,
 ) -> None:
-    for track in range(len(chosen)):
-        chosen[track] = -1
-    for k in range(len(matches)):
+    """Give each track's detection in `chosen`, which is all -1, and mark the segments' owners."""
+    log_odds: Floats = log_odds_of(weights, inputs) - inputs[:, 0]
+    ranks = inputs[:, :GEOMETRY].sum(axis=1) - log_odds  # nearness settles a close contest
+    for k in range(len(ranks)):  # or two tracks would settle for a leg each
+        parts, track = detections[matches[k, 1]]["segments"], tracks[matches[k, 0]]
+        ranks[k] -= PRECEDENCE[0] * (parts[0] != parts[1]) + PRECEDENCE[1] * (track["id"] != 0)
+    order = ranks.argsort(kind="mergesort")
+    for k in order:
         track, found = matches[k, 0], matches[k, 1]
         parts = detections[found]["segments"]
-        if chosen[track] < 0 and max(segments[parts[0]]["owner"], segments[parts[1]]["owner"]) < 0:
+        is_free = max(segments[parts[0]]["owner"], segments[parts[1]]["owner"]) < 0
+        if is_free and chosen[track] < 0 and log_odds[k] > LEAST_LOG_ODDS + (parts[0] != parts[1]):
             chosen[track] = found
-            _take(track, detections[found], segments)
-    # A leg that is left over more likely completes a one-legged track than starts a person.
-    for k in range(len(matches)):
+            segments[parts[0]]["owner"] = segments[parts[1]]["owner"] = track
+            _take_scraps(track, detections[found], segments)
+    # A track that has one leg may have the other too, once every track has had its turn.
+    for k in order:
         track, found = matches[k, 0], matches[k, 1]
-        if chosen[track] < 0:
+        if chosen[track] < 0 or log_odds[k] < LEAST_LOG_ODDS + 1:
             continue
         had, parts = detections[chosen[track]]["segments"], detections[found]["segments"]
         if had[0] == had[1] and (parts[0] == had[0]) != (parts[1] == had[0]):
             other = segments[parts[0] + parts[1] - had[0]]
-            free = other["owner"] < 0 or other["owner"] == track
-            if free and (other["novelty"] > 0 or other["shape"] > 0):
+            if other["owner"] < 0 or other["owner"] == track:
                 chosen[track], other["owner"] = found, track
+
+
+@kernel
+def _take_scraps(track: int, detection: Detection, segments: NDArray[Segment]) -> None:
+    """The arms, bags and stray returns around a detection, unless they look far likelier."""
+    for segment in segments[max(detection["segments"][0] - 3, 0) : detection["segments"][1] + 4]:
+        is_near = norm(segment["centre"] - detection["centre"]) < ELBOW_ROOM
+        if segment["owner"] < 0 and is_near and not outshines(segment["score"], detection):
+            segment["owner"] = track
+
+
+@kernel
+def outshines(score: float, detection: Detection) -> bool:
+    """Whether something may be a person beside a detection that is not."""
+    return bool(detection["score"] < min(score - 2, 0.0))

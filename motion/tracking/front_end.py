@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from trodden.motion.detection.detector import Detector
+from trodden.motion.detection.network import DetectorWeights
 from trodden.motion.odometry.odometry import QUORUM
 from trodden.motion.records import Floats
 from trodden.motion.scans.background import Background
@@ -12,16 +14,18 @@ from trodden.motion.scans.body import BodyGrid
 from trodden.motion.scans.faults import FaultDetector
 from trodden.motion.scans.sweep import Sweep
 
-PROCESSING_PERIOD = 0.075  # s; scans are matched and classified no more often than this
+PROCESSING_PERIOD = 0.075  # s; scans are matched and searched no more often than this
+REPEAT_PERIOD = 0.4  # s; the same, for scans that repeat the last
 MOST_SCANNERS = 16  # that tracks tell apart
 
 
 class FrontEnd:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, weights: DetectorWeights) -> None:
         self.bit = 1 << number % MOST_SCANNERS
         self.faults, self.body, self.background = FaultDetector(), BodyGrid(), Background()
-        self.sweep: Sweep | None = None  # the latest, if it was sound
-        self.novelty: Floats = np.zeros(0)  # of its returns
+        self.detector = Detector(weights)
+        self.sweep: Sweep | None = None  # the latest that was processed, while the scans are sound
+        self.foreground: Floats = np.zeros(0)  # the score of each of its returns
         self._processed_at = -math.inf
         self._backwards = 0.0  # evidence that the last beam is measured first
 
@@ -35,15 +39,18 @@ class FrontEnd:
         self._backwards = min(max(self._backwards, -4 * QUORUM), 6 * QUORUM)
 
     def process(self, t: float, urgent: bool) -> float | None:
-        """If this scan is to be matched and classified, the time since the last that was."""
+        """If this scan is to be matched and searched, the time since the last that was."""
         since = t - self._processed_at
-        if (
-            since < PROCESSING_PERIOD and not urgent
-        ) or self._processed_at >= self.faults.changed_at:
+        is_repeat = self._processed_at >= self.faults.changed_at
+        if since < (REPEAT_PERIOD if is_repeat else 0.0 if urgent else PROCESSING_PERIOD):
             return None
         self._processed_at = t
         return since
 
-    def restart(self) -> None:
+    def forget_scene(self) -> None:
         self.background.clear()
+        self.detector.clear()
+
+    def distrust(self) -> None:
+        """The last scan no longer says what is in view."""
         self.sweep, self._processed_at = None, -math.inf

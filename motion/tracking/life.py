@@ -1,143 +1,84 @@
-"""The life of a track: how it starts, is measured, earns an id, and ends.
-
-Each kernel works on parallel arrays, with one row for each track.
-"""
+"""The stages of a track's life, about association: initiate, update, confirm and delete."""
 
 import math
-from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import WIDEST_PERSON, WIDEST_SEGMENT, Detection, Segment
+from trodden.motion.detection.detections import Detection
+from trodden.motion.detection.network import chance
+from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Estimate, Floats, Ints
-from trodden.motion.scans.sweep import EMPTY, UNSEEN, Sweep, look_now
-from trodden.motion.tracking import evidence
-from trodden.motion.tracking.imm import Filter, Measurement, Scratch
-from trodden.motion.tracking.reidentification import reidentify
-from trodden.motion.tracking.track import Track
+from trodden.motion.records import Estimate, Ints
+from trodden.motion.scans.sweep import Sweep, look_now
+from trodden.motion.tracking import evidence, imm
+from trodden.motion.tracking.association import LOST_AFTER, outshines
+from trodden.motion.tracking.imm import Measurement
+from trodden.motion.tracking.reidentification import (
+    LONGEST_ABSENCE,
+    OVERLAP,
+    PACE_HITS,
+    WELL_KNOWN,
+    Routes,
+    reidentify,
+)
+from trodden.motion.tracking.track import FOREGROUND, MEDIUM, SHORT, SIZE, Track, TrackTables
 
+# The log-odds that it takes: of a detection to start a track; and of a track to stay reported,
+# and, summed over its latest scans, to be confirmed.
+INITIATE, REPORT, CONFIRM = -3.5, -0.3, 1.8
+WALKER_BONUS = 0.9  # added at 1 m/s, since missing a walker costs a robot most
+LONGEST_COAST = 3.5  # s for which a hidden person may be reported
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
+LONGEST_STEP = 0.7  # m
 ERROR_PERSISTENCE = 1.2  # s that a detection's error lasts, for each metre of it
-REPORT, CONFIRM, SURE = -0.5, 1.5, 3.0  # log-odds to stay reported, to earn an id, and to teach
 REST_RADIUS = 0.5  # m
 PACE_TIME = 0.9  # s over which the pace is smoothed
-WALK = (1.5, 4.0)  # m that make a real walk: for a person, and for what is shaped like a door
-PATIENCE = (0.7, 3.5)  # s unseen, before and after it has an id
-LONGEST_MISSING = 0.5  # s unseen where they would have been in plain view
-LOST_AFTER = 1.0  # s unseen, after which a track takes no detections and can only be reidentified
-EARNT = -1  # the id of a track that is about to be given one
-
-
-class Tables(NamedTuple):
-    tracks: NDArray[Track]
-    filters: NDArray[Filter]
-    measurements: NDArray[Measurement]
-    estimates: NDArray[Estimate]
-    scratch: NDArray[Scratch]
+NEEDS_ID = -1  # the id of a track that has just been confirmed
 
 
 @kernel
-def prepare(tables: Tables, count: int, dt: float) -> int:
-    """Drop the tracks that are over, and ready the rest for a scan. Returns how many they are."""
-    tracks, kept = tables.tracks, 0
+def predict(tables: TrackTables, count: int, t: float, dt: float) -> None:
     for i in range(count):
-        if tracks[i]["over"]:
-            continue
-        if i > kept:
-            tracks[kept], tables.filters[kept] = tracks[i], tables.filters[i]
-        measurement = tables.measurements[kept]
-        measurement["filter"], measurement["dt"] = kept, dt
+        measurement = tables.measurements[i]
+        measurement["filter"], measurement["dt"] = i, dt
         measurement["first"], measurement["variance"] = False, math.inf
-        kept += 1
-    return kept
+        tables.estimates[i]["t"] = t
+    measurements = tables.measurements[:count]
+    imm.step_in(tables.filters, measurements, tables.estimates, True, False, tables.scratch)
 
 
 @kernel
-def measure(
-    tables: Tables,
-    chosen: Ints,
-    detections: NDArray[Detection],
-    sweep: Sweep,
-    scanner_bit: int,
-    is_look: bool,
-) -> None:
-    """Turn each track's detection into a measurement, and count it, or its absence, as evidence."""
-    for i in range(len(chosen)):
-        track, measurement = tables.tracks[i], tables.measurements[i]
-        since = max(sweep.t - track["seen_at"], 0.01)
-        mean = tables.estimates[i]["predicted_mean"]
-        expected = complex(mean[0], mean[1])
-        if chosen[i] < 0:
-            if is_look and look_now(sweep, expected, 0.15, 0.2) != UNSEEN:
-                evidence.miss(track)
-            track["seen_by"] &= ~scanner_bit if since < LOST_AFTER else 0
-            if not track["seen_by"]:
-                track["hidden_for"] = since if since < LOST_AFTER else math.inf
-                vacant = since < LOST_AFTER and _is_vacant(sweep, expected)
-                track["missing_for"] += measurement["dt"] * vacant
-            continue
-        detection = detections[chosen[i]]
-        if is_look:
-            evidence.observe(track, detection, norm(detection["centre"] - expected))
-            evidence.retrace(track, detection, sweep)
-        # A fast scanner sees the same swinging leg many times, and must not average it away.
-        repeats = ERROR_PERSISTENCE * math.sqrt(detection["variance"]) / since
-        _set(measurement, detection["centre"], detection["variance"] * max(repeats, 1.0))
-        track["seen_at"], track["seen_by"] = sweep.t, track["seen_by"] | scanner_bit
-        track["hidden_for"] = track["missing_for"] = 0.0
-
-
-@kernel
-def _is_vacant(sweep: Sweep, point: complex) -> bool:
-    fine = norm(point - sweep.origin) * sweep.step < 0.12  # or legs could slip between the beams
-    return fine and look_now(sweep, point, 0.35, 0.35) == EMPTY
-
-
-@kernel
-def _set(measurement: Measurement, centre: complex, variance: float) -> None:
-    measurement["z"][0], measurement["z"][1] = centre.real, centre.imag
-    measurement["variance"] = variance
-
-
-@kernel
-def _is_taken(point: complex, measurements: NDArray[Measurement]) -> bool:
-    for other in measurements:
-        dx, dy = other["z"][0] - point.real, other["z"][1] - point.imag
-        if other["variance"] < math.inf and dx * dx + dy * dy < PERSONAL_SPACE * PERSONAL_SPACE:
-            return True
-    return False
-
-
-@kernel
-def start(
-    tables: Tables,
+def initiate(
+    tables: TrackTables,
     count: int,
+    t: float,
     segments: NDArray[Segment],
     detections: NDArray[Detection],
+    chosen: Ints,
     newborn: NDArray[Track],
 ) -> int:
-    """Start a copy of `newborn` on each likely detection that nobody took, pairs first."""
+    """Start a copy of `newborn` on each likely detection that nobody took, pairs first.
+
+    `chosen` gets their detections. Returns how many tracks there now are.
+    """
     for pairs in (True, False):
-        for detection in detections:
-            first, second = detection["segments"][0], detection["segments"][1]
-            a, b, centre = segments[first], segments[second], detection["centre"]
-            new = min(a["novelty"], b["novelty"]) > -0.1
+        for k, detection in enumerate(detections):
+            a, b = segments[detection["segments"][0]], segments[detection["segments"][1]]
             if (
-                (first != second) != pairs
+                (detection["segments"][0] != detection["segments"][1]) != pairs
                 or max(a["owner"], b["owner"]) >= 0
-                or not (new or min(a["shape"], b["shape"]) > evidence.LEG_LIKE)
+                or detection["least_score"] < INITIATE
                 or count == len(tables.tracks)
-                or _is_taken(centre, tables.measurements[:count])
+                or _is_taken(detection, detections, chosen[:count])
             ):
                 continue
             newborn[0]["serial"] += 1
-            tables.tracks[count] = newborn[0]
+            tables.tracks[count], chosen[count] = newborn[0], k
             track, measurement = tables.tracks[count], tables.measurements[count]
-            track["origin"] = track["resting_place"] = track["footprint"] = centre
-            evidence.observe(track, detection, 0.0)
-            _set(measurement, centre, detection["variance"])
+            track["born"] = track["seen_at"] = track["resting_since"] = t
+            track["position"] = track["origin"] = detection["centre"]
+            track["resting_place"] = track["footprint"] = detection["centre"]
             measurement["filter"], measurement["first"] = count, True
             measurement["velocity_variance"] = 1.0
             a["owner"] = b["owner"] = count
@@ -146,62 +87,135 @@ def start(
 
 
 @kernel
-def _follow(track: Track, mean: Floats, t: float, dt: float) -> None:
+def _is_taken(detection: Detection, detections: NDArray[Detection], chosen: Ints) -> bool:
+    for k in chosen:
+        near = k >= 0 and norm(detections[k]["centre"] - detection["centre"]) < PERSONAL_SPACE
+        if near and not outshines(detection["score"], detections[k]):
+            return True
+    return False
+
+
+@kernel
+def update(
+    tables: TrackTables,
+    chosen: Ints,
+    detections: NDArray[Detection],
+    sweep: Sweep,
+    scanner_bit: int,
+    robot: tuple[complex, complex],
+    clutter: float,
+) -> None:
+    """Correct each filter by its detection, and note that, or its absence, as evidence.
+
+    `robot` is its position and rotation.
+    """
+    t, measurements = sweep.t, tables.measurements[: len(chosen)]
+    for i, k in enumerate(chosen):
+        track, estimate = tables.tracks[i], tables.estimates[i]
+        if k >= 0:
+            on_robot = (detections[k]["centre"] - robot[0]) * robot[1].conjugate()
+            evidence.note_hit(track, detections[k], estimate, on_robot, clutter)
+            evidence.retrace(track, detections[k], sweep)
+            track["gap"] = t - track["seen_at"]
+            _measure(measurements[i], detections[k], track["gap"])
+            track["seen_at"], track["seen_by"] = t, track["seen_by"] | scanner_bit
+            continue
+        track["seen_by"] &= ~scanner_bit if t - track["seen_at"] < LOST_AFTER else 0
+        if not track["seen_by"]:
+            expected = complex(estimate["predicted_mean"][0], estimate["predicted_mean"][1])
+            evidence.note_miss(track, look_now(sweep, expected, 0.2, 0.3))
+    imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
+    for i, k in enumerate(chosen):
+        if k >= 0:
+            _follow(tables.tracks[i], tables.estimates[i], t, measurements[i]["dt"])
+
+
+@kernel
+def _measure(measurement: Measurement, detection: Detection, since: float) -> None:
+    """Quick scans see the same swinging leg many times, and must not average it away."""
+    repeats = ERROR_PERSISTENCE * math.sqrt(detection["variance"]) / max(since, 0.01)
+    measurement["z"][0], measurement["z"][1] = detection["centre"].real, detection["centre"].imag
+    measurement["variance"] = detection["variance"] * (
+        1 if measurement["first"] else max(repeats, 1)
+    )
+
+
+@kernel
+def _follow(track: Track, estimate: Estimate, t: float, dt: float) -> None:
+    mean = estimate["mean"]
     position, velocity = complex(mean[0], mean[1]), complex(mean[2], mean[3])
     memory = min(t - track["born"] - PACE_TIME / 2, PACE_TIME)
     track["pace"] += dt / max(memory, dt, 0.01) * (velocity - track["pace"])
     track["position"] = position
+    track["furthest"] = max(track["furthest"], norm(position - track["origin"]))
     if norm(position - track["resting_place"]) > REST_RADIUS:
         track["resting_place"], track["resting_since"] = position, t
 
 
 @kernel
-def _has_walked(track: Track, on_robot: complex) -> bool:
-    """Further than a door swings or a chair is shifted, and not just carried by the robot."""
-    shows_legs = track["paired"] > 0.15 and track["shape"] > 0.5
-    if (track["was_fixture"] or track["was_background"]) and not shows_legs:
-        return False
-    far = norm(track["position"] - track["origin"]) > WALK[int(track["shape"] < -evidence.LEG_LIKE)]
-    loose = norm(on_robot - track["origin_on_robot"]) > 2 * REST_RADIUS
-    return bool(far and loose and track["log_odds"] > SURE and track["mileage"] > evidence.MOVED)
+def confirm(tables: TrackTables, count: int, t: float, routes: Routes) -> bool:
+    """Name the tracks that are likely people, and complete the estimates.
 
-
-@kernel
-def _may_be_part(track: Track, tracks: NDArray[Track], t: float) -> bool:
-    """Whether a new track is so near someone that it may be their other leg, or their bag."""
-    slight, near = track["size"] < 1, False
-    reach = WIDEST_PERSON if slight else WIDEST_SEGMENT
-    for other in tracks:
-        near |= other["id"] != 0 and norm(other["position"] - track["position"]) < reach
-    return bool(near and t - track["born"] < LOST_AFTER * (1.5 if slight else 1.0))
-
-
-@kernel
-def review(tables: Tables, count: int, sweep: Sweep, robot: complex, rotation: complex) -> bool:
-    """Weigh and end tracks, and complete their estimates. Returns whether any has earnt an id."""
-    t, tracks, nameless = sweep.t, tables.tracks[:count], False
-    for i in range(count):
-        track, estimate, measurement = tracks[i], tables.estimates[i], tables.measurements[i]
-        mean = estimate["mean"]
-        if measurement["variance"] < math.inf:
-            _follow(track, mean, t, measurement["dt"])
-            on_robot = (track["position"] - robot) * rotation.conjugate()
-            if measurement["first"]:
-                track["origin_on_robot"] = on_robot
-            track["log_odds"] = evidence.log_odds(track, sweep)
-            if track["id"] == 0 and track["log_odds"] > -3 and track["looks"] > 1:
-                reidentify(track, tracks, t, 1.0 if track["log_odds"] > CONFIRM else 0.6)
-                track["log_odds"] = evidence.log_odds(track, sweep)
-            track["walked"] |= track["id"] != 0 and _has_walked(track, on_robot)
-        track["over"] |= t - track["seen_at"] > PATIENCE[int(track["id"] != 0)]
-        track["over"] |= track["missing_for"] > LONGEST_MISSING
-        is_scenery = track["was_background"] and track["shape"] < -evidence.LEG_LIKE
-        track["over"] |= is_scenery and track["id"] == 0
-        is_due = track["id"] == 0 and track["log_odds"] > CONFIRM and track["seen_at"] == t
-        if is_due and not _may_be_part(track, tracks, t):
-            track["id"], nameless = EARNT, True
+    Returns whether any needs a new id.
+    """
+    tracks, needs_ids = tables.tracks[:count], False
+    for i, track in enumerate(tracks):
+        estimate, is_seen_again = tables.estimates[i], track["seen_at"] == t and track["hits"] > 1
+        _weigh_merit(track, estimate, t)
+        if track["id"] == 0 and is_seen_again and track["merit"] > REPORT:
+            is_due = track["credit"] > CONFIRM
+            is_due &= not reidentify(track, estimate, tracks, routes, is_due)
+            if track["id"] == 0 and is_due and not _may_be_part(track, tracks):
+                track["id"], needs_ids = NEEDS_ID, True
         estimate["t"], estimate["id"] = t, track["id"]
         estimate["seen"] = estimate["linked"] = track["seen_by"] != 0
-        estimate["confidence"] = 1 / (1 + math.exp(-track["log_odds"]))
-        estimate["position"][0], estimate["position"][1] = mean[0], mean[1]
-    return nameless
+        estimate["confidence"] = chance(track["log_odds"])
+        estimate["position"][0], estimate["position"][1] = estimate["mean"][0], estimate["mean"][1]
+    return needs_ids
+
+
+@kernel
+def _weigh_merit(track: Track, estimate: Estimate, t: float) -> None:
+    """Whoever walks, or has long been believed in, gets the benefit of the doubt while in sight."""
+    speed, is_seen = norm(complex(estimate["mean"][2], estimate["mean"][3])), track["seen_by"] != 0
+    newness = math.tanh(5 * track["traits"][SHORT, FOREGROUND])  # the background only seems to walk
+    merit = track["log_odds"] + WALKER_BONUS * min(speed, 1.0) * newness * is_seen
+    gain = merit if track["seen_at"] == t else min(merit, 0.0) * (track["id"] == 0)
+    track["credit"] = min(max(track["credit"] + gain, 0.0), 1.5 * WELL_KNOWN)
+    track["merit"] = merit + is_seen * (track["id"] != 0) * track["credit"] / WELL_KNOWN
+
+
+@kernel
+def _may_be_part(track: Track, tracks: NDArray[Track]) -> bool:
+    """Whether it has just begun so near someone that it may be the leg that they set off with."""
+    slack = 1.0 if track["traits"][MEDIUM, SIZE] > 0.7 else 1.4  # a scrap may be an arm or a bag
+    if track["seen_at"] - track["born"] > slack * OVERLAP and track["hits"] > 2 * PACE_HITS:
+        return False
+    for other in tracks:
+        gap = min(
+            norm(other["position"] - track["origin"]), norm(other["position"] - track["position"])
+        )
+        is_elder = (
+            is_reported(other, track["seen_at"]) and other["born"] < track["born"] - PACE_TIME
+        )
+        if is_elder and gap < LONGEST_STEP * slack:
+            return True
+    return False
+
+
+@kernel
+def is_reported(track: Track, t: float) -> bool:
+    is_present = track["merit"] > REPORT and t - track["seen_at"] < LONGEST_COAST
+    return bool(track["id"] != 0 and is_present and not (track["mirrored"] or track["over"]))
+
+
+@kernel
+def delete(tables: TrackTables, count: int, t: float) -> int:
+    """Drop the tracks that can no longer come back. Returns how many are left."""
+    tracks, kept = tables.tracks, 0
+    for i in range(count):
+        patience = LONGEST_ABSENCE if tracks[i]["id"] else LOST_AFTER
+        if not tracks[i]["over"] and t - tracks[i]["seen_at"] <= patience:
+            tracks[kept], tables.filters[kept] = tracks[i], tables.filters[i]
+            kept += 1
+    return kept

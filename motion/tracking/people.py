@@ -2,30 +2,46 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.segments import Detection, Segment, pair
+from trodden.motion.detection.detections import Detection, pair
+from trodden.motion.detection.network import Singles, Weights, log_odds_of
+from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
-from trodden.motion.odometry.landmarks import LandmarkIndex, nearest
 from trodden.motion.points import norm
-from trodden.motion.records import ESTIMATE, Estimate, Flags, Floats, Points
-from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
+from trodden.motion.records import ESTIMATE, Estimate, Flags, Floats, Ints, Points
+from trodden.motion.scans.sweep import Sweep
 from trodden.motion.se2 import SE2
-from trodden.motion.tracking import imm, life
-from trodden.motion.tracking.association import ELBOW_ROOM, associate
-from trodden.motion.tracking.evidence import LEG_LIKE, MOVED
+from trodden.motion.tracking import evidence, imm, life
+from trodden.motion.tracking.association import ELBOW_ROOM, LOST_AFTER, associate, gate
 from trodden.motion.tracking.frames import transformed
-from trodden.motion.tracking.track import TRACK, Track
+from trodden.motion.tracking.reidentification import Routes
+from trodden.motion.tracking.track import MEDIUM, SHAPE, TRACK, Track, TrackTables
+from trodden.motion.tracking.walks import SURE, is_suspect
 
 MOST_TRACKS = 1024
+# s at rest, after which what has not walked becomes background: if it may be a fixture, or else.
+FIXTURE_REST, UNPROVEN_REST = 2.0, 60.0
+
+
+class Workings(NamedTuple):
+    """What the networks were asked about one scan, for `make weights` to label."""
+
+    detections: NDArray[Detection]
+    matches: Ints  # rows of track and detection
+    match_inputs: Singles
+    track_inputs: Singles
 
 
 class People:
-    def __init__(self, ids: Iterator[int]) -> None:
-        self._ids = ids
-        self._tables = life.Tables(
+    """`tracks`, their `estimates` and the `workings` are as of the latest scan."""
+
+    def __init__(self, ids: Iterator[int], weights: Weights) -> None:
+        self._ids, self._weights = ids, weights
+        self._tables = TrackTables(
             np.zeros(MOST_TRACKS, TRACK),
             np.zeros(MOST_TRACKS, imm.FILTER),
             np.zeros(MOST_TRACKS, imm.MEASUREMENT),
@@ -37,32 +53,43 @@ class People:
 
     def clear(self) -> None:
         self.tracks, self.estimates = self._tables.tracks[:0], self._tables.estimates[:0]
+        self.workings: Workings | None = None
         self._t = math.inf
 
     def follow(
-        self, sweep: Sweep, segments: NDArray[Segment], robot: SE2, scanner_bit: int, is_look: bool
+        self,
+        sweep: Sweep,
+        segments: NDArray[Segment],
+        robot: SE2,
+        scanner_bit: int,
+        routes: Routes,
     ) -> None:
-        """Predict, associate, start new tracks, update, and review."""
         dt, self._t = max(sweep.t - self._t, 0.0), sweep.t
         tables, detections = self._tables, pair(segments)
-        count = _match(
-            tables, len(self.tracks), dt, sweep, segments, detections, scanner_bit, is_look
+        count = life.delete(tables, len(self.tracks), sweep.t)
+        life.predict(tables, count, sweep.t, dt)
+        matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections)
+        chosen = np.full(count + len(segments), -1)
+        associate(
+            self._weights.association,
+            tables.tracks,
+            matches,
+            match_inputs,
+            segments,
+            detections,
+            chosen,
         )
-        if is_look:
-            _conceive(self._newborn, sweep.t, scanner_bit)
-            count = life.start(tables, count, segments, detections, self._newborn)
-        if count != len(self.tracks):
-            self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
-        if _update(tables, count, sweep, robot.position, robot.rotation):
-            for index in np.flatnonzero(self.tracks["id"] == life.EARNT):
+        count = life.initiate(tables, count, sweep.t, segments, detections, chosen, self._newborn)
+        self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
+        clutter, place = evidence.clutter_of(segments), (robot.position, robot.rotation)
+        life.update(tables, chosen[:count], detections, sweep, scanner_bit, place, clutter)
+        track_inputs = evidence.describe(self.tracks, self.estimates, sweep)
+        self.tracks["log_odds"] = log_odds_of(self._weights.evidence, track_inputs)
+        evidence.vouch_for_travellers(self.tracks, self.estimates)
+        self.workings = Workings(detections, matches, match_inputs, track_inputs)
+        if life.confirm(tables, count, sweep.t, routes):
+            for index in np.flatnonzero(self.tracks["id"] == life.NEEDS_ID):
                 self.tracks["id"][index] = self.estimates["id"][index] = next(self._ids)
-
-    def note_fixtures(self, landmarks: LandmarkIndex, sweep: Sweep, may_slide: bool) -> None:
-        """Note which tracks may be a fixture that has been set moving, as a chair is.
-
-        If the scanner `may_slide` unnoticed, so may anything that was not seen to arrive.
-        """
-        _note_fixtures(self.tracks, landmarks, sweep, may_slide)
 
     def end_all_but_walkers(self) -> None:
         self.tracks["over"] |= ~self.tracks["walked"]
@@ -72,69 +99,18 @@ class People:
         positions = np.empty(len(self.tracks), np.complex128)
         return positions[: _likely_positions(self.tracks, t, positions)]
 
-    def reported(self, tie: SE2) -> NDArray[Estimate]:
-        """In the frame that `tie` leads to."""
+    def reported(self, t: float, map_from_odom: SE2) -> NDArray[Estimate]:
+        """In the map, and moved on to `t` at their velocities."""
         rows = np.empty(len(self.tracks), ESTIMATE)
-        return transformed(rows[: _copy_shown(self.tracks, self.estimates, rows)], tie)
+        return transformed(rows[: _report(self.tracks, self.estimates, t, rows)], map_from_odom)
 
     def returns_on(
-        self, sweep: Sweep, novelty: Floats, segments: NDArray[Segment]
+        self, sweep: Sweep, foreground: Floats, segments: NDArray[Segment]
     ) -> tuple[Flags, Flags]:
         """Of the sweep just followed: the returns on people who came there, and on plain legs."""
-        on_movers, on_legs = np.zeros(len(novelty), bool), np.zeros(len(novelty), bool)
-        _flag(self.tracks, segments, sweep.points, novelty, on_movers, on_legs)
+        on_movers, on_legs = np.zeros(len(foreground), bool), np.zeros(len(foreground), bool)
+        _flag(self.tracks, segments, sweep.points, foreground, on_movers, on_legs)
         return on_movers, on_legs
-
-
-@kernel
-def _match(
-    tables: life.Tables,
-    count: int,
-    dt: float,
-    sweep: Sweep,
-    segments: NDArray[Segment],
-    detections: NDArray[Detection],
-    scanner_bit: int,
-    is_look: bool,
-) -> int:
-    """Give each track its measurement. Returns how many tracks are left."""
-    tracks, filters, measurements, estimates, scratch = tables
-    count = life.prepare(tables, count, dt)
-    imm.step_in(filters, measurements[:count], estimates, True, False, scratch)
-    chosen = associate(tracks[:count], estimates, segments, detections)
-    life.measure(tables, chosen, detections, sweep, scanner_bit, is_look)
-    return count
-
-
-@kernel
-def _update(
-    tables: life.Tables, count: int, sweep: Sweep, robot: complex, rotation: complex
-) -> bool:
-    _, filters, measurements, estimates, scratch = tables
-    imm.step_in(filters, measurements[:count], estimates, False, True, scratch)
-    return life.review(tables, count, sweep, robot, rotation)
-
-
-@kernel
-def _conceive(newborn: NDArray[Track], t: float, scanner_bit: int) -> None:
-    track = newborn[0]
-    track["born"] = track["seen_at"] = track["resting_since"] = t
-    track["seen_by"] = scanner_bit
-
-
-@kernel
-def _note_fixtures(
-    tracks: NDArray[Track], landmarks: LandmarkIndex, sweep: Sweep, may_slide: bool
-) -> None:
-    """A track may be the landmark that it began beside, until the two are seen apart."""
-    for track in tracks:
-        track["was_background"] |= may_slide and track["looks"] > 2 and track["novelty"] < 0.4
-        if track["born"] == sweep.t:
-            found = nearest(landmarks, track["origin"], 0j, 2)
-            track["was_fixture"] = found >= 0 and landmarks.rows[found]["weight"] > 0.7
-            track["fixture"] = landmarks.rows[found]["point"] if found >= 0 else 0j
-        elif track["was_fixture"] and norm(track["position"] - track["fixture"]) > 1.0:
-            track["was_fixture"] = look_now(sweep, track["fixture"], 0.05, 0.2) != OCCUPIED
 
 
 @kernel
@@ -142,18 +118,26 @@ def _likely_positions(tracks: NDArray[Track], t: float, positions: Points) -> in
     count = 0
     for track in tracks:
         positions[count] = track["position"] + track["pace"] * (t - track["seen_at"])
-        count += track["log_odds"] > life.REPORT and track["hidden_for"] < life.LOST_AFTER
+        is_likely = track["log_odds"] > SURE / 2 or life.is_reported(track, t)
+        count += is_likely and t - track["seen_at"] < LOST_AFTER
     return count
 
 
 @kernel
-def _copy_shown(
-    tracks: NDArray[Track], estimates: NDArray[Estimate], rows: NDArray[Estimate]
+def _report(
+    tracks: NDArray[Track], estimates: NDArray[Estimate], t: float, rows: NDArray[Estimate]
 ) -> int:
     count = 0
     for i, track in enumerate(tracks):
-        rows[count] = estimates[i]
-        count += track["id"] != 0 and track["log_odds"] > life.REPORT and not track["over"]
+        if life.is_reported(track, t):
+            rows[count] = estimates[i]
+            row, count = rows[count], count + 1
+            for axis in range(2):
+                way = row["mean"][axis + 2] * (t - row["t"])
+                row["mean"][axis] += way
+                row["predicted_mean"][axis] += way
+                row["position"][axis] += way
+            row["t"] = t
     return count
 
 
@@ -162,7 +146,7 @@ def _flag(
     tracks: NDArray[Track],
     segments: NDArray[Segment],
     points: Points,
-    novelty: Floats,
+    foreground: Floats,
     on_movers: Flags,
     on_legs: Flags,
 ) -> None:
@@ -170,11 +154,13 @@ def _flag(
         if segment["owner"] < 0:
             continue
         track, first, last = tracks[segment["owner"]], segment["first"], segment["last"]
-        likely = track["log_odds"] > (life.REPORT if track["walked"] else life.CONFIRM)
-        mover = likely and (segment["novelty"] > 0 or track["mileage"] > MOVED)
-        # A leg that comes out of the other's shadow is not novel, yet is just as much theirs.
+        likely = track["log_odds"] > (life.REPORT if track["walked"] else SURE / 2)
+        mover = likely and (segment["foreground"] > 0 or track["mileage"] > life.REST_RADIUS)
+        patience = FIXTURE_REST if is_suspect(track) else UNPROVEN_REST
+        mover &= track["walked"] or track["seen_at"] - track["resting_since"] < patience
+        # A leg that comes out of the other's shadow is not new, yet is just as much theirs.
         beside = 2 * (last - first + 1) if track["walked"] else 0
         for beam in range(max(first - beside, 0), min(last + beside + 1, len(points))):
-            near = norm(points[beam] - track["position"]) < ELBOW_ROOM and novelty[beam] > -0.2
+            near = norm(points[beam] - track["position"]) < ELBOW_ROOM and foreground[beam] > -0.2
             on_movers[beam] |= mover and (near or first <= beam <= last)
-            on_legs[beam] |= track["shape"] > LEG_LIKE and first <= beam <= last
+            on_legs[beam] |= track["traits"][MEDIUM, SHAPE] > 0 and first <= beam <= last

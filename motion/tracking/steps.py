@@ -1,4 +1,4 @@
-"""Which of the tracker's estimates may teach the model.
+"""Which of the tracker's estimates the model may learn from.
 
 Every track's steps are held for a while, and handed over once it has really walked.
 """
@@ -16,12 +16,13 @@ from trodden.motion.records import ESTIMATE, Estimate, Ints, Points
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.reflections import LEAST_WAY
+from trodden.motion.tracking.reidentification import PACE_HITS
 from trodden.motion.tracking.track import Track
 
 STEP_PERIOD = 0.095  # s; steps are thinned to this
 BREAK = (0.45, 3.5)  # s between steps, or scans if that is longer, that unlink them
 LONGEST_HOLD = 10.0  # s
-LONGEST_REST = 90.0  # s; a chair that was wheeled here must not teach for ever
+LONGEST_REST = 3600.0  # s; a chair that was wheeled here must not be learnt for ever
 SETTLING = 0.8  # s before a new track's own velocity can be trusted
 
 Mirrors: TypeAlias = Callable[[Points, Points], bool]  # whether a path is the image of another
@@ -37,15 +38,19 @@ class Moment(NamedTuple):
 class StepSelector:
     def __init__(self) -> None:
         self._held: deque[Moment] = deque()
-        self._teachers: set[int] = set()  # serials
+        self._released: set[int] = set()  # serials
         self._reflections: dict[int, float] = {}  # when each id was last found to be one
-        self._last_step: dict[int, float] = {}  # of each id that has taught and not ended
+        self._last_step: dict[int, float] = {}  # of each id that was released and has not ended
         self._breaks: deque[float] = deque(maxlen=round(LONGEST_HOLD / STEP_PERIOD))
         self._noted_at = -math.inf
         self._ready = bytearray()  # estimates; numpy is slow to join records
         self._ended: list[int] = []
         self.scan_period = 0.0
-        self.has_taught = False
+        self.has_released = False
+
+    @property
+    def _longest_gap(self) -> float:
+        return max(BREAK[0], BREAK[1] * self.scan_period)
 
     def is_due(self, t: float) -> bool:
         return t - self._noted_at >= STEP_PERIOD
@@ -56,31 +61,40 @@ class StepSelector:
         """Take a step from everyone in sight."""
         self._noted_at = t
         fit = estimates["seen"] & (tracks["resting_since"] > t - LONGEST_REST)
+        fit &= tracks["gap"] < self._longest_gap  # one sighting after a break may be someone else's
         rows = {serial: row for row, serial in enumerate(tracks["serial"][fit].tolist())}
         self._held.append(Moment(t, rows, estimates.compress(fit), robot))
         while self._held[0].t < t - LONGEST_HOLD:
             self._held.popleft()
 
-    def release(self, tracks: NDArray[Track], tie: SE2, mirrors: Mirrors) -> None:
-        """Hand over the step just held, and the earlier ones of those who have begun to teach."""
+    def release(self, tracks: NDArray[Track], map_from_odom: SE2, mirrors: Mirrors) -> None:
+        """Hand over the step just held, and the earlier ones of those who have now walked.
+
+        Tracks that prove to be reflections are marked instead.
+        """
         now = self._held[-1]
-        walkers = tracks[tracks["walked"] & (tracks["born"] < now.t - SETTLING)]
+        has_pace = (tracks["born"] < now.t - SETTLING) & (tracks["hits"] >= PACE_HITS)
+        walkers = tracks[tracks["walked"] & has_pace]
         ids = dict(zip(walkers["serial"].tolist(), walkers["id"].tolist(), strict=True))
         people = set(tracks["id"].tolist())
-        self._teachers &= ids.keys()
+        self._released &= ids.keys()
         self._reflections = {key: t for key, t in self._reflections.items() if key in people}
-        self._hand_over(
-            now.estimates[[now.rows[x] for x in ids if x in self._teachers and x in now.rows]], tie
-        )
+        rows = [now.rows[x] for x in ids if x in self._released and x in now.rows]
+        self._hand_over(now.estimates[rows], map_from_odom)
         for serial, person in ids.items():
-            if serial not in self._teachers and not self._is_reflection(serial, person, mirrors):
-                self._teachers.add(serial)
-                self.has_taught = True
+            if serial not in self._released and not self._is_reflection(serial, person, mirrors):
+                self._released.add(serial)
+                self.has_released = True
                 found = [m.estimates[m.rows[serial]] for m in self._held if serial in m.rows]
                 steps = _settled(np.array(found, ESTIMATE))
                 steps["id"] = person
                 new = steps["t"] > self._last_step.setdefault(person, -math.inf)
-                self._hand_over(steps[new], tie)
+                self._hand_over(steps[new], map_from_odom)
+        for row in np.flatnonzero(tracks["walked"]) if self._reflections else ():
+            track = tracks[row]
+            track["mirrored"] = (
+                track["id"] in self._reflections and track["serial"] not in self._released
+            )
 
     def end_absent(self, tracks: NDArray[Track]) -> None:
         self._end(self._last_step.keys() - tracks["id"].tolist())
@@ -99,7 +113,7 @@ class StepSelector:
         self._end(set(self._last_step))
         self._held.clear()
         self._breaks.clear()
-        self._teachers.clear()
+        self._released.clear()
         self._noted_at = -math.inf
 
     def take(self) -> tuple[NDArray[Estimate], Ints]:
@@ -131,15 +145,15 @@ class StepSelector:
             del self._last_step[person]
             self._ended.append(person)
 
-    def _hand_over(self, steps: NDArray[Estimate], tie: SE2) -> None:
-        longest_gap, linked = max(BREAK[0], BREAK[1] * self.scan_period), []
+    def _hand_over(self, steps: NDArray[Estimate], map_from_odom: SE2) -> None:
+        longest_gap, linked = self._longest_gap, []
         for person, t in zip(steps["id"].tolist(), steps["t"].tolist(), strict=True):
             last, self._last_step[person] = self._last_step[person], t
             lost = bool(self._breaks) and self._breaks[-1] >= last
             lost = lost and any(last <= at < t for at in self._breaks)
             linked.append(t - last < longest_gap and not lost)
         steps["linked"] = linked
-        self._ready += transformed(steps, tie).tobytes()
+        self._ready += transformed(steps, map_from_odom).tobytes()
 
 
 def _settled(steps: NDArray[Estimate]) -> NDArray[Estimate]:

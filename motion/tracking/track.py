@@ -1,6 +1,20 @@
 """What is known about one track, besides its filter."""
 
-from trodden.motion.records import Record, layout
+from typing import NamedTuple
+
+from numpy.typing import NDArray
+
+from trodden.motion.records import Estimate, Record, layout
+from trodden.motion.tracking.imm import Filter, Measurement, Scratch
+
+MEMORIES = (1.0, 4.0, 16.0, 64.0)  # scans over which a track keeps running means
+LATEST, SHORT, MEDIUM, LONG = range(len(MEMORIES))
+
+# What is averaged over the scans that detect it. See `evidence.note_hit`.
+SCORE, CHANCE, LEAST_SCORE, SHAPE, FOREGROUND, OPEN, PAIRED = range(7)
+SIZE, WIDTH, STRIDE, RESIDUAL, SPEED, SPEED_ON_ROBOT, CLUTTER = range(7, 14)
+TRAITS = 14
+MISSES = 4  # kinds, by what the scan saw in its place
 
 
 class Track(Record):  # type: ignore[misc]
@@ -14,32 +28,45 @@ TRACK = layout(
         ("id", "<i8"),  # 0 until it is confirmed
         ("born", "<f8"),
         ("seen_at", "<f8"),
+        ("gap", "<f8"),  # s between its last two detections
         ("seen_by", "<i8"),  # a bit for each scanner whose latest scan showed it
-        ("hidden_for", "<f8"),  # s, up to the last scan
-        ("missing_for", "<f8"),  # s in which its place was plainly empty
         ("position", "<c16"),  # when last seen
         ("pace", "<c16"),  # the smoothed velocity then
+        ("on_robot", "<c16"),  # where it was last detected, in the robot's frame
         ("origin", "<c16"),
         ("origin_on_robot", "<c16"),
+        ("furthest", "<f8"),  # m that it has been from there
         ("resting_place", "<c16"),
         ("resting_since", "<f8"),
-        ("looks", "<f8"),
-        ("shape", "<f8"),  # this and the next six are means over its latest looks
-        ("novelty", "<f8"),
-        ("paired", "<f8"),
-        ("size", "<f8"),
-        ("residual", "<f8"),  # m
-        ("misses", "<f8"),
-        ("clutter", "<f8"),
         ("mileage", "<f8"),  # m lately gone from places that were then seen empty
         ("footprint", "<c16"),  # the next such place to check
-        ("age", "<f8"),  # s for which it has been background
-        ("log_odds", "<f8"),  # that it is a person, from all of those
+        ("scans", "<f8"),
+        ("hits", "<f8"),
+        ("traits", "<f8", (len(MEMORIES), TRAITS)),
+        ("misses", "<f8", (len(MEMORIES), MISSES)),
+        ("log_odds", "<f8"),  # that a person is there
+        ("merit", "<f8"),  # the same, weighed by what it would cost to miss them
+        ("credit", "<f8"),  # the sum of those, since it was last negative
         ("fixture", "<c16"),  # the landmark that it began beside
-        ("was_fixture", "?"),  # whether it may be that landmark, set moving
-        ("was_background", "?"),  # whether it has itself stood where nothing was ever seen empty
-        ("walked", "?"),  # far enough to teach the model
+        ("is_loose", "?"),  # it has moved about relative to the robot, and so is not its load
+        ("may_be_fixture", "?"),  # it may be that landmark, set moving
+        ("was_there", "?"),  # it was not seen to arrive
+        ("was_background", "?"),
+        ("may_be_scenery", "?"),  # it has been background, or may only seem to move
+        ("has_travelled", "?"),  # plainly, over floor that was seen empty before and after
+        ("walked", "?"),  # far enough to learn from
+        ("mirrored", "?"),  # known to be a reflection
         ("over", "?"),
     ],
     align=True,
 )
+
+
+class TrackTables(NamedTuple):
+    """Parallel arrays, with one row for each track."""
+
+    tracks: NDArray[Track]
+    filters: NDArray[Filter]
+    measurements: NDArray[Measurement]
+    estimates: NDArray[Estimate]
+    scratch: NDArray[Scratch]

@@ -12,6 +12,7 @@ from trodden.runtime.protocol.messages import Message
 DTYPES: dict[str, np.dtype[Any]] = {
     "float": np.dtype("<f8"),
     "int": np.dtype("<i8"),
+    "byte": np.dtype("u1"),
     "position": POSITION,
     "estimate": ESTIMATE,
     "cluster": CLUSTER,

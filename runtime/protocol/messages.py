@@ -105,6 +105,18 @@ class View(Message, frozen=True):
     walls: NDArray[np.float64]  # x, y of the returns from things that stay put
 
 
+class Surroundings(Message, frozen=True):
+    """What the model knows of the place about the robot, for the tracker."""
+
+    topic = "surroundings"
+    x: float  # of the least corner of `counts`
+    y: float
+    counts: NDArray[np.uint8]  # how often each 10 cm cell was seen free, and full
+    means: NDArray[np.float64]  # x, y, heading and speed of each of the HMM's states
+    successors: Ints  # for each state, rows of `means`, or -1
+    probabilities: NDArray[np.float64]  # of those
+
+
 class ModelUpdate(Message, frozen=True, omit_defaults=False):
     topic = "model"
     epoch: int

@@ -28,6 +28,7 @@ from trodden.runtime.protocol.messages import (
     Pose,
     Scan,
     Steps,
+    Surroundings,
     Tracks,
     View,
 )
@@ -46,6 +47,7 @@ SENDERS: dict[type[Message], tuple[str, ...]] = {
     View: ("tracker",),
     Clusters: ("sampler",),
     ModelUpdate: ("learner",),
+    Surroundings: ("learner",),
     Heartbeat: PARTS,
 }
 

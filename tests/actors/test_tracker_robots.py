@@ -115,13 +115,14 @@ def test_one_covered_scanner_of_two_is_named_while_the_other_tracks():
 
 
 @pytest.mark.parametrize("route", [[(2, 1), (7, 1)], [(4, -3), (4.5, 1.5)]])
-def test_a_reflection_in_a_glass_wall_is_not_learnt(route):
+def test_a_reflection_in_a_glass_wall_is_not_learnt_nor_once_known_reported(route):
     walls = [*box(-1, -6, 10, 9), *polyline((0, 2), (1.2, 2)), *polyline((8, 2), (10, 2))]
     image = [(x, 4 - y) for x, y in route]
     walker, ghost = (Walker.along(way, 2.0) for way in (route, image))
     heard = Heard(Scene(walls, walkers=[walker, ghost]).messages(0, 8))
     assert len(heard.ids) == 2
     assert errors(heard.steps, walker).max() < 0.5
+    assert errors(between(heard.tracks, 4.5, walker.until), walker).max() < 0.5
 
 
 def test_people_who_walk_side_by_side_are_both_learnt():

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from trodden.actors.guide import Guide
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import box
 from trodden.motion.records import ESTIMATE
@@ -13,11 +14,15 @@ ROOM = box(-4, -6, 10, 6)
 
 
 class Heard:
-    def __init__(self, messages, config=None, mount=None, **settings):
+    def __init__(self, messages, config=None, mount=None, model=None, **settings):
         if mount:
             messages = (replace(m, mount=mount) if isinstance(m, Scan) else m for m in messages)
         tracker = Tracker(config or TrackerConfig(), **settings)
-        self.said = [reply for message in messages for reply in tracker.handle(message)]
+        self.said, guide = [], model and Guide(model)
+        for reply in (reply for message in messages for reply in tracker.handle(message)):
+            self.said.append(reply)
+            for surroundings in guide.hear(reply) if guide and isinstance(reply, Tracks) else ():
+                tracker.handle(surroundings)
         self.problems, self.has_moved = tracker.report().problems, tracker.has_moved
         self.said += tracker.finish()
         self.tracks, self.steps, self.views = self._rows(Tracks), self._rows(Steps), self.of(View)

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import trodden
-from tests.drivers.recordings.builders import BagBuilder
+from tests.drivers.recordings.builders import BagBuilder, write_log
 from trodden.cli.main import main
 from trodden.drivers.simulation.scene import Scene, Walker, box
 
@@ -308,3 +308,20 @@ def test_a_notebook_can_show_a_model(model):
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert figure.axes[0].get_title("left").startswith(f"{len(model.states())} states")
     assert "22:00" in model.plot(hour=22).axes[0].get_title("left")
+
+
+def test_tables_of_one_person_each_are_judged_together_for_their_units(walks):
+    in_feet = walks | {name: walks[name] / 0.3048 for name in "xy"}
+    tables = [{name: x[walks["id"] == i] for name, x in in_feet.items()} for i in range(6)]
+    with pytest.raises(trodden.TroddenError, match=r"table 1 and 5 more.*feet"):
+        trodden.Model().learn(*tables)
+
+
+def test_track_takes_a_model(tmp_path):
+    scene = Scene(box(-1, -4, 7, 4), walkers=[Walker.along([(3, -3), (3, 3)], 1.0)])
+    log, model = write_log(tmp_path / "visit.log", scene, 6), trodden.Model()
+    model.learn(log)
+    model.save("site.db")
+    helped = trodden.track(log, model=model)
+    assert np.array_equal(helped, trodden.track(log, model="site.db"))
+    assert not np.array_equal(helped, trodden.track(log))

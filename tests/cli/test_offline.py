@@ -293,3 +293,18 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     with progress.progress_bar("[b]run.log", lambda: 0.5):
         pass
     assert ("[b]run.log" in stream.getvalue() and "50%" in stream.getvalue()) == terminal
+
+
+def test_track_uses_a_model_of_its_frame_and_leaves_it_unchanged(trodden, refused, tmp_path):
+    bag = write_bag(tmp_path / "visit", frame="map")
+    trodden("learn --model site.db", bag)
+    stored = (tmp_path / "site.db").read_bytes()
+    trodden("track --out alone.csv", bag)
+    trodden("track --model site.db --out helped.csv", bag)
+    alone, helped = ((tmp_path / name).read_text() for name in ("alone.csv", "helped.csv"))
+    assert helped != alone
+    assert helped.count("\n") == pytest.approx(alone.count("\n"), abs=3)
+    assert (tmp_path / "site.db").read_bytes() == stored
+    other = write_bag(tmp_path / "other")
+    assert "--frame map" in refused("track --model site.db --out x.csv", other)
+    trodden("track --model site.db --frame map --out x.csv", other)

@@ -68,9 +68,11 @@ class Learning:
     ) -> Iterator[InputReport]:
         """Learn each source in turn. After an error the model may hold the ones before it."""
         replays = [
-            Replay(source, self.config, i, for_learning=True) for i, source in enumerate(sources)
+            Replay(source, self.config, i, model=self.model, for_learning=True)
+            for i, source in enumerate(sources)
         ]
         self.settle_frame(replays)
+        TrackSet.check_together([source for source in sources if isinstance(source, TrackSet)])
         for replay in replays:
             with progress(Path(replay.name).name, partial(getattr, replay.source, "progress")):
                 outcome = self._learn(replay, replays)

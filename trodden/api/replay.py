@@ -3,13 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
+from trodden.actors.guide import Guide
 from trodden.actors.tracker import Tracker
 from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
 from trodden.drivers.recordings.track_file import TrackSet
+from trodden.drivers.ros_map import read_map
+from trodden.drivers.site_map import SiteMap
+from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Scan, Tracks
@@ -24,6 +29,7 @@ class Replay:
 
     Among several inputs, `index` keeps their ids apart. Where the scans contradict the
     poses people are still tracked, unless it is `for_learning`: then a wrong mount is refused.
+    The tracker uses what a `model` knows of the place, as it is at each moment.
     """
 
     def __init__(
@@ -32,6 +38,7 @@ class Replay:
         config: Config | None = None,
         index: int = 0,
         *,
+        model: SiteModel | None = None,
         for_learning: bool = False,
     ) -> None:
         self.source, self._for_learning = source, for_learning
@@ -43,6 +50,7 @@ class Replay:
             own_frame=self._has_no_poses,
             dead_reckoning=not for_learning,
         )
+        self._guide = _guide_for(source, config, model) if isinstance(source, Recording) else None
         self._is_in_own_frame = False
         self._scans = self._placed = self._unsure = 0
         self._people: set[int] = set()
@@ -63,6 +71,9 @@ class Replay:
         """Everything that the source and the tracker say, in order. Call it once."""
         for message in run_inline([self.tracker], self.source.messages()):
             self._count(message)
+            if self._guide and isinstance(message, Tracks):
+                for surroundings in self._guide.hear(message):
+                    self.tracker.handle(surroundings)
             yield message
         self._note_problems()
         if (fault := self.tracker.mount_fault) and self._for_learning:
@@ -106,6 +117,21 @@ class Replay:
         for problem in self.tracker.report().problems:
             self._problems.setdefault(problem.code, problem.message)
             self._troubled[problem.code] += 1
+
+
+def _guide_for(
+    recording: Recording, config: Config | None, model: SiteModel | None
+) -> Guide | None:
+    """The configuration's map helps too, if it is in the recording's frame and fits the model."""
+    plan, frame = None, model.frame if model and not model.is_empty else recording.frame
+    if config and config.model.map and config.model.frame == frame:
+        try:
+            site = SiteMap(config.model.map, read_map(Path(config.model.map))[0])
+            site.check(model or SiteModel())
+            plan = site.plan
+        except TroddenError as error:
+            recording.notes.append(f"people are tracked without the map: {error}")
+    return Guide(model or SiteModel(), plan) if model or plan else None
 
 
 def _tracker_config(config: Config | None) -> TrackerConfig:

@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.api.model import Model
 from trodden.api.notes import warn_caller
-from trodden.api.options import PathLike, bag_options_from, paths_of, settings_from
-from trodden.api.replay import Replay
+from trodden.api.options import PathLike, bag_options_from, path_of, paths_of, settings_from
+from trodden.api.replay import OWN_FRAME, Replay
 from trodden.drivers.recordings import BagOptions, Recording, open_recordings
+from trodden.motion.model import SiteModel
 from trodden.motion.records import Record, layout
+from trodden.runtime.config import Config
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
+from trodden.runtime.storage.models import load_model
 
 PLACES, CONFIDENCE_PLACES = 4, 3  # decimal places: the table holds just what the CSV does
 
@@ -38,18 +42,39 @@ TRACK_ROW = layout(
 
 
 def track(
-    recording: PathLike | Sequence[PathLike], *, config: PathLike | None = None, **options: Any
+    recording: PathLike | Sequence[PathLike],
+    *,
+    config: PathLike | None = None,
+    model: Model | PathLike | None = None,
+    frame: str | None = None,
+    **options: Any,
 ) -> NDArray[TrackRow]:
     """Each person at each scan of a ROS bag or CARMEN log, as `trodden track` writes them.
 
     The structured array has t, id, x, y, vx, vy, seen and confidence. `options` are the command's
-    for bags, such as `topic="/scan"`. A list gives the parts of one split bag.
+    for bags, such as `topic="/scan"`. A list gives the parts of one split bag. A `model` helps by
+    what it knows of the place, and is not changed. `frame` says which map the recording is in.
     """
     source = open_one_recording(paths_of(recording), bag_options_from(options))
-    replay = Replay(source, settings_from(config))
+    known = model._model if isinstance(model, Model) else model and load_model(path_of(model))
+    replay = replay_of(source, settings_from(config), known or None, frame)
     scans = [rows_of(message) for message in replay.messages() if isinstance(message, Tracks)]
     warn_caller(replay.name, replay.notes())
     return np.concatenate([np.empty(0, TRACK_ROW), *scans])
+
+
+def replay_of(
+    recording: Recording, config: Config | None, model: SiteModel | None, frame: str | None
+) -> Replay:
+    """Refuses a model that is in another frame."""
+    frame = frame or recording.frame
+    # With no poses, only tracking it would show whether the scanner moves.
+    if model and model.frame not in (frame, recording.own_frame and OWN_FRAME):
+        raise TroddenError(
+            f"{recording.path} is in the frame `{frame}`, but the model is in `{model.frame}`; "
+            f"use another model, or pass `--frame {model.frame}` if they do share their coordinates"
+        )
+    return Replay(recording, config, model=model)
 
 
 def open_one_recording(parts: Sequence[Path], options: BagOptions) -> Recording:

@@ -8,13 +8,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from trodden.api.options import settings_from
-from trodden.api.replay import Replay
-from trodden.api.tracking import open_one_recording
+from trodden.api.tracking import open_one_recording, replay_of
 from trodden.cli.bag_options import add_bag_options, add_recording, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
+from trodden.runtime.storage.models import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also write t,x,y,heading: the scanner's pose at each scan that was tracked",
     )
     parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="take the [tracker] settings from this file"
+        "--config", type=Path, metavar="FILE", help="take [tracker] and model.map from this file"
+    )
+    parser.add_argument(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="use, unchanged, what it knows of the place",
+    )
+    parser.add_argument(
+        "--frame", metavar="NAME", help="take the recording to be in the map of this name"
     )
     add_bag_options(parser)
 
@@ -37,7 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise TroddenError(f"--out and --trajectory are both {arguments.out}; give two files")
     config = settings_from(arguments.config)
     recording = open_one_recording(arguments.parts, bag_options(arguments))
-    replay, inputs = Replay(recording, config), [*arguments.parts, arguments.config]
+    model = load_model(arguments.model) if arguments.model else None
+    replay = replay_of(recording, config, model, arguments.frame)
+    inputs = [*arguments.parts, arguments.config, arguments.model]
     with ExitStack() as stack:
         people, poses = stack.enter_context(text_output(arguments.out, inputs)), None
         people.write("t,id,x,y,vx,vy,seen,confidence\n")

@@ -12,7 +12,6 @@ from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.client import AsyncClient
 from trodden.drivers.ros_map import RosMap, read_map
 from trodden.runtime.config import Config, load_config
-from trodden.runtime.errors import TroddenError
 from trodden.view.source import Source
 
 TIMEOUT = 3.0  # s for a reply from the service
@@ -32,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         type=Path,
         metavar="FILE",
-        help="the model to show and forecast with (default: one learnt as the recording plays)",
+        help="the model to show and use (default: one learnt as the recording plays)",
     )
     parser.add_argument(
         "--frame", metavar="NAME", help="take the recording to be in the map of this name"
@@ -75,7 +74,8 @@ def _offline_source(
     arguments: argparse.Namespace, config: Config | None, ground: RosMap | None
 ) -> Source:
     """Only this loads numba, which is slow and large."""
-    from trodden.api.replay import OWN_FRAME, Replay
+    from trodden.api.replay import Replay
+    from trodden.api.tracking import replay_of
     from trodden.drivers.recordings import open_recording
     from trodden.drivers.site_map import SiteMap, give_map
     from trodden.runtime.storage.models import load_model
@@ -91,15 +91,7 @@ def _offline_source(
 
     def open_replay() -> Replay:
         recording = open_recording(arguments.recording, options)
-        frame = arguments.frame or recording.frame
-        # With no poses, only tracking it would show whether the scanner moves.
-        if model and model.frame not in (frame, recording.own_frame and OWN_FRAME):
-            raise TroddenError(
-                f"{recording.path} is in the frame `{frame}`, but {arguments.model} is in "
-                f"`{model.frame}`; use another model, or pass `--frame {model.frame}` "
-                "if they do share their coordinates"
-            )
-        return Replay(recording, config)
+        return replay_of(recording, config, model, arguments.frame)
 
     site = SiteMap(arguments.map, ground) if ground else None
     title = _title(arguments.recording)

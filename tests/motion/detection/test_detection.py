@@ -1,14 +1,12 @@
-import math
-
 import numpy as np
 import pytest
 
-from training import examples
-from training.fitting import fit
 from trodden.drivers.simulation.scene import Post, Scene, Wall, box
-from trodden.motion.detection.classifier import classify, log_odds
-from trodden.motion.detection.segments import pair, segment
-from trodden.motion.scans.background import Novelty
+from trodden.motion.detection.detections import pair
+from trodden.motion.detection.detector import Detector
+from trodden.motion.detection.network import shipped_weights
+from trodden.motion.detection.place import UNKNOWN_PLACE
+from trodden.motion.scans.background import VOTES, Foreground
 from trodden.motion.scans.beams import RawScan, clean
 from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
@@ -16,14 +14,15 @@ from trodden.motion.se2 import SE2
 LEGS = [Post((2.5, 0.15), 0.065), Post((2.6, -0.15), 0.065)]
 
 
-def segments_of(scene, novelty=lambda points: 0.0):
+def segments_of(scene, newness=lambda points: 0.0):
     scan = scene.scan(0.0)
     local = clean(RawScan(0.0, scan.angle_min, scan.angle_step, scan.distances), (), 30.0)
     sweep = deskew(local, 0.0, SE2(), 0j, 0.0)
-    score = np.zeros(361) + novelty(sweep.points)
-    segments = segment(sweep, Novelty(score, np.zeros(361)), np.zeros(361, bool))
-    classify(local.ranges, local.step, segments)
-    return segments
+    foreground = Foreground(
+        np.zeros(361) + newness(sweep.points), np.zeros((361, VOTES)), 0.0, True
+    )
+    detector = Detector(shipped_weights().detector)
+    return detector.detect(sweep, foreground, np.zeros(361, bool), UNKNOWN_PLACE)
 
 
 def test_two_legs_give_each_alone_and_the_pair():
@@ -43,8 +42,7 @@ def test_a_leg_is_cut_from_the_wall_that_it_touches():
 
 def test_small_fixtures_are_kept_and_walls_are_not():
     segments = segments_of(Scene([Wall((0, 2), (4, 2))], LEGS), lambda points: -1.0)
-    assert len(segments) == 2
-    assert pair(segments)["static"].all()
+    assert segments["centre"] == pytest.approx([2.6 - 0.15j, 2.5 + 0.15j], abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -59,16 +57,3 @@ def test_legs_look_more_like_a_person_than_a_box_a_door_or_a_chair(things):
     assert (
         segments_of(things)["shape"].mean() < 0 < 2 < segments_of(Scene(posts=LEGS))["shape"].min()
     )
-
-
-@pytest.mark.slow
-def test_a_short_training_learns_and_is_seeded():
-    def trained():
-        rng = np.random.default_rng(0)
-        inputs, labels = map(np.concatenate, zip(*examples.simulated(rng, 150), strict=True))
-        return log_odds(fit(rng, inputs, labels, 300), inputs), labels
-
-    (odds, labels), (again, _) = trained(), trained()
-    assert np.array_equal(odds, again)
-    assert (odds[labels] > 0).mean() > 2 * (odds[~labels] > 0).mean()
-    assert math.isfinite(odds.sum())

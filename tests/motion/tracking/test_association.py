@@ -1,24 +1,30 @@
 import numpy as np
 import pytest
 
-from trodden.motion.detection.segments import SEGMENT, pair
+from trodden.motion.detection.detections import pair
+from trodden.motion.detection.network import shipped_weights
+from trodden.motion.detection.segments import SEGMENT
 from trodden.motion.records import ESTIMATE
-from trodden.motion.tracking.association import associate
-from trodden.motion.tracking.track import TRACK
+from trodden.motion.tracking.association import associate, gate
+from trodden.motion.tracking.track import FOREGROUND, PAIRED, SCORE, SIZE, TRACK, WIDTH
+
+LEG, FURNITURE = (0.9, 4.0), (-0.9, -6.0)  # foreground, and score
 
 
-def assigned(positions, legs, novelty=0.9, velocity=(1, 0), ids=None, hidden_for=0.0):
-    """The legs that each track takes."""
+def assigned(positions, legs, kind=LEG, ids=None):
+    """The legs that each of some walkers takes."""
     tracks, predicted = np.zeros(len(positions), TRACK), np.zeros(len(positions), ESTIMATE)
-    tracks["id"], tracks["position"], tracks["novelty"] = ids or 1, positions, 0.9
-    tracks["hidden_for"] = hidden_for
-    predicted["predicted_mean"] = [(p.real, p.imag, *velocity) for p in map(complex, positions)]
-    predicted["predicted_covariance"] = 0.01 * np.eye(4)
+    tracks["id"], tracks["position"] = ids or 1, np.subtract(positions, 0.1)
+    tracks["pace"], tracks["hits"], tracks["log_odds"] = 1, 30, 5
+    tracks["traits"][..., [SCORE, FOREGROUND, PAIRED, SIZE, WIDTH]] = 0.9, 0.9, 0.7, 1.3, 0.8
+    predicted["predicted_mean"] = [(p.real, p.imag, 1, 0) for p in map(complex, positions)]
+    predicted["t"], predicted["predicted_covariance"] = 0.1, np.diag([0.01, 0.01, 0.1, 0.1])
     segments = np.zeros(len(legs), SEGMENT)
-    segments["centre"], segments["novelty"], segments["owner"] = legs, novelty, -1
-    segments["width"], segments["size"] = 0.12, 1.0
-    detections = pair(segments)
-    chosen = associate(tracks, predicted, segments, detections)
+    segments["foreground"], segments["score"] = kind
+    segments["centre"], segments["owner"], segments["width"], segments["size"] = legs, -1, 0.12, 1
+    detections, chosen = pair(segments), np.full(len(tracks), -1)
+    matches, inputs = gate(tracks, predicted, detections)
+    associate(shipped_weights().association, tracks, matches, inputs, segments, detections, chosen)
     return [sorted(set(detections["segments"][i].tolist())) if i >= 0 else [] for i in chosen]
 
 
@@ -36,7 +42,6 @@ def test_a_confirmed_track_outranks_a_tentative_one(ids, taken):
     assert assigned([0.1, -0.1], [0], ids=ids) == taken
 
 
-def test_a_walker_takes_neither_furniture_nor_while_hidden_a_scrap():
-    assert assigned([0], [0.1], novelty=-0.9) == [[]]
-    assert assigned([0], [0.1], novelty=0.1, hidden_for=0.3) == [[]]
-    assert assigned([0], [0.1], novelty=0.1) == [[0]]
+def test_a_walker_takes_a_leg_but_not_the_furniture():
+    assert assigned([0], [0.3], LEG) == [[0]]
+    assert assigned([0], [0.3], FURNITURE) == [[]]

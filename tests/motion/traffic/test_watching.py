@@ -42,6 +42,13 @@ def traffic():
     return model.traffic
 
 
+def test_someone_who_stands_for_ten_minutes_fills_their_cell():
+    walkers = [Walker([(3, x, -3), (6, x, y), (606, x, y)]) for x, y in ((1.2, 0.5), (4.5, -1.5))]
+    scans, model = Scene(box(-1, -4, 7, 4), walkers=walkers).messages(0, 606, rate=5), SiteModel({})
+    deque(run_inline([Tracker(TrackerConfig()), Sampler(), Learner(model)], scans), maxlen=0)
+    assert at(model.traffic, 1, 4 - 2j).density == pytest.approx(1, abs=0.1)
+
+
 def test_a_corridor_watched_a_fifth_as_long_has_the_same_rate(traffic):
     east, west = (at(traffic, *(x + 1j * np.arange(-5, 4))) for x in (4, -5))
     assert west.watched_s / east.watched_s == pytest.approx(0.2, abs=0.01)
