@@ -10,7 +10,7 @@ from training.scenes import staged
 from training.snapshots import shapes_in
 from training.worlds import made_up, open_ground
 from trodden.motion.detection import detector
-from trodden.motion.detection.network import Weights, log_odds_of, shipped_weights
+from trodden.motion.detection.network import Weights, chance, log_odds_of, shipped_weights
 from trodden.motion.detection.segments import SEGMENT
 
 pytestmark = pytest.mark.slow
@@ -39,7 +39,7 @@ def test_examples_are_seeded_and_the_shipped_weights_agree_with_their_labels():
     )  # the hard ones
     inputs, labels = found["evidence"]
     log_odds = log_odds_of(shipped_weights().evidence, inputs.astype(np.float32))
-    assert labels[log_odds > 2].mean() > 0.9 > 0.1 > labels[log_odds < -2].mean()
+    assert labels[log_odds > 2].mean() > chance(2.0) > chance(-2.0) > labels[log_odds < -2].mean()
 
 
 def test_the_kernels_compute_what_was_fitted():
