@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from trodden.drivers.laser_scans import has_beams
-from trodden.drivers.live_tf import LASER, LiveTf
-from trodden.drivers.recordings.placing import MAX_WAITING
-from trodden.drivers.recordings.tf import frame_name
 from trodden.drivers.scanners import Scanner, Scanners, UnknownScanner
+from trodden.drivers.tf.live_tf import LASER, LiveTf
+from trodden.drivers.tf.placing import MAX_WAITING
+from trodden.drivers.tf.tf import frame_name
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.protocol.messages import (
     Message,

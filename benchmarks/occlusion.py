@@ -14,8 +14,8 @@ import numpy as np
 import trodden
 from trodden.actors.guide import Guide
 from trodden.actors.tracker import Tracker
-from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.simulation.scene import Beams, Scene, Walker, Wall
+from trodden.drivers.track_files.track_file import TrackFile
 from trodden.runtime.config import TrackerConfig
 from trodden.runtime.protocol.messages import Tracks
 

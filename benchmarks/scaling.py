@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
-from trodden.drivers.recordings.track_file import TrackFile
+from trodden.drivers.track_files.track_file import TrackFile
 from trodden.motion.model import SiteModel
 from trodden.motion.records import Cluster, Floats, Ints
 from trodden.runtime.config import TrackerConfig

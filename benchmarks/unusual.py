@@ -11,7 +11,7 @@ import numpy as np
 
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
-from trodden.drivers.recordings.track_file import TrackFile
+from trodden.drivers.track_files.track_file import TrackFile
 from trodden.motion.patterns.model import Hmm
 from trodden.motion.records import DEFAULT_MAX_SAMPLES
 from trodden.runtime.config import TrackerConfig

@@ -1,14 +1,14 @@
-"""Readers of laser recordings and track files. docs/recordings.md gives their rules."""
+"""Opens a laser recording, whether a bag or a CARMEN log. docs/recordings.md gives the rules."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from trodden.drivers.formats import GZIP, METADATA, format_of
 from trodden.drivers.recordings.carmen import CarmenLog
-from trodden.drivers.recordings.columns import TableOptions
-from trodden.drivers.recordings.formats import GZIP, METADATA, format_of
 from trodden.drivers.recordings.recording import BagOptions, Recording
-from trodden.drivers.recordings.table import is_table
-from trodden.drivers.recordings.text import TextFile
+from trodden.drivers.text import TextFile
+from trodden.drivers.track_files.columns import TableOptions
+from trodden.drivers.track_files.table import is_table
 from trodden.runtime.errors import TroddenError
 
 __all__ = ["BagOptions", "Recording", "is_bag", "open_recording", "open_recordings"]
@@ -34,8 +34,8 @@ def open_recordings(paths: Sequence[Path], options: BagOptions | None = None) ->
     if not any(map(is_bag, paths)):
         return [CarmenLog(path) for path in paths]
     # rosbags is an optional extra.
-    from trodden.drivers.recordings.bag import Bag
-    from trodden.drivers.recordings.parts import join_parts
+    from trodden.drivers.bags.bag import Bag
+    from trodden.drivers.bags.parts import join_parts
 
     groups = join_parts([path for path in paths if is_bag(path)])
     groups += [[path] for path in paths if not is_bag(path)]

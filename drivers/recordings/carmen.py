@@ -15,7 +15,7 @@ from trodden.drivers.recordings.recording import (
     FROM_SCANS,
     Recording,
 )
-from trodden.drivers.recordings.text import TextFile
+from trodden.drivers.text import TextFile
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from trodden.api.learning import Learning
 from trodden.api.tables import open_tracks
-from trodden.drivers.recordings.columns import TableOptions
+from trodden.drivers.track_files.columns import TableOptions
 from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, REPORTED, error_ratio
 from trodden.motion.forecast.mixture import COVERAGE
 from trodden.motion.model import SiteModel

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trodden.actors.learner import Learner, field_of_view
 from trodden.api.wording import counted
-from trodden.drivers.recordings.track_file import TrackSet
+from trodden.drivers.track_files.track_file import TrackSet
 from trodden.motion.map.fingerprint import FEWEST, Fingerprint
 from trodden.motion.map.walls import Walls
 from trodden.motion.model import SiteModel

@@ -15,8 +15,8 @@ from trodden.api.replay import OWN_FRAME, Replay
 from trodden.api.tables import open_tracks
 from trodden.api.wording import counted
 from trodden.drivers.recordings import BagOptions, Recording, is_bag, open_recordings
-from trodden.drivers.recordings.columns import TableOptions
-from trodden.drivers.recordings.track_file import TrackSet, is_track_file
+from trodden.drivers.track_files.columns import TableOptions
+from trodden.drivers.track_files.track_file import TrackSet, is_track_file
 from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, ModelConfig
 from trodden.runtime.errors import TroddenError

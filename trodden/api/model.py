@@ -25,9 +25,9 @@ from trodden.api.options import (
 )
 from trodden.api.tables import HISTORY, last_stretch, open_tracks, whole_walk
 from trodden.api.traffic import CellRow, checked_hour, traffic_table
-from trodden.drivers.recordings.columns import TableOptions
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
+from trodden.drivers.track_files.columns import TableOptions
 from trodden.motion import model as motion
 from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.model import Method

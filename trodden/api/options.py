@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from trodden.drivers.recordings import BagOptions
-from trodden.drivers.recordings.columns import TableOptions
+from trodden.drivers.track_files.columns import TableOptions
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
 

@@ -11,9 +11,9 @@ from trodden.actors.guide import Guide
 from trodden.actors.tracker import Tracker
 from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
-from trodden.drivers.recordings.track_file import TrackSet
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import SiteMap
+from trodden.drivers.track_files.track_file import TrackSet
 from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.api.options import as_path, plain_number
-from trodden.drivers.recordings.columns import (
+from trodden.drivers.text import TextFile
+from trodden.drivers.track_files.columns import (
     COLUMNS,
     Cells,
     RowParser,
@@ -17,10 +18,9 @@ from trodden.drivers.recordings.columns import (
     locate,
     plain_name,
 )
-from trodden.drivers.recordings.stretches import one_row_per_moment
-from trodden.drivers.recordings.table import read_table
-from trodden.drivers.recordings.text import TextFile
-from trodden.drivers.recordings.track_file import TrackFile, TrackSet
+from trodden.drivers.track_files.stretches import one_row_per_moment
+from trodden.drivers.track_files.table import read_table
+from trodden.drivers.track_files.track_file import TrackFile, TrackSet
 from trodden.motion.records import Floats
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS

@@ -25,10 +25,10 @@ from trodden.cli.learn import add_input_options
 from trodden.cli.output import check_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.cli.table_options import table_options
-from trodden.drivers.recordings.columns import TableOptions
-from trodden.drivers.recordings.track_file import TrackSet
 from trodden.drivers.ros_map import RosMap, read_map
 from trodden.drivers.site_map import give_map
+from trodden.drivers.track_files.columns import TableOptions
+from trodden.drivers.track_files.track_file import TrackSet
 from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.runtime.config import Config, ModelConfig

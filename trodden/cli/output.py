@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
-from trodden.drivers.recordings.formats import format_of
+from trodden.drivers.formats import format_of
 from trodden.runtime.errors import TroddenError
 
 STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}

@@ -15,9 +15,9 @@ from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.table_options import add_table_options, table_options
 from trodden.cli.traffic_options import add_hour
-from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
+from trodden.drivers.track_files.track_file import TrackFile
 from trodden.motion.model import SiteModel
 from trodden.motion.records import SAMPLE_PERIOD
 from trodden.plot.canvas import new_axes, save

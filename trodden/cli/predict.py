@@ -16,9 +16,9 @@ from trodden.api.forecast import Forecast, Outlook
 from trodden.cli.output import text_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.cli.table_options import add_table_options, table_options
-from trodden.drivers.recordings.track_file import TrackFile
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
+from trodden.drivers.track_files.track_file import TrackFile
 from trodden.motion.model import Method
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model

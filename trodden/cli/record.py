@@ -18,7 +18,7 @@ from trodden.cli.connecting import add_service_arguments, connect
 from trodden.cli.output import check_output
 from trodden.cli.progress import counted, progress_bar, tell, warn
 from trodden.client import Client, ServiceError
-from trodden.drivers.recordings.mcap_writer import Poses, Recorder
+from trodden.drivers.bags.mcap_writer import Poses, Recorder
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 

@@ -4,7 +4,7 @@ import argparse
 from datetime import tzinfo
 
 from trodden.api.options import table_options_from
-from trodden.drivers.recordings.columns import TableOptions
+from trodden.drivers.track_files.columns import TableOptions
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from msgspec.structs import astuple
 from rosbags.highlevel import AnyReader
 
 from tests.drivers.recordings.builders import T0
+from trodden.drivers.bags.mcap_writer import Recorder
 from trodden.drivers.recordings import open_recording
-from trodden.drivers.recordings.mcap_writer import Recorder
 from trodden.runtime.protocol.messages import Pose, Scan
 
 RANGES = np.array([1, np.inf, np.nan, 79.5, 0.01], "<f4").tobytes()

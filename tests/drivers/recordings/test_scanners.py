@@ -6,10 +6,11 @@ from pytest import approx  # noqa: PT013
 
 from tests.drivers.recordings.builders import T0, BagBuilder
 from tests.drivers.recordings.test_bag import drive, places, read
-from trodden.drivers.recordings import open_recording, tf
-from trodden.drivers.recordings.placing import Placer
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.recordings import open_recording
 from trodden.drivers.simulation.scene import Beams, Scene, box
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.placing import Placer
+from trodden.drivers.tf.transform import Transform
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Scan
 

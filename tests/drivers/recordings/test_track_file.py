@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from trodden.drivers.recordings import open_recording
-from trodden.drivers.recordings.columns import TableOptions
-from trodden.drivers.recordings.track_file import TrackFile, is_track_file
+from trodden.drivers.track_files.columns import TableOptions
+from trodden.drivers.track_files.track_file import TrackFile, is_track_file
 from trodden.runtime.errors import TroddenError
 
 START = 1_700_000_000

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings import stretches
-from trodden.drivers.recordings.columns import TableOptions, TableRow
-from trodden.drivers.recordings.table import is_table, read_table
-from trodden.drivers.recordings.text import TextFile
-from trodden.drivers.recordings.units import MIN_EVIDENCE, learning_fault, unit_fault
+from trodden.drivers.text import TextFile
+from trodden.drivers.track_files import stretches
+from trodden.drivers.track_files.columns import TableOptions, TableRow
+from trodden.drivers.track_files.table import is_table, read_table
+from trodden.drivers.track_files.units import MIN_EVIDENCE, learning_fault, unit_fault
 from trodden.motion.records import POSITION, Flags, Floats, Position
 from trodden.motion.traffic.survey import spans_of
 from trodden.runtime.errors import TroddenError

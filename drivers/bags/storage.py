@@ -21,8 +21,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 from zstandard import ZstdError
 
-from trodden.drivers.recordings import containers, formats
-from trodden.drivers.recordings.containers import StoredMessage, Topic, Wanted, zstd
+from trodden.drivers import formats
+from trodden.drivers.bags import containers
+from trodden.drivers.bags.containers import StoredMessage, Topic, Wanted, zstd
 from trodden.runtime.errors import TroddenError
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.inventory import ROBOT, Inventory, PoseStream, ScanStream
-from trodden.drivers.recordings.merged import is_merged
+from trodden.drivers.bags.inventory import ROBOT, Inventory, PoseStream, ScanStream
+from trodden.drivers.bags.merged import is_merged
 from trodden.drivers.recordings.recording import BagOptions
-from trodden.drivers.recordings.transform import UPSIDE_DOWN, Transform
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.transform import UPSIDE_DOWN, Transform
 from trodden.runtime.errors import TroddenError
 
 SAME_PLACE = 0.005  # m, and in each part of the quaternion

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.placing import Placer
-from trodden.drivers.recordings.transform import UPSIDE_DOWN, Transform
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.placing import Placer
+from trodden.drivers.tf.transform import UPSIDE_DOWN, Transform
 from trodden.runtime.config import ScannerConfig
 from trodden.runtime.protocol.messages import Pose, Problem, Scan
 from trodden.runtime.protocol.ros import Transforms

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from trodden.drivers.recordings.formats import GZIP, format_of
+from trodden.drivers.formats import GZIP, format_of
 from trodden.runtime.errors import TroddenError
 
 MAX_LINE = 1_000_000  # characters

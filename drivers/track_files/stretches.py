@@ -6,7 +6,7 @@ A step is the way from one row to the next, so there is one fewer than there are
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings.columns import TableRow
+from trodden.drivers.track_files.columns import TableRow
 from trodden.motion.patterns.sampling import LONGEST_GAP, STAMP_TOLERANCE
 from trodden.motion.records import Flags, Floats, Ints
 

@@ -20,7 +20,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Message, Schema
 
-from trodden.drivers.recordings import formats
+from trodden.drivers import formats
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd

@@ -7,10 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from trodden.drivers.laser_scans import LaserScanReader, has_beams
-from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.containers import StoredMessage, Topic
-from trodden.drivers.recordings.inventory import (
+from trodden.drivers.bags.containers import StoredMessage, Topic
+from trodden.drivers.bags.inventory import (
     Inventory,
     PoseStream,
     ScanStream,
@@ -20,10 +18,12 @@ from trodden.drivers.recordings.inventory import (
     source_of,
     stamp_of,
 )
-from trodden.drivers.recordings.placing import Placer
+from trodden.drivers.bags.robot import Robot
+from trodden.drivers.bags.storage import Storage
+from trodden.drivers.laser_scans import LaserScanReader, has_beams
 from trodden.drivers.recordings.recording import FROM_SCANS, BagOptions, Recording
-from trodden.drivers.recordings.robot import Robot
-from trodden.drivers.recordings.storage import Storage
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.placing import Placer
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trodden.drivers.laser_scans import LaserScan, has_beams
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.tf.transform import Transform
 from trodden.motion.records import Flags, Floats
 
 SAME_RANGE = 0.001  # m; two scanners seldom agree so closely, even on one wall

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.transform import Transform
 from trodden.runtime.protocol.messages import Pose, Scan
 
 MAX_WAITING = 1000  # scans, however they are stamped

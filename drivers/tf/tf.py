@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
 
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.tf.transform import Transform
 
 HISTORY = 20.0  # s of each moving edge that are kept, for scans that were recorded late
 MAX_SAMPLES = 20_000  # per edge, however they are stamped

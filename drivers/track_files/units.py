@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings import stretches
-from trodden.drivers.recordings.columns import TableOptions, TableRow
+from trodden.drivers.track_files import stretches
+from trodden.drivers.track_files.columns import TableOptions, TableRow
 from trodden.motion.patterns.sampling import LONGEST_GAP
 from trodden.motion.records import Flags, Floats, Ints, Points
 from trodden.motion.traffic.hours import EARLIEST_DATE

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.drivers.recordings.columns import (
+from trodden.drivers.formats import MCAP, ROS1, SQLITE, format_of, is_model
+from trodden.drivers.text import TextFile
+from trodden.drivers.track_files.columns import (
     ROW,
     Places,
     RowParser,
@@ -21,8 +23,6 @@ from trodden.drivers.recordings.columns import (
     as_number,
     locate,
 )
-from trodden.drivers.recordings.formats import MCAP, ROS1, SQLITE, format_of, is_model
-from trodden.drivers.recordings.text import TextFile
 from trodden.runtime.errors import TroddenError
 
 SEPARATORS = ",;\t| "

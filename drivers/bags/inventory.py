@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from trodden.drivers.bags.containers import Topic
+from trodden.drivers.bags.storage import LASER_SCAN, ODOMETRY, TF_MESSAGE, TYPES, Storage
+from trodden.drivers.bags.timing import Timing
 from trodden.drivers.laser_scans import LaserScan
-from trodden.drivers.recordings import tf
-from trodden.drivers.recordings.containers import Topic
 from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS
-from trodden.drivers.recordings.storage import LASER_SCAN, ODOMETRY, TF_MESSAGE, TYPES, Storage
-from trodden.drivers.recordings.timing import Timing
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.tf import tf
+from trodden.drivers.tf.transform import Transform
 
 TF, TF_STATIC = "tf", "tf_static"
 TF_LOST = "tf_lost"  # from `record`: at these stamps an edge was not to be trusted

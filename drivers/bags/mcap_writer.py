@@ -10,9 +10,9 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from trodden.drivers.recordings.inventory import ROBOT, TF, TF_LOST, TF_STATIC
-from trodden.drivers.recordings.storage import LASER_SCAN, TF_MESSAGE
-from trodden.drivers.recordings.transform import Transform
+from trodden.drivers.bags.inventory import ROBOT, TF, TF_LOST, TF_STATIC
+from trodden.drivers.bags.storage import LASER_SCAN, TF_MESSAGE
+from trodden.drivers.tf.transform import Transform
 from trodden.runtime.config import Placement
 from trodden.runtime.protocol.messages import Pose, Scan
 from trodden.runtime.storage.access import open_privately

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from trodden.drivers.recordings.formats import METADATA
-from trodden.drivers.recordings.inventory import is_scans
-from trodden.drivers.recordings.storage import Storage
+from trodden.drivers.bags.inventory import is_scans
+from trodden.drivers.bags.storage import Storage
+from trodden.drivers.formats import METADATA
 
 MAX_PAUSE = 10.0  # s between one part's last scan and the next one's first
 MAX_OVERLAP = 1.0  # s

@@ -1,0 +1,1 @@
+"""ROS transforms, from a bag or from the bridge."""
