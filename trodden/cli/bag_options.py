@@ -16,6 +16,12 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_frame(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--frame", metavar="NAME", help="take the recording to be in the map of this name"
+    )
+
+
 def add_bag_options(parser: argparse.ArgumentParser, *, placing: bool = True) -> None:
     """Without `placing`, there are none that say where the scanner is."""
     group = parser.add_argument_group("ROS bags")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trodden.api.options import settings_from
 from trodden.api.tracking import open_one_recording, replay_of
-from trodden.cli.bag_options import add_bag_options, add_recording, bag_options
+from trodden.cli.bag_options import add_bag_options, add_frame, add_recording, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
 from trodden.runtime.errors import TroddenError
@@ -35,9 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="use, unchanged, what it knows of the place",
     )
-    parser.add_argument(
-        "--frame", metavar="NAME", help="take the recording to be in the map of this name"
-    )
+    add_frame(parser)
     add_bag_options(parser)
 
 

@@ -6,7 +6,7 @@ With neither RECORDING nor --model it shows the service. It changes no model.
 import argparse
 from pathlib import Path
 
-from trodden.cli.bag_options import add_bag_options, bag_options
+from trodden.cli.bag_options import add_bag_options, add_frame, bag_options
 from trodden.cli.progress import tell, warn
 from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.client import AsyncClient
@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the model to show and use (default: one learnt as the recording plays)",
     )
-    parser.add_argument(
-        "--frame", metavar="NAME", help="take the recording to be in the map of this name"
-    )
+    add_frame(parser)
     parser.add_argument(
         "--map",
         type=Path,
