@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Flags, Ints, Points
+from trodden.motion.records import Flags, Floats, Ints, Points
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # least x and y, greatest x and y
 Counts: TypeAlias = NDArray[np.uint32]
@@ -32,6 +32,12 @@ def cells_holding(bounds: Bounds) -> Points:
     """Every cell that holds a point of the rectangle, as (row, column)."""
     left, bottom, right, top = np.floor(bounds)
     return np.asarray(np.arange(left, right + 1) + 1j * np.arange(bottom, top + 1)[:, None])
+
+
+def is_within(points: Points, bounds: Bounds | Floats) -> Flags:
+    """Whether each point is in the rectangle, or on its edge."""
+    (left, bottom, right, top), x, y = bounds, points.real, points.imag
+    return np.asarray((left <= x) & (x <= right) & (bottom <= y) & (y <= top))
 
 
 def is_outside(cells: Points, bounds: Bounds) -> Flags:

@@ -25,7 +25,7 @@ from trodden.motion.patterns.trail import TRAIL_LENGTH
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Cluster, Flags, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
-from trodden.motion.tiles import Bounds
+from trodden.motion.tiles import Bounds, is_within
 from trodden.motion.track_table import TrackTable
 
 FIRST_SLOTS = 256
@@ -186,7 +186,7 @@ class Hmm:
         since states blend everyone who came by.
         """
         rows = self.samples.rows
-        erased = _is_within(rows["position"], bounds) & (rows["serial"] > 0)
+        erased = is_within(rows["position"], bounds) & (rows["serial"] > 0)
         is_gone = self._states_within(bounds)
         if before is not None:
             erased &= rows["time"] < before
@@ -211,7 +211,7 @@ class Hmm:
 
     def _states_within(self, bounds: Bounds) -> Flags:
         states = self.graph.states
-        return _is_within(as_points(states["mean"][:, :2]), bounds) & (states["count"] > 0)
+        return is_within(as_points(states["mean"][:, :2]), bounds) & (states["count"] > 0)
 
     def _make_room(self) -> None:
         if self._work.taken[1] == len(self._work.free_samples):
@@ -236,8 +236,3 @@ class Hmm:
         self.graph = self.graph._replace(samples=samples.rows, older=samples.older)
         self._work = learning.Workspace(self.graph, *free, samples.taken, self._counters)
         self.reindexings += 1
-
-
-def _is_within(points: Points, bounds: Bounds) -> Flags:
-    x, y = points.real, points.imag
-    return np.asarray((bounds[0] <= x) & (bounds[1] <= y) & (x <= bounds[2]) & (y <= bounds[3]))

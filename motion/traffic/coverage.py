@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.records import Flags, Floats, Points, Position
 from trodden.motion.tables import Columns, Sheet, Table, Tables, only
-from trodden.motion.tiles import CENTRE, Bounds, bounds_of, is_outside
+from trodden.motion.tiles import CENTRE, Bounds, bounds_of, is_outside, is_within
 from trodden.motion.traffic.hours import EARLIEST_DATE
 from trodden.motion.traffic.survey import LONGEST_QUIET, Span, rectangles, spans_of, watched_cells
 from trodden.motion.traffic.timeline import joined
@@ -158,15 +158,10 @@ def _by_rectangle(rows: Columns) -> list[tuple[Floats, Floats]]:
     return [(bounds, joined(_spans(rows)[which == n], 0.0)) for n, bounds in enumerate(distinct)]
 
 
-def _is_within(cells: Points, bounds: Floats) -> Flags:
-    (left, bottom, right, top), x, y = bounds, (cells + CENTRE).real, (cells + CENTRE).imag
-    return np.asarray((left <= x) & (x <= right) & (bottom <= y) & (y <= top))
-
-
 def _within_any(cells: Points, rows: Columns) -> Points:
     inside = np.zeros(len(cells), bool)
     for bounds, _ in _by_rectangle(rows):
-        inside |= _is_within(cells, bounds)
+        inside |= is_within(cells + CENTRE, bounds)
     return np.asarray(cells[inside])
 
 
@@ -176,7 +171,7 @@ def _less(claim: Claim, counted: Columns, kept: list[Span]) -> list[Claim]:
     for bounds, spans in _by_rectangle(counted):
         taken, split = _without(spans.tolist(), kept), []
         for part in parts:
-            inside, rest = _is_within(part.cells, bounds), _without(part.spans, taken)
+            inside, rest = is_within(part.cells + CENTRE, bounds), _without(part.spans, taken)
             if rest == part.spans:
                 split.append(part)
             else:
