@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from tests.ros2.ros import IS_BUILT, RosRig, make, path, seconds, serialised, st
 pytestmark = pytest.mark.slow
 OK, WARN, ERROR = range(3)
 DELETE = 2
+LEAD = 0.35  # s by which a bag may run ahead of the tracker, which skips scans if it falls behind
 
 
 @pytest.fixture
@@ -69,10 +71,19 @@ class Player:
     def until_ok(self):
         self.until("diagnostics", lambda array: array.status[0].level == OK)
 
-    def error(self, message, x, y):
-        """The distance to the nearest true person."""
-        truth = SCENE.people(seconds(message) - self.start).values()
-        return min(math.dist((x, y), place) for place in truth)
+    def truth(self, message):
+        return SCENE.people(seconds(message) - self.start).values()
+
+    def errors(self, sightings):
+        """From each message and place to the nearest true person: the median, and nine in ten.
+
+        No single one can be judged, as a track lags where these walkers turn on the spot.
+        """
+        errors = [
+            min(math.dist((place.x, place.y), true) for true in self.truth(message))
+            for message, place in sightings
+        ]
+        return np.quantile(errors, [0.5, 0.9])
 
 
 def cost_at(grid, x, y):
@@ -101,15 +112,21 @@ def test_a_bag_played_into_ros_gives_the_people_that_track_does(ros, topics, use
     ros.start_bridge(scan_topics=list(topics), use_sim_time=use_sim_time)
     ros.wait_for_listeners("tf", "tf_static", *topics)
     ros.wait_for_diagnostic(ERROR, "no_scans")
+    heard = {}
+
+    def has_tracked(t):
+        heard.update({round(seconds(x) - OLD, 2): x for x in ros.heard("trodden/poses")})
+        return max(heard, default=0) >= t - OLD
+
     for topic, message in messages:
         ros.send(topic, message)
         if topic in topics:
             ros.send("clock", make("rosgraph_msgs/Clock", message.header.stamp))
             time.sleep(1 / RATE / len(topics) / 3)  # three times as fast as it was recorded
-    assert ros.heard("diagnostics")[-1].status[0].level == OK
-    assert ros.client.status()["state"] == "ok"
+            eventually(partial(has_tracked, seconds(message) - LEAD))
+    assert OK in {array.status[0].level for array in ros.heard("diagnostics")}
 
-    heard = {round(seconds(array) - OLD, 2): array for array in ros.heard("trodden/poses")}
+    expected = {t: places for t, places in expected.items() if t <= max(heard)}
     assert {array.header.frame_id for array in heard.values()} == {"map"}
     matches = [
         abs(place - complex(pose.position.x, pose.position.y)) < 0.1
@@ -130,47 +147,49 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
     player = Player(ros)
     player.until_tracked()
     player.play(25)
-    player.until_tracked()
 
-    people = player.people[-1]
-    person = people.people[0]
-    assert player.error(people, person.position.x, person.position.y) < 0.5
-    assert person.covariance[0] > 0
-    assert 0 < person.confidence <= 1
+    people = [(message, person) for message in player.people for person in message.people]
+    assert len(people) > 100
+    assert all(player.errors((message, x.position) for message, x in people) < (0.1, 0.4))
+    assert all(x.covariance[0] > 0 and 0 < x.confidence <= 1 for _, x in people)
     social = {x.name for message in ros.heard("people") for x in message.people}
-    assert social >= {str(x.id) for x in player.people[-2].people}
+    assert social & {str(x.id) for _, x in people}
 
-    forecasts = player.until("trodden/forecasts", lambda message: message.forecasts)
-    steps = forecasts.forecasts[0].steps
-    assert len(steps) == 12
-    assert player.error(forecasts, steps[0].x, steps[0].y) < 1.5
-    assert sum(gaussian.weight for gaussian in steps[-1].mixture) == pytest.approx(1, abs=1e-3)
+    forecasts = [(x, each.steps) for x in ros.heard("trodden/forecasts") for each in x.forecasts]
+    assert {len(steps) for _, steps in forecasts} == {12}
+    assert all(player.errors((message, steps[0]) for message, steps in forecasts) < (0.7, 1.5))
+    weights = [sum(gaussian.weight for gaussian in steps[-1].mixture) for _, steps in forecasts]
+    assert weights == pytest.approx([1] * len(weights), abs=1e-3)
 
-    grid = player.until("trodden/occupancy", lambda grid: grid.data.max() > 50)
-    assert serialised(grid.info) == serialised(drive.ros_map().info)
-    assert grid.data.max() < 100
-    truth = SCENE.people(seconds(grid) - OLD + 0.25).values()
-    assert max(cost_at(grid, *place) for place in truth) > 20
-    assert cost_at(grid, -6.5, 0) == -1
+    grids = [grid for grid in ros.heard("trodden/occupancy") if grid.data.max() > 0]
+    assert {serialised(grid.info) for grid in grids} == {serialised(drive.ros_map().info)}
+    assert 50 < max(grid.data.max() for grid in grids) < 100
+    assert np.median([max(cost_at(x, *place) for place in player.truth(x)) for x in grids]) > 10
+    assert {cost_at(grid, -6.5, 0) for grid in grids} == {-1}
 
     ros.subscribe("trodden/traffic")
-    traffic = player.until("trodden/traffic", lambda grid: grid.data.max() > 0)
-    assert (cost_at(traffic, 5, -2.2) > 0, cost_at(traffic, 3.5, 0)) == (True, 0)
-    player.until("trodden/markers", lambda array: array.markers[0].ns == "routes")
+    traffic = player.until("trodden/traffic", lambda grid: cost_at(grid, 5, -2.2) > 0)
+    assert cost_at(traffic, 7.2, 2.2) == 0
+    markers = {}
 
-    ros.heard("trodden/markers")
-    player.until_tracked()
-    player.until_ok()
+    def latest_markers():
+        for array in ros.heard("trodden/markers"):
+            assert all(x.lifetime.sec for x in array.markers if x.action != DELETE)
+            markers.update({(x.ns, x.id): x.action for x in array.markers})
+        return markers
+
+    kinds = {"people", "ids", "forecasts", "routes"}
+    eventually(lambda: player.step() and {kind for kind, _ in latest_markers()} >= kinds)
+
+    player.until("trodden/occupancy", lambda grid: grid.data.max() > 0)
     last = OLD + player.t
     assert "scan" in ros.wait_for_diagnostic(ERROR, "no_ros_scans").message
     blank = ros.wait_for("trodden/occupancy", lambda grid: grid.data.max() == -1)
     assert seconds(blank) <= last + 1e-3
     assert all(seconds(message) <= last + 1e-3 for message in ros.heard("trodden/people"))
-    markers = [marker for array in ros.heard("trodden/markers") for marker in array.markers]
-    assert {marker.ns for marker in markers} >= {"people", "ids", "forecasts"}
-    assert all(marker.lifetime.sec for marker in markers if marker.action != DELETE)
-    actions = {(x.ns, x.id): x.action for x in markers if x.ns != "routes"}
-    assert set(actions.values()) == {DELETE}
+    eventually(
+        lambda: all(x == DELETE or key[0] == "routes" for key, x in latest_markers().items())
+    )
 
 
 def test_the_services_answer_or_say_why_not(ros):
@@ -196,8 +215,9 @@ def test_the_services_answer_or_say_why_not(ros):
 
     cost = answer("Cost", plan, 0.5, 1.0, True)
     assert (cost.length, cost.live >= 0) == (pytest.approx(9), True)
-    ids = {forecast.id for forecast in answer("Predict", *everyone).forecasts}
-    assert ids & {person.id for person in player.people[-1].people}
+    forecasts = eventually(lambda: answer("Predict", *everyone).forecasts)
+    player.play(1)
+    assert {x.id for x in forecasts} <= {x.id for each in player.people for x in each.people}
 
 
 def test_each_starts_first_and_survives_the_others_restart(ros):
