@@ -57,6 +57,7 @@ MEASUREMENT = layout(
         ("dt", "<f8"),  # since its last step
         ("z", "<f8", (2,)),
         ("variance", "<f8"),  # of z, each way; inf if the person was not seen
+        ("smear", "<f8", (2,)),  # a further error of z, as one standard deviation along a line
         ("first", "?"),  # start afresh, at z
         ("velocity", "<f8", (2,)),  # a guess for a first measurement
         ("velocity_variance", "<f8"),
@@ -170,6 +171,8 @@ def _correct(state: Filter, m: int, measurement: Measurement, H_P: Floats) -> fl
     """The Kalman update of one mode. Returns the measurement's log-likelihood, less a constant."""
     x, P = state["x"], state["P"]
     a, b, d = P[m, 0, 0] + measurement["variance"], P[m, 0, 1], P[m, 1, 1] + measurement["variance"]
+    sx, sy = measurement["smear"][0], measurement["smear"][1]
+    a, b, d = a + sx * sx, b + sx * sy, d + sy * sy
     det = a * d - b * b
     a, b, d = d / det, -b / det, a / det  # S⁻¹
     ex, ey = measurement["z"][0] - x[m, 0], measurement["z"][1] - x[m, 1]
@@ -207,6 +210,9 @@ def _start(state: Filter, measurement: Measurement) -> None:
             state["P"][m, i, i] = (
                 measurement["variance"] if i < 2 else measurement["velocity_variance"]
             )
+        for i in range(2):
+            for j in range(2):
+                state["P"][m, i, j] += measurement["smear"][i] * measurement["smear"][j]
 
 
 @kernel

@@ -73,17 +73,21 @@ def initiate(
                 or _is_taken(detection, detections, chosen[:count])
             ):
                 continue
-            newborn[0]["serial"] += 1
-            tables.tracks[count], chosen[count] = newborn[0], k
-            track, measurement = tables.tracks[count], tables.measurements[count]
-            track["born"] = track["seen_at"] = track["resting_since"] = t
-            track["position"] = track["origin"] = detection["centre"]
-            track["resting_place"] = track["footprint"] = detection["centre"]
-            measurement["filter"], measurement["first"] = count, True
-            measurement["velocity_variance"] = 1.0
-            a["owner"] = b["owner"] = count
+            start(tables, count, t, detection["centre"], newborn)
+            chosen[count], a["owner"], b["owner"] = k, count, count
             count += 1
     return count
+
+
+@kernel
+def start(tables: TrackTables, row: int, t: float, place: complex, newborn: NDArray[Track]) -> None:
+    newborn[0]["serial"] += 1
+    tables.tracks[row] = newborn[0]
+    track, measurement = tables.tracks[row], tables.measurements[row]
+    track["born"] = track["seen_at"] = track["resting_since"] = t
+    track["position"] = track["origin"] = track["resting_place"] = track["footprint"] = place
+    measurement["filter"], measurement["first"] = row, True
+    measurement["velocity_variance"] = 1.0
 
 
 @kernel
@@ -127,7 +131,7 @@ def update(
     imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
     for i, k in enumerate(chosen):
         if k >= 0:
-            _follow(tables.tracks[i], tables.estimates[i], t, measurements[i]["dt"])
+            follow(tables.tracks[i], tables.estimates[i], t, measurements[i]["dt"])
 
 
 @kernel
@@ -141,7 +145,7 @@ def _measure(measurement: Measurement, detection: Detection, since: float) -> No
 
 
 @kernel
-def _follow(track: Track, estimate: Estimate, t: float, dt: float) -> None:
+def follow(track: Track, estimate: Estimate, t: float, dt: float) -> None:
     mean = estimate["mean"]
     position, velocity = complex(mean[0], mean[1]), complex(mean[2], mean[3])
     memory = min(t - track["born"] - PACE_TIME / 2, PACE_TIME)

@@ -19,6 +19,7 @@ from trodden.motion.tracking import evidence, imm, life
 from trodden.motion.tracking.association import ELBOW_ROOM, LOST_AFTER, associate, gate
 from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.reidentification import Routes
+from trodden.motion.tracking.testimony import join_testimony
 from trodden.motion.tracking.track import MEDIUM, SHAPE, TRACK, Track, TrackTables
 from trodden.motion.tracking.walks import SURE, is_suspect
 
@@ -41,20 +42,20 @@ class People:
 
     def __init__(self, ids: Iterator[int], weights: Weights) -> None:
         self._ids, self._weights = ids, weights
-        self._tables = TrackTables(
+        self.tables = TrackTables(
             np.zeros(MOST_TRACKS, TRACK),
             np.zeros(MOST_TRACKS, imm.FILTER),
             np.zeros(MOST_TRACKS, imm.MEASUREMENT),
             np.zeros(MOST_TRACKS, ESTIMATE),
             np.zeros(1, imm.SCRATCH),
         )
-        self._newborn = np.zeros(1, TRACK)
+        self.newborn = np.zeros(1, TRACK)
         self.clear()
 
     def clear(self) -> None:
-        self.tracks, self.estimates = self._tables.tracks[:0], self._tables.estimates[:0]
+        self.tracks, self.estimates = self.tables.tracks[:0], self.tables.estimates[:0]
         self.workings: Workings | None = None
-        self._t = math.inf
+        self.t = math.inf
 
     def follow(
         self,
@@ -64,10 +65,7 @@ class People:
         scanner_bit: int,
         routes: Routes,
     ) -> None:
-        dt, self._t = max(sweep.t - self._t, 0.0), sweep.t
-        tables, detections = self._tables, pair(segments)
-        count = life.delete(tables, len(self.tracks), sweep.t)
-        life.predict(tables, count, sweep.t, dt)
+        tables, detections, count = self.tables, pair(segments), self.advance(sweep.t)
         matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections)
         chosen = np.full(count + len(segments), -1)
         associate(
@@ -79,7 +77,7 @@ class People:
             detections,
             chosen,
         )
-        count = life.initiate(tables, count, sweep.t, segments, detections, chosen, self._newborn)
+        count = life.initiate(tables, count, sweep.t, segments, detections, chosen, self.newborn)
         self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
         clutter, place = evidence.clutter_of(segments), (robot.position, robot.rotation)
         life.update(tables, chosen[:count], detections, sweep, scanner_bit, place, clutter)
@@ -87,7 +85,20 @@ class People:
         self.tracks["log_odds"] = log_odds_of(self._weights.evidence, track_inputs)
         evidence.vouch_for_travellers(self.tracks, self.estimates)
         self.workings = Workings(detections, matches, match_inputs, track_inputs)
-        if life.confirm(tables, count, sweep.t, routes):
+        join_testimony(self.tracks, sweep.t)
+        self.confirm(count, routes)
+
+    def advance(self, t: float) -> int:
+        """Delete and predict, for any sensor. Returns how many tracks are left."""
+        dt, self.t = max(t - self.t, 0.0), t
+        count = life.delete(self.tables, len(self.tracks), t)
+        life.predict(self.tables, count, t, dt)
+        return count
+
+    def confirm(self, count: int, routes: Routes) -> None:
+        """End any sensor's turn, which has left so many tracks."""
+        self.tracks, self.estimates = self.tables.tracks[:count], self.tables.estimates[:count]
+        if life.confirm(self.tables, count, self.t, routes):
             for index in np.flatnonzero(self.tracks["id"] == life.NEEDS_ID):
                 self.tracks["id"][index] = self.estimates["id"][index] = next(self._ids)
 

@@ -47,6 +47,11 @@ TRACK = layout(
         ("log_odds", "<f8"),  # that a person is there
         ("merit", "<f8"),  # the same, weighed by what it would cost to miss them
         ("credit", "<f8"),  # the sum of those, since it was last negative
+        ("scanned", "<f8"),  # the log-odds by the scanners alone
+        ("scanned_until", "<f8"),  # when those stop counting; 0 if no scanner has seen it
+        ("testimony", "<f8"),  # the log-odds by other sensors alone
+        ("testimonies", "<f8"),  # how often those have detected it
+        ("testified_at", "<f8"),
         ("fixture", "<c16"),  # the landmark that it began beside
         ("is_loose", "?"),  # it has moved about relative to the robot, and so is not its load
         ("may_be_fixture", "?"),  # it may be that landmark, set moving
