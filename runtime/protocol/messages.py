@@ -1,6 +1,6 @@
 """Everything that actors say to each other. docs/protocol.md has what clients see."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -11,9 +11,11 @@ from trodden.motion.records import Cluster, Estimate, Ints, Position
 TOPICS = ("scan", "pose", "tracks", "forecasts", "model", "health")  # that clients can hear
 MAX_BEAMS = 16_384
 MAX_NAME_LENGTH = 200
+FLOOR_NAME = r"[A-Za-z0-9_-]{1,64}"  # it becomes part of a file's name
 
 Angle = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+Floor: TypeAlias = str | None  # its name; None is the unnamed floor
 
 
 class Message(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +52,7 @@ class Pose(Message, frozen=True):
     sigma: float = 0.0  # m; the localiser's own uncertainty
     valid: bool = True  # false: no scan may be placed until a valid pose follows
     fixed: bool = False  # assumed, not measured: it holds at all times
+    floor: Floor = None
 
 
 class Positions(Message, frozen=True):
@@ -67,6 +70,7 @@ class Tracks(Message, frozen=True):
     rows: NDArray[Estimate]
     scanner: str = ""  # the one whose scan this is
     scanner_pose: tuple[float, float, float] = (0.0, 0.0, 0.0)  # at `t`, in the tracks' frame
+    floor: Floor = None
 
 
 class Steps(Message, frozen=True):
@@ -80,6 +84,7 @@ class Steps(Message, frozen=True):
     timebase: int
     rows: NDArray[Estimate]
     ended: Ints
+    floor: Floor = None
 
 
 class Clusters(Message, frozen=True):
@@ -89,6 +94,7 @@ class Clusters(Message, frozen=True):
     timebase: int
     rows: NDArray[Cluster]
     ended: Ints
+    floor: Floor = None
 
 
 class View(Message, frozen=True):
@@ -103,6 +109,7 @@ class View(Message, frozen=True):
     angle_step: float
     clear: NDArray[np.float64]  # how far along each beam a person would have been seen
     walls: NDArray[np.float64]  # x, y of the returns from things that stay put
+    floor: Floor = None
 
 
 class Surroundings(Message, frozen=True):
@@ -115,6 +122,23 @@ class Surroundings(Message, frozen=True):
     means: NDArray[np.float64]  # x, y, heading and speed of each of the HMM's states
     successors: Ints  # for each state, rows of `means`, or -1
     probabilities: NDArray[np.float64]  # of those
+    floor: Floor = None
+
+
+class Whereabouts(Message, frozen=True):
+    """The tracker's word on where the robot is, whether or not there are scans."""
+
+    topic = "whereabouts"
+    floor: Floor
+    is_named: bool  # by the robot, so that maps do not decide
+    is_mismounted: bool  # its scans have proved to be turned or mirrored
+
+
+class MapFloor(Message, frozen=True):
+    """The floor whose map the robot has loaded, as the learner makes it out."""
+
+    topic = "map_floor"
+    floor: Floor
 
 
 class ModelUpdate(Message, frozen=True, omit_defaults=False):
@@ -124,6 +148,7 @@ class ModelUpdate(Message, frozen=True, omit_defaults=False):
     states: list[dict[str, Any]]
     transitions: list[dict[str, Any]]
     removed: dict[str, list[Any]]
+    floor: Floor = None
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):

@@ -46,6 +46,13 @@ class Transforms(Message, frozen=True):
     static: bool = False
 
 
+class NamedFloor(Message, frozen=True):
+    """What was last said on `trodden/floor`. An empty name is none."""
+
+    topic = "floor"
+    name: Name
+
+
 class Map(Message, frozen=True):
     """An OccupancyGrid. Its rows run along x from the corner (`x`, `y`), and go up y."""
 
