@@ -8,6 +8,7 @@ import msgspec
 from trodden.runtime.config import Config
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.protocol import codec
+from trodden.runtime.protocol.messages import Floor
 from trodden.runtime.protocol.queries import Predict, QueryError
 from trodden.runtime.transport.bus import Bus
 from trodden.runtime.transport.rpc import QueryClient
@@ -22,6 +23,7 @@ class _Reply(msgspec.Struct):
 
     ok: bool
     last_scan: float = 0.0
+    floor: Floor = None
     people: msgspec.Raw = msgspec.Raw()
 
 
@@ -46,4 +48,4 @@ class ForecastTopic:
         reply = msgspec.msgpack.decode(await self._learner.ask(self._request, {}), type=_Reply)
         if reply.ok:
             body = {"t": reply.last_scan, "frame": self._frame, "people": reply.people}
-            self._topics.publish(TOPIC, lambda: body)
+            self._topics.publish(TOPIC, lambda: body | {"floor": reply.floor})

@@ -11,6 +11,7 @@ from trodden.runtime.transport.bus import PARTS
 SILENT_AFTER = 3.5  # s without a heartbeat
 STALE_AFTER = 2.0  # s without tracks; the slowest scanner takes 0.84 s over a scan
 NEEDED_TO_START = {"tracker", "sampler", "learner"}
+OF_THE_MODEL = ("floor", "epoch", "seq", "states", "transitions")
 
 
 class Health:
@@ -56,7 +57,7 @@ class Health:
             "actors": {part: self._describe(part) for part in PARTS},
             "scans": self.scans,
             "last_scan": self.last_scan,
-            **{name: model.get(name) for name in ("epoch", "seq", "states", "transitions")},
+            **{name: model.get(name) for name in OF_THE_MODEL},
         }
 
     def _problems(self, part: str) -> list[Problem]:

@@ -80,4 +80,4 @@ def describe_tracks(tracks: Tracks) -> dict[str, Any]:
         predictions,
     )
     source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
-    return {"t": tracks.t, **source, "tracks": list(people)}
+    return {"t": tracks.t, "floor": tracks.floor, **source, "tracks": list(people)}

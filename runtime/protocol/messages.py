@@ -23,7 +23,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
 
 class Scan(Message, frozen=True):
-    """One sweep of one scanner. The step is negative if the scanner is upside down."""
+    """One sweep of one scanner. The step is negative if the scanner is upside down.
+
+    A cloud's virtual scan has `people` too. A detector's message has them, and no ranges.
+    """
 
     topic = "scan"
     t: float
@@ -34,6 +37,10 @@ class Scan(Message, frozen=True):
     beam_period: float = 0.0  # s between beams
     mount: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x, y and heading on the robot
     stamped_at_start: bool = False  # `t` is the first beam's time, as in a bag, not the middle's
+    delay: float = 0.0  # s from `t` to the moment that a cloud was straightened to
+    people: bytes | None = None  # float32 rows of x, y, sigma (0 if unknown) and log-odds
+    field: float = 0.0  # rad that a detector watches, about straight ahead; 0 if not stated
+    reach: float = 0.0  # m, likewise
 
     @property
     def distances(self) -> NDArray[np.float64]:

@@ -139,7 +139,7 @@ class KnownWalks:
 
 
 def _content(scan: Scan) -> bytes:
-    return struct.pack("<d", round(scan.t, DECIMALS)) + scan.ranges
+    return struct.pack("<d", round(scan.t, DECIMALS)) + (scan.ranges or scan.people or b"")
 
 
 def _hashes(rows: NDArray[Position]) -> NDArray[np.uint64]:

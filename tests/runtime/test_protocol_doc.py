@@ -70,7 +70,7 @@ def examples():
 def test_every_topic_and_reply_is_as_documented(examples):
     assert examples.keys() == SECTIONS.keys()
     described_elsewhere = {"status": ["health"], "snapshot": ["model"], "forecasts": ["predict"]}
-    everywhere = {"ok", "version", "last_scan", "degraded"}
+    everywhere = {"ok", "version", "floor", "last_scan", "degraded"}
     for name, example in examples.items():
         documented = mentioned(name, *described_elsewhere.get(name, [])) | everywhere
         assert keys(example) - documented == set(), name
