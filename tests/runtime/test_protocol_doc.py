@@ -51,7 +51,7 @@ def examples():
         heard = rig.listen("scan", "pose", "tracks", "forecasts", "model", "health")
         with crowd.walking():
             for topic, body in heard:
-                if body.get("tracks", body.get("people", True)):
+                if body.get("tracks", body.get("people")) != []:
                     found[topic] = body
                 if len(found) == 6:
                     break
