@@ -1,21 +1,26 @@
 """Publishes scans, from serial drivers or from other programs, as the robot sees them.
 
+A point cloud or a detector's message goes on as a scan too, with its people.
 Where tf localises the robot, it also gives each scan's mount, so the poses come from here too.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
+from trodden.drivers import detections
 from trodden.drivers.laser_scans import has_beams
+from trodden.drivers.point_clouds import BadCloud, PointCloud, read_cloud, sent_cloud
 from trodden.drivers.scanners import Scanner, Scanners, UnknownScanner
 from trodden.drivers.tf.live_tf import LASER, LiveTf
-from trodden.drivers.tf.placing import MAX_WAITING
-from trodden.drivers.tf.tf import frame_name
+from trodden.drivers.tf.placing import MAX_WAITING, Levelled
+from trodden.drivers.tf.tf import frame_name, is_ground
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.protocol.messages import (
+    MAX_NAME_LENGTH,
     Message,
     Pose,
     Problem,
@@ -26,10 +31,12 @@ from trodden.runtime.protocol.messages import (
     ScannerStatus,
     Tick,
 )
-from trodden.runtime.protocol.ros import Map, RosScan, Transforms
+from trodden.runtime.protocol.ros import Map, NamedFloor, RosScan, Transforms
+from trodden.runtime.protocol.sensors import Cloud, Detections, RosCloud, RosDetections
 from trodden.runtime.supervision.handler import Handler
 
 HOLD_TICKS = 4  # for which a scan waits for tf to connect it to the robot: ROS starts in any order
+CLOUD_LEADS = 2.0  # s after a cloud, in which a LaserScan in its frame is taken to be cut from it
 
 
 class Lms(Handler):
@@ -40,8 +47,20 @@ class Lms(Handler):
         self._scanners = Scanners(config.scanners, discover=by_tf)
         self._tf = LiveTf(config.frame, config.localisation.max_pose_age) if by_tf else None
         self._frame = frame_name(config.frame)
+        self._takes_clouds = any(scanner.source == "zmq" for scanner in config.scanners)
+        self._is_at_origin = config.localisation.source == "fixed" and not any(
+            config.localisation.pose
+        )
         self._ticks = 0
         self._held: deque[tuple[int, Problem, Received]] = deque(maxlen=MAX_WAITING)
+        self._on_sensor: dict[type[Message], Callable[[str, Any], Iterator[Message]]] = {
+            Scan: self._on_scan,
+            RosScan: self._on_ros_scan,
+            Cloud: self._on_cloud,
+            RosCloud: self._on_ros_cloud,
+            Detections: self._on_detections,
+            RosDetections: self._on_ros_detections,
+        }
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
@@ -50,6 +69,8 @@ class Lms(Handler):
                     yield from self._receive(address, content)
                 except UnknownScanner as error:
                     self._refuse(address, _bad_scan(str(error)))
+                except BadCloud as error:
+                    self._refuse(address, _bad_scan(f"a cloud cannot be used, as {error}"))
             case Tick(t):
                 for scanner in self._scanners:
                     scanner.tick(t)
@@ -63,15 +84,21 @@ class Lms(Handler):
         report = self._scanners.report()
         return replace(report, problems=report.problems + (self._tf.problems if self._tf else []))
 
+    def warm_up(self) -> None:
+        if self._takes_clouds:
+            from trodden.drivers.cloud_reader import warm_up
+
+            warm_up()
+
     def _receive(self, address: str, message: Message) -> Iterable[Message]:
+        if on_sensor := self._on_sensor.get(type(message)):
+            return on_sensor(address, message)
         match message:
-            case Scan():
-                return self._on_scan(address, message)
-            case RosScan():
-                return self._on_ros_scan(address, message)
             case Transforms() if self._tf:
                 return self._on_transforms(self._tf, message)
             case Map(frame) if frame_name(frame) == self._frame:
+                return [message]
+            case NamedFloor():
                 return [message]
             case ScannerStatus(report):
                 self._scanners.at(address)[0].device = report
@@ -91,7 +118,76 @@ class Lms(Handler):
         for whole in scans:
             yield from self._place(scanner, whole)
 
-    def _place(self, scanner: Scanner, scan: Scan) -> Iterator[Message]:
+    def _on_cloud(self, address: str, cloud: Cloud) -> Iterator[Message]:
+        scanner = self._scanners.find(address, cloud.scanner or "")
+        scanner.check_clock(t := cloud.t + scanner.config.time_offset)
+        frame = self._tf.frame_of(scanner.config) if self._tf else ""
+        for scan, levelled in self._reduce(scanner, t, sent_cloud(cloud), frame):
+            yield from self._place(scanner, scan, levelled)
+
+    def _on_ros_cloud(self, address: str, message: RosCloud) -> Iterator[Message]:
+        cloud = read_cloud(message.cdr, is_livox=message.is_livox)
+        if is_ground(frame := frame_name(cloud.frame)[:MAX_NAME_LENGTH] or LASER):
+            raise BadCloud(f"it is in `{frame}`, and not in its sensor's frame")
+        if self._holds(address, message, frame):
+            return
+        scanner = self._scanners.find(address, frame)
+        t = (cloud.stamp or message.heard) + scanner.config.time_offset
+        for scan, levelled in self._reduce(scanner, t, cloud, frame):
+            yield from self._place_in(frame, scanner, scan, levelled)
+
+    def _reduce(
+        self, scanner: Scanner, t: float, cloud: PointCloud, frame: str
+    ) -> list[tuple[Scan, Levelled]]:
+        if cloud.is_flat:
+            raise BadCloud("it is flat, as a 2D scanner's is, whose scans would do")
+        scans = scanner.clouds.read(t, cloud, self._tf.attitude(frame, t) if self._tf else None)
+        scanner.monitor.accept()
+        scanner.cloud_stamp = t
+        return scans
+
+    def _on_detections(self, address: str, sent: Detections) -> Iterator[Message]:
+        scanner = self._scanners.find(address, sent.scanner or "")
+        scanner.monitor.accept()
+        scanner.check_clock(t := sent.t + scanner.config.time_offset)
+        scan = detections.scan_of(sent, t, scanner.name)
+        yield from self._place(scanner, scan, Levelled(heights=np.zeros(len(sent.people))))
+
+    def _on_ros_detections(self, address: str, message: RosDetections) -> Iterator[Message]:
+        """A detector goes by its topic, as it may share a frame with a scanner."""
+        if self._holds(address, message, frame := frame_name(message.frame) or LASER):
+            return
+        scanner = self._scanners.find(address, message.source)
+        if is_ground(frame) and not (
+            self._tf or (self._is_at_origin and not any(scanner.config.mount))
+        ):
+            cause = f'its people are in `{frame}`, which takes localisation.source = "tf"'
+            scanner.monitor.refuse(_bad_scan(cause))
+            return
+        scanner.monitor.accept()
+        t = message.t + scanner.config.time_offset
+        yield from self._place_in(
+            frame, scanner, *detections.scan_of_ros(t, scanner.name, frame, message.rows)
+        )
+
+    def _holds(self, address: str, message: Message, frame: str) -> bool:
+        """Keeps a message back, if tf does not yet put its frame on the robot."""
+        if problem := self._tf and self._tf.objection(frame):
+            self._held.append((self._ticks, problem, Received(address, message)))
+        return bool(problem)
+
+    def _place_in(
+        self, frame: str, scanner: Scanner, scan: Scan, levelled: Levelled | None = None
+    ) -> Iterable[Message]:
+        return (
+            self._tf.add_scan(scan, frame, levelled)
+            if self._tf
+            else [_mounted(scan, scanner.config)]
+        )
+
+    def _place(
+        self, scanner: Scanner, scan: Scan, levelled: Levelled | None = None
+    ) -> Iterator[Message]:
         config = scanner.config
         if not self._tf:
             yield _mounted(scan, config)
@@ -100,15 +196,15 @@ class Lms(Handler):
             yield Pose(scan.t, 0.0, 0.0, 0.0, valid=False)
             yield _mounted(scan, config)  # the localiser may need it to begin
         else:
-            yield from self._tf.add_scan(scan, frame)
+            yield from self._tf.add_scan(scan, frame, levelled)
 
     def _on_ros_scan(self, address: str, message: RosScan) -> Iterator[Message]:
-        frame = frame_name(message.frame) or LASER
-        if self._tf and (problem := self._tf.objection(frame)):
-            self._held.append((self._ticks, problem, Received(address, message)))
+        if self._holds(address, message, frame := frame_name(message.frame) or LASER):
             return
         scanner = self._scanners.find(address, frame)
         t = message.t + scanner.config.time_offset
+        if abs(t - scanner.cloud_stamp) < CLOUD_LEADS:
+            return
         if scanner.reader.is_repeat(message, t):  # a paused clock, or one scanner on two topics
             return
         if not has_beams(message):
@@ -117,10 +213,7 @@ class Lms(Handler):
         scanner.monitor.accept()
         scanner.note_stamp(t)
         for scan in scanner.reader.read(message, t, scanner.period):
-            if self._tf:
-                yield from self._tf.add_scan(scan, frame)
-            else:
-                yield _mounted(scan, scanner.config)
+            yield from self._place_in(frame, scanner, scan)
 
     def _on_transforms(self, tf: LiveTf, transforms: Transforms) -> Iterator[Message]:
         revision = tf.revision
@@ -145,7 +238,7 @@ def _bad_scan(reason: str) -> Problem:
 
 
 def _mounted(scan: Scan, config: ScannerConfig) -> Scan:
-    if config.upside_down:
+    if config.upside_down and scan.people is None:  # a cloud's floor shows which way is up
         scan = replace(scan, angle_min=-scan.angle_min, angle_step=-scan.angle_step)
     return replace(scan, mount=config.mount)
 

@@ -13,11 +13,12 @@ from trodden.motion.detection.place import Place
 from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
 from trodden.motion.odometry.states import Trust
 from trodden.motion.points import as_xy
-from trodden.motion.records import Estimate, Ints
+from trodden.motion.records import Estimate, Floats, Ints
 from trodden.motion.scans.beams import RawScan
 from trodden.motion.scans.stamps import StampFilter
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.known import KnownTracks
+from trodden.motion.tracking.outside_detector import DetectorOutput
 from trodden.motion.tracking.pipeline import Observation, Pipeline
 from trodden.motion.tracking.reidentification import Routes
 from trodden.runtime.config import TrackerConfig
@@ -40,6 +41,7 @@ from trodden.runtime.supervision.handler import Handler
 STEPS_PERIOD = 0.39  # s; about one sample of each person
 VIEW_PERIOD = 1.0  # s
 SILENCE = 3.0  # s without a scan that can be used, after which every track ends
+SCANNER_PAUSE = 0.7  # s without one, after which detectors go on by themselves
 
 SCANNER_PROBLEMS = {
     "blind": "no beam reaches past the robot; uncover the scanner, clean its window, shade it "
@@ -101,10 +103,12 @@ class Tracker(Handler):
         self._known = KnownTracks(ids)
         self._pipeline = Pipeline(ids, config.body, config.max_range, own_frame, shipped_weights())
         self._poses = PoseHistory(max_pose_age)
-        self._stamps: dict[str, StampFilter[tuple[Scan, PoseReading]]] = defaultdict(StampFilter)
+        self._stamps: dict[tuple[str, bool], StampFilter[tuple[Scan, PoseReading]]]
+        self._stamps = defaultdict(StampFilter)  # by name, and whether it is a detector
         self._timebase = first_id
         self._now = -math.inf  # the latest stamp of this timebase
         self._sound_at = self._stepped_at = -math.inf
+        self._scanned_at = -math.inf  # when a scan, and not a detector, last gave tracks
         self._viewing_since: float | None = None
         self._people = self._unused = 0
         self._quiet_since: float | None = None  # by the ticks' clock
@@ -165,20 +169,35 @@ class Tracker(Handler):
             ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
             spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
             spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
+        person = np.array([1, 1, 0, 3], "<f4").tobytes()
+        spare.handle(Scan(1.2, 0.0, 0.03, ranges.tobytes(), people=person))
         spare.finish()
 
     def _admit(self, scan: Scan) -> Iterator[Message]:
-        self._quiet_since, stamps = None, self._stamps[scan.scanner]
-        given = self._poses.read(scan.t - self._pipeline.localiser.latencies[scan.scanner].latency)
+        self._quiet_since, stamps = None, self._stamps[scan.scanner, _is_detector(scan)]
+        given = PoseReading(None)
+        if not self._only_assists(scan):  # or it would use up the news of a jump
+            latency = self._pipeline.localiser.latencies[scan.scanner].latency
+            given, self._pipeline.steps.scan_period = (
+                self._poses.read(scan.t - latency),
+                stamps.period,
+            )
         admitted = stamps.admit(scan.t, (scan, given))
-        self._pipeline.steps.scan_period = stamps.period
         if stamps.stepped_back and admitted[0][0].t < self._now - stamps.tolerance:
             yield from self._begin_timebase()
         for each, pose in admitted:
             if each.t < self._now - LONGEST_LEAD:
                 self._refuse("out_of_step", each)
+            elif self._only_assists(each):
+                self._pipeline.assist(each.scanner, _output(each), self._now)
+                if each.scanner:
+                    self._problems.pop(each.scanner, None)
             else:
                 yield from self._on_scan(each, pose)
+
+    def _only_assists(self, scan: Scan) -> bool:
+        """Beside a scanner, a detector keeps no time and gives no `Tracks` of its own."""
+        return _is_detector(scan) and max(scan.t, self._now) < self._scanned_at + SCANNER_PAUSE
 
     def _begin_timebase(self) -> list[Message]:
         ended = self._end_tracks()
@@ -188,8 +207,11 @@ class Tracker(Handler):
     def _on_scan(self, scan: Scan, pose: PoseReading) -> Iterator[Message]:
         yield from self._keep_time(scan.t)
         outcome: Observation | str = "blind"
-        if scan.ranges and scan.angle_step:
+        if _is_detector(scan):
+            outcome = self._pipeline.follow(scan.scanner, _output(scan), self._now, pose)
+        elif scan.ranges and scan.angle_step:
             outcome = self._pipeline.observe(scan.scanner, _raw(scan), self._now, pose)
+            self._scanned_at = self._scanned_at if isinstance(outcome, str) else self._now
         if isinstance(outcome, str):
             self._refuse(outcome, scan)
         elif outcome.pose_problem and outcome.pose_problem not in self._bridged:
@@ -224,7 +246,7 @@ class Tracker(Handler):
         self._unused += 1
         if cause not in SCANNER_PROBLEMS:
             self._sound_at = self._now
-        if len(self._problems) >= len(self._pipeline.front_ends):
+        if len(self._problems) >= self._pipeline.sensors:
             self._viewing_since = None
 
     def _publish(self, seen: Observation, scan: Scan) -> Iterator[Message]:
@@ -257,7 +279,7 @@ class Tracker(Handler):
 
     def _end_tracks(self) -> list[Message]:
         self._pipeline.restart()
-        self._sound_at = self._stepped_at = -math.inf
+        self._sound_at = self._stepped_at = self._scanned_at = -math.inf
         self._viewing_since, self._people = None, 0
         return self._steps(*self._pipeline.steps.take())
 
@@ -267,9 +289,23 @@ class Tracker(Handler):
 
 def _raw(scan: Scan) -> RawScan:
     ranges, period = scan.distances, float(scan.beam_period)
-    delay = 0.0 if scan.stamped_at_start else -period * (len(ranges) - 1) / 2
+    delay = float(scan.delay) if scan.stamped_at_start else -period * (len(ranges) - 1) / 2
     angles = float(scan.angle_min), float(scan.angle_step)
-    return RawScan(float(scan.t), *angles, ranges, period, delay, SE2.of(*scan.mount))
+    people = None if scan.people is None else _rows(scan.people)
+    return RawScan(float(scan.t), *angles, ranges, period, delay, SE2.of(*scan.mount), people)
+
+
+def _is_detector(scan: Scan) -> bool:
+    return scan.people is not None and not scan.ranges
+
+
+def _rows(people: bytes) -> Floats:
+    return np.frombuffer(people, "<f4").reshape(-1, 4).astype(np.float64)
+
+
+def _output(scan: Scan) -> DetectorOutput:
+    people, mount = _rows(scan.people or b""), SE2.of(*scan.mount)
+    return DetectorOutput(float(scan.t), people, mount, scan.field, scan.reach)
 
 
 def _wind_back(rows: NDArray[Estimate], t: float) -> None:

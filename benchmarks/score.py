@@ -10,12 +10,22 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.scorers import driving, prediction, rates, real, robots, sensors, tracking
+from benchmarks.scorers import (
+    clouds,
+    driving,
+    fusion,
+    prediction,
+    rates,
+    real,
+    robots,
+    sensors,
+    tracking,
+)
 from benchmarks.scorers.product import Product, RefusalError
 
 SCORERS = {
     scorer.__name__.rpartition(".")[2]: scorer
-    for scorer in (prediction, real, driving, tracking, robots, rates, sensors)
+    for scorer in (prediction, real, driving, tracking, robots, rates, sensors, clouds, fusion)
 }
 DATA = Path("../shared/data")
 TRODDEN = Path(sys.executable).with_name("trodden")

@@ -1,7 +1,10 @@
 """A live robot's scanners: which one took a scan, and how each one's scans are arriving."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,6 +13,9 @@ from trodden.drivers.partial_scans import ScanAssembler
 from trodden.runtime.config import MAX_SCANNERS, ScannerConfig
 from trodden.runtime.protocol.messages import Problem, Report
 from trodden.runtime.supervision.input_monitor import InputMonitor
+
+if TYPE_CHECKING:
+    from trodden.drivers.cloud_reader import CloudReader
 
 LATE = 2.0  # s
 EARLY = 600.0  # s; a simulator may run ahead of the clock, but a wrong time zone is further out
@@ -29,9 +35,16 @@ class Scanner:
         self.reader = LaserScanReader(config.name)  # of the ROS bridge's
         silence = Problem("no_scans", f"no scans from {config.address}; check their source")
         self.monitor = InputMonitor(silence)
+        self.cloud_stamp = -math.inf  # of its latest cloud
         self._stamps: deque[float] = deque(maxlen=PERIOD_SCANS)
         self._to_check: float | None = None
         self._ages: deque[float] = deque([0.0], WRONG_TICKS)
+
+    @cached_property
+    def clouds(self) -> "CloudReader":
+        from trodden.drivers.cloud_reader import CloudReader  # only now, as it brings in numba
+
+        return CloudReader(self.name)
 
     @property
     def period(self) -> float:

@@ -42,15 +42,17 @@ class BagWriter:
         self._put(topic, t, message("sensor_msgs/LaserScan", head, *fields))
 
     def cloud(self, t, points, *, frame="lidar", topic="/points"):
-        fields = [message("sensor_msgs/PointField", x, 4 * i, 7, 1) for i, x in enumerate("xyz")]
+        """A fourth column of `points` is their delays."""
+        names = ["x", "y", "z", "time"][: points.shape[1]]
+        fields = [message("sensor_msgs/PointField", x, 4 * i, 7, 1) for i, x in enumerate(names)]
         data = np.ascontiguousarray(points, "<f4").view(np.uint8).ravel()
-        layout = 1, len(points), fields, False, 12, len(data), data, True
+        layout = 1, len(points), fields, False, 4 * len(names), len(data), data, True
         self._put(topic, t, message("sensor_msgs/PointCloud2", header(t, frame), *layout))
 
-    def people(self, t, places, *, frame="camera", topic="/people"):
+    def people(self, t, places, *, frame="camera", topic="/people", late=0.0):
         points = [message("geometry_msgs/Point", x, y, 0.0) for x, y in places]
         poses = [message("geometry_msgs/Pose", point, quaternion(0.0)) for point in points]
-        self._put(topic, t, message("geometry_msgs/PoseArray", header(t, frame), poses))
+        self._put(topic, t + late, message("geometry_msgs/PoseArray", header(t, frame), poses))
 
     def transform(self, t, parent, child, pose, *, topic="/tf", stamp=None):
         shift = message("geometry_msgs/Vector3", *pose[:2], 0.0)

@@ -191,7 +191,11 @@ def score(name, product, folder, args) -> Iterator[dict]:
         write_earlier_visit(folder / "earlier.bag", path, drive, args.seed)
         options = ["--model", folder / "place.db"]
         product.run("learn", folder / "earlier.bag", *options)
-    tracked, ghosts = product.track(bag, *options), 0
+    yield {"name": name, **figures_of(product.track(bag, *options), drive, people, truth)}
+
+
+def figures_of(tracked, drive: RealDrive, people: list[DrawnPerson], truth: list) -> dict:
+    ghosts = 0
     hits: dict[int, list[bool]] = {}
     for t, there in zip(START + drive.t, truth, strict=True):
         told = list(tracked.from_scanner(t)[1])
@@ -207,8 +211,7 @@ def score(name, product, folder, args) -> Iterator[dict]:
         [hit for i, own in hits.items() if people[i].walks == walks for hit in own]
         for walks in (True, False)
     )
-    yield {
-        "name": name,
+    return {
         "tracked": len(tracked.trajectory) / len(drive.t),
         "people": len(hits),
         "walking": float(np.mean(walking)),

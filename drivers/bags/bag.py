@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from trodden.drivers.bags.containers import StoredMessage, Topic
+from trodden.drivers.bags.detection_messages import detections_in
 from trodden.drivers.bags.inventory import (
     Inventory,
     PoseStream,
     ScanStream,
-    is_scans,
+    frame_of,
+    is_sensor,
     is_static,
     samples_of,
     source_of,
@@ -20,12 +22,15 @@ from trodden.drivers.bags.inventory import (
 )
 from trodden.drivers.bags.robot import Robot
 from trodden.drivers.bags.storage import Storage
+from trodden.drivers.cloud_reader import CloudReader
+from trodden.drivers.detections import is_person, scan_of_ros
 from trodden.drivers.laser_scans import LaserScanReader, has_beams
 from trodden.drivers.recordings.recording import FROM_SCANS, BagOptions, Recording
 from trodden.drivers.tf import tf
 from trodden.drivers.tf.placing import Placer
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Scan
+from trodden.runtime.protocol.sensors import MAX_DETECTIONS, RosDetection
 
 LOOK_AHEAD = 5.0  # s for which a scan waits for the transforms that follow it
 REORDER = 1.0  # s by which one scanner's scans may be recorded later than another's
@@ -35,10 +40,8 @@ class Bag(Recording):
     def __init__(self, parts: Sequence[Path], options: BagOptions) -> None:
         super().__init__(path := parts[0])
         self._storage, self._offset = Storage(parts, self.note), options.time_offset
-        inventory = Inventory(self._storage)
-        if not inventory.scans:
-            why = ", as it is cut off, damaged or no bag" if self.notes else ""
-            raise TroddenError(f"{path} holds no LaserScan{why}; give a bag that does")
+        inventory = Inventory(self._storage, options.detections)
+        self._require_sensors(inventory, options)
         self._robot = robot = Robot(path, inventory, options, self.note)
         self._scanners = {(x.topic, x.frame): x for x in robot.scanners}
         self._names = {x: robot.name(x) for x in robot.scanners}
@@ -70,6 +73,21 @@ class Bag(Recording):
             share = f"{unplaced:,} of {count:,} scans"
             self.note(f"{share} have no pose in `{self.frame}`, as {cause}{remedy}")
 
+    def _require_sensors(self, inventory: Inventory, options: BagOptions) -> None:
+        usable, asked = (
+            {topic for topic, _ in inventory.scans},
+            {x.strip("/") for x in options.topics},
+        )
+        for topic, refusal in self._storage.refusals.items():
+            if topic not in usable and (not usable or topic.strip("/") in asked):
+                raise TroddenError(f"{self.path}: {refusal}; check the driver that sent it")
+        if not (usable or options.detections):
+            why = ", as it is cut off, damaged or no bag" if self.notes else ""
+            remedy = "give a bag that does"
+            if others := ", ".join(sorted(inventory.detection_topics)):
+                remedy += f"; or if {others} has people, name that topic with --detections"
+            raise TroddenError(f"{self.path} holds no LaserScan or point cloud{why}; {remedy}")
+
     def _choose_frame(self, options: BagOptions) -> str:
         tree, origin, asked = self._robot.tree, self._robot.origin, options.fixed_frame
         lineage, ascent = tree.lineage(origin), tree.ascent(origin)
@@ -89,7 +107,9 @@ class Bag(Recording):
             self.note(f"tf gives no valid pose in `{frame}` at any scan's stamp")
         self.own_frame = True
         base = self._robot.base(origin)
-        if not frames and base not in lineage and tree.parents(base):
+        if all(stream.kind == "detections" for stream in self._robot.scanners):
+            self.note("it has no poses to use, so the detector is taken to stand still")
+        elif not frames and base not in lineage and tree.parents(base):
             self.note(
                 f"tf does not say where `{origin}` is on the robot, {FROM_SCANS}; to use the "
                 "poses give --mount, or --scanner-frame if tf calls it something else"
@@ -154,15 +174,16 @@ class Bag(Recording):
         sources = {source for source, _, _ in poses}
         # A file need not be in time order across its topics.
         topics = dict.fromkeys(topic for topic, _ in self._scanners)
-        readers = [self._storage.messages(partial(_is_scans_on, topic)) for topic in topics]
+        readers = [self._storage.messages(partial(_is_sensor_on, topic)) for topic in topics]
         if sources:
             readers.append(self._storage.messages(lambda topic: source_of(topic) in sources))
-        scanners = {stream: LaserScanReader(name) for stream, name in self._names.items()}
+        scanners = {x: LaserScanReader(name) for x, name in self._names.items() if x.latest}
+        clouds = {x: CloudReader(name) for x, name in self._names.items() if x.clouds}
         for stored in heapq.merge(*readers, key=attrgetter("time")):
             if not (message := self._storage.decode(stored)):
                 continue
-            if is_scans(stored.topic):
-                yield from self._add_scan(placer, stored, message, scanners)
+            if is_sensor(stored.topic):
+                yield from self._add_scan(placer, stored, message, scanners, clouds)
                 continue
             for sample in samples_of(stored.topic, message):
                 if stream := poses.get((source_of(stored.topic), sample.parent, sample.child)):
@@ -178,18 +199,38 @@ class Bag(Recording):
         stored: StoredMessage,
         message: Any,
         scanners: dict[ScanStream, LaserScanReader],
+        clouds: dict[ScanStream, CloudReader],
     ) -> list[tuple[Pose, Scan]]:
-        stream = self._scanners.get((stored.topic.name, tf.frame_name(message.header.frame_id)))
+        stream = self._scanners.get((stored.topic.name, frame_of(message)))
         if stream is None:
             return []
         t = stream.timing.time(stamp_of(message), stored.seconds) + self._offset
         self._read += 1
+        frame = self._robot.scanners[stream]
+        if stream in clouds:
+            found = clouds[stream].read(t, message, placer.attitude(frame, t))
+            return [x for scan, levelled in found for x in placer.add_scan(scan, frame, levelled)]
+        if stream not in scanners:
+            scan, levelled = scan_of_ros(
+                t, self._names[stream], stream.frame, self._detections(stream, message)
+            )
+            return placer.add_scan(scan, frame, levelled)
         if scanners[stream].is_repeat(message, t):
             return []
         if not has_beams(message):
             self.note("scans with no beams or no angles are skipped")
             return []
         return self._place(placer, stream, scanners[stream].read(message, t, stream.timing.period))
+
+    def _detections(self, stream: ScanStream, message: Any) -> list[RosDetection]:
+        if len(rows := detections_in(message)) > MAX_DETECTIONS:
+            raise TroddenError(
+                f"{self.path}: a message on {stream.topic} has {len(rows):,} people, and may have "
+                f"at most {MAX_DETECTIONS:,}; give --detections a topic of people"
+            )
+        if not all(is_person(label) for *_, label in rows):
+            self.note(f"on {stream.topic}, only the classes person, pedestrian, 0 and 1 are used")
+        return rows
 
     def _place(
         self, placer: Placer, stream: ScanStream, scans: list[Scan]
@@ -198,5 +239,5 @@ class Bag(Recording):
         return [placed for scan in scans for placed in placer.add_scan(scan, frame)]
 
 
-def _is_scans_on(name: str, topic: Topic) -> bool:
-    return topic.name == name and is_scans(topic)
+def _is_sensor_on(name: str, topic: Topic) -> bool:
+    return topic.name == name and is_sensor(topic)

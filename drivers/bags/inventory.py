@@ -1,16 +1,25 @@
 """What a bag holds: its streams of scans and of poses, and the clock that each keeps."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from trodden.drivers.bags.containers import Topic
-from trodden.drivers.bags.storage import LASER_SCAN, ODOMETRY, TF_MESSAGE, TYPES, Storage
+from trodden.drivers.bags.storage import (
+    CLOUDS,
+    DETECTIONS,
+    LASER_SCAN,
+    ODOMETRY,
+    TF_MESSAGE,
+    TYPES,
+    Storage,
+)
 from trodden.drivers.bags.timing import Timing
 from trodden.drivers.laser_scans import LaserScan
+from trodden.drivers.point_clouds import PointCloud
 from trodden.drivers.recordings.recording import CLOCK_CHECK_SCANS
 from trodden.drivers.tf import tf
 from trodden.drivers.tf.transform import Transform
@@ -19,18 +28,21 @@ TF, TF_STATIC = "tf", "tf_static"
 TF_LOST = "tf_lost"  # from `record`: at these stamps an edge was not to be trusted
 ROBOT = "base_link"  # the frame that odometry moves, unless it says otherwise
 LATEST_SCANS = 16  # kept of each stream, to compare it with the others
+LATEST_CLOUDS = 2
 MAX_STREAMS = 100  # of scans; any further ones are ignored
 
 
 @dataclass(eq=False)
 class ScanStream:
-    """The scans on one topic that name one frame."""
+    """The scans, clouds or detections on one topic that name one frame."""
 
     topic: str
     frame: str
+    kind: Literal["scans", "clouds", "detections"]
     timing: Timing = field(default_factory=Timing)
     returns: int = 0  # in its first scans
     latest: deque[LaserScan] = field(default_factory=lambda: deque(maxlen=LATEST_SCANS))
+    clouds: deque[PointCloud] = field(default_factory=lambda: deque(maxlen=LATEST_CLOUDS))
 
 
 @dataclass(eq=False)
@@ -48,31 +60,49 @@ class PoseStream:
 
 
 class Inventory:
-    """Reads the whole bag, since a localiser may start long after the scanner."""
+    """Reads the whole bag, since a localiser may start long after the scanner.
 
-    def __init__(self, storage: Storage) -> None:
+    Detections are read only from the topics that are named, as any poses may be a PoseArray.
+    """
+
+    def __init__(self, storage: Storage, detections: Collection[str] = ()) -> None:
+        self._detections = {topic.strip("/") for topic in detections}
+        self.detection_topics: set[str] = set()  # all that could be named
         self.scans: dict[tuple[str, str], ScanStream] = {}  # by topic and frame
         self.poses: dict[tuple[str, str, str], PoseStream] = {}  # by source, parent and child
-        for stored in storage.messages(lambda topic: is_scans(topic) or source_of(topic) != ""):
+        for stored in storage.messages(self._is_wanted):
             if not (message := storage.decode(stored)):
                 continue
-            if is_scans(stored.topic):
-                self._add_scan(stored.topic.name, message, stored.seconds)
+            if is_sensor(stored.topic):
+                self._add_scan(stored.topic, message, stored.seconds)
             else:
                 for sample in samples_of(stored.topic, message):
                     self._add_sample(stored.topic, sample, stored.seconds)
 
-    def _add_scan(self, topic: str, message: Any, recorded: float) -> None:
-        key = topic, tf.frame_name(message.header.frame_id)
+    def _is_wanted(self, topic: Topic) -> bool:
+        if TYPES.get(topic.type) in DETECTIONS:
+            self.detection_topics.add(topic.name)
+            return topic.name.strip("/") in self._detections
+        return is_sensor(topic) or source_of(topic) != ""
+
+    def _add_scan(self, topic: Topic, message: Any, recorded: float) -> None:
+        key, kind = (topic.name, frame_of(message)), TYPES[topic.type]
         if key not in self.scans:
             if len(self.scans) == MAX_STREAMS:
                 return
-            self.scans[key] = ScanStream(*key)
-        stream, ranges = self.scans[key], message.ranges
+            self.scans[key] = ScanStream(
+                *key,
+                "clouds" if kind in CLOUDS else "detections" if kind in DETECTIONS else "scans",
+            )
+        stream, returns = self.scans[key], 0
+        if stream.kind == "clouds":
+            stream.clouds.append(message)
+            returns = message.size
+        elif stream.kind == "scans":
+            stream.latest.append(message)
         if stream.timing.count < CLOCK_CHECK_SCANS:
-            stream.returns += int(np.sum((ranges > 0) & (ranges < message.range_max)))
+            stream.returns += _returns(message) if stream.kind == "scans" else returns
         stream.timing.add(stamp_of(message), recorded)
-        stream.latest.append(message)
 
     def _add_sample(self, topic: Topic, sample: tf.StampedTransform, recorded: float) -> None:
         key, static = (source_of(topic), sample.parent, sample.child), is_static(topic)
@@ -90,8 +120,12 @@ class Inventory:
         stream.timing.add(sample.t, recorded)
 
 
-def is_scans(topic: Topic) -> bool:
-    return TYPES.get(topic.type) == LASER_SCAN
+def _returns(scan: LaserScan) -> int:
+    return int(np.sum((scan.ranges > 0) & (scan.ranges < scan.range_max)))
+
+
+def is_sensor(topic: Topic) -> bool:
+    return TYPES.get(topic.type) in (LASER_SCAN, *CLOUDS, *DETECTIONS)
 
 
 def is_static(topic: Topic) -> bool:
@@ -106,7 +140,14 @@ def source_of(topic: Topic) -> str:
     return name if kind == ODOMETRY else ""
 
 
+def frame_of(message: Any) -> str:
+    is_cloud = isinstance(message, PointCloud)
+    return tf.frame_name(message.frame if is_cloud else message.header.frame_id)
+
+
 def stamp_of(message: Any) -> float:
+    if isinstance(message, PointCloud):
+        return message.stamp
     return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from trodden.drivers.bags.inventory import is_scans
+from trodden.drivers.bags.inventory import is_sensor
 from trodden.drivers.bags.storage import Storage
 from trodden.drivers.formats import METADATA
 
@@ -48,6 +48,6 @@ def _runs(files: list[Path]) -> list[list[Path]]:
 def _span(file: Path) -> tuple[float, float] | None:
     """When its first and last scans were recorded."""
     span = None
-    for stored in Storage([file], note=lambda _: None).messages(is_scans):
+    for stored in Storage([file], note=lambda _: None).messages(is_sensor):
         span = span[0] if span else stored.seconds, stored.seconds
     return span

@@ -24,19 +24,29 @@ from zstandard import ZstdError
 from trodden.drivers import formats
 from trodden.drivers.bags import containers
 from trodden.drivers.bags.containers import StoredMessage, Topic, Wanted, zstd
+from trodden.drivers.bags.detection_messages import (
+    DEFINITIONS,
+    DETECTION_ARRAY,
+    LAYOUTS,
+    PEOPLE,
+    POSE_ARRAY,
+)
+from trodden.drivers.point_clouds import BadCloud, read_cloud
 from trodden.runtime.errors import TroddenError
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 ODOMETRY = "nav_msgs/msg/Odometry"
-TYPES = {
-    ODOMETRY: ODOMETRY,
-    "nav_msgs/Odometry": ODOMETRY,
-    LASER_SCAN: LASER_SCAN,
-    TF_MESSAGE: TF_MESSAGE,
-    "sensor_msgs/LaserScan": LASER_SCAN,
-    "tf2_msgs/TFMessage": TF_MESSAGE,
-    "tf/tfMessage": TF_MESSAGE,
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+CLOUDS = (
+    POINT_CLOUD,
+    *(f"livox_{x}/msg/CustomMsg" for x in ("ros_driver", "ros_driver2", "interfaces")),
+)
+DETECTIONS = (POSE_ARRAY, PEOPLE, DETECTION_ARRAY)
+TYPES = {"tf/tfMessage": TF_MESSAGE} | {
+    name: kind
+    for kind in (LASER_SCAN, TF_MESSAGE, ODOMETRY, *CLOUDS, *DETECTIONS)
+    for name in (kind, kind.replace("/msg/", "/"))
 }
 # The libraries trust a file's index, so a damaged one can make them raise nearly anything.
 DAMAGE = (
@@ -49,6 +59,7 @@ DAMAGE = (
 class Storage:
     def __init__(self, parts: Sequence[Path], note: Callable[[str], None]) -> None:
         self._note = note
+        self.refusals: dict[str, str] = {}  # why the first bad cloud on each topic was
         self._files = [self._readable(file) for part in parts for file in _files_of(part)]
 
     def messages(self, wanted: Wanted) -> Iterator[StoredMessage]:
@@ -61,17 +72,19 @@ class Storage:
                 self._note_cut(file)
 
     def decode(self, stored: StoredMessage) -> Any:
-        """The message as rosbags gives it, or None if it is damaged."""
-        data, kind = stored.data, TYPES[stored.topic.type]
-        try:
-            if stored.topic.is_ros1:
-                return _types(Stores.ROS1_NOETIC).deserialize_ros1(data, kind)
-            if data.startswith(formats.ZSTD):
-                data = zstd.decompress(data)
-            return _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, kind)
-        except DAMAGE:
-            self._note(f"damaged messages on {stored.topic.name} are skipped")
-            return None
+        """A `PointCloud`, or any other message as rosbags gives it, or None if it is damaged."""
+        topic, kind = stored.topic, TYPES[stored.topic.type]
+        for layout in LAYOUTS.get(kind, [kind]):
+            try:
+                return _decoded(stored.data, layout, topic.is_ros1)
+            except BadCloud as error:
+                self.refusals.setdefault(
+                    topic.name, f"a cloud on {topic.name} cannot be used, as {error}"
+                )
+            except DAMAGE:
+                pass
+        self._note(self.refusals.get(topic.name, f"damaged messages on {topic.name} are skipped"))
+        return None
 
     def _note_cut(self, file: Path) -> None:
         self._note(f"{file.name} is cut off or damaged; read as far as it goes")
@@ -101,12 +114,25 @@ class Storage:
         return Path(folder, name)
 
 
+def _decoded(data: bytes, kind: str, is_ros1: bool) -> Any:
+    if not is_ros1 and data.startswith(formats.ZSTD):
+        data = zstd.decompress(data)
+    if kind in CLOUDS:
+        return read_cloud(data, is_livox=kind != POINT_CLOUD, is_ros1=is_ros1)
+    if is_ros1:
+        return _types(Stores.ROS1_NOETIC, kind in DEFINITIONS).deserialize_ros1(data, kind)
+    return _types(Stores.ROS2_HUMBLE, kind in DEFINITIONS).deserialize_cdr(data, kind)
+
+
 @cache
-def _types(release: Stores) -> Typestore:
-    types = get_typestore(release)
-    if TF_MESSAGE not in types.types:
-        definition = "geometry_msgs/TransformStamped[] transforms"
-        types.register(get_types_from_msg(definition, TF_MESSAGE))
+def _types(release: Stores, with_detections: bool) -> Typestore:
+    types, definitions = get_typestore(release), DEFINITIONS if with_detections else {}
+    for kind, text in {
+        TF_MESSAGE: "geometry_msgs/TransformStamped[] transforms",
+        **definitions,
+    }.items():
+        if kind not in types.types:
+            types.register(get_types_from_msg(text, kind))
     return types
 
 

@@ -28,6 +28,7 @@ class BagOptions:
     time_offset: float = 0.0  # s added to the stamp of every scan
     mounts: tuple[tuple[float, float, float], ...] = ()  # x, y and heading of each scanner
     for_calibration: bool = False  # every mount is zero, and odometry is preferred to a map
+    detections: tuple[str, ...] = ()  # topics on which other programs name people
 
     def __post_init__(self) -> None:
         if not abs(self.time_offset) < MAX_TIME_OFFSET:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from trodden.drivers.tf import tf
-from trodden.drivers.tf.placing import Placer
+from trodden.drivers.tf.placing import Levelled, Placer
 from trodden.drivers.tf.transform import UPSIDE_DOWN, Transform
 from trodden.runtime.config import ScannerConfig
 from trodden.runtime.protocol.messages import Pose, Problem, Scan
@@ -47,18 +47,24 @@ class LiveTf:
 
     def objection(self, frame: str) -> Problem | None:
         """Why a scan taken in `frame` can have no mount, if it cannot."""
-        self._placer.origin = self._placer.origin or self._base(frame)
+        on_robot = BASE if tf.is_ground(frame) else frame  # a detector may give people in the map
+        self._placer.origin = self._placer.origin or self._base(on_robot)
         if self._placer.origin and self._tree.chain(self._placer.origin, frame):
             return None
-        return self._unconnected(frame)
+        return self._unconnected(frame if self._placer.origin else on_robot)
 
-    def add_scan(self, scan: Scan, frame: str) -> Iterator[Pose | Scan]:
+    def attitude(self, frame: str, t: float) -> Transform | None:
+        return self._placer.attitude(frame, t)
+
+    def add_scan(
+        self, scan: Scan, frame: str, levelled: Levelled | None = None
+    ) -> Iterator[Pose | Scan]:
         if self._ticks - self._last_scan > UNPLACED_TICKS:
             self._last_pose = self._ticks
         self._last_scan = self._ticks
         self._stamps.append(scan.t)
         yield from self._follow_rewind()
-        yield from self._release(self._placer.add_scan(scan, frame))
+        yield from self._release(self._placer.add_scan(scan, frame, levelled))
 
     def tick(self) -> Iterator[Pose | Scan]:
         self._ticks += 1

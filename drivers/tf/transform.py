@@ -27,8 +27,11 @@ class Transform(NamedTuple):
 
     @property
     def on_floor(self) -> tuple[float, float, float]:
-        """x, y and heading, as seen from above."""
+        """x, y and heading, as seen from above. If its x is vertical, its y gives the heading."""
         forward = self.rotate((1, 0, 0))
+        if abs(forward[2]) > 0.99:
+            x, y, z = self.rotate((0, 1, 0))
+            forward = y, -x, z
         return self.shift[0], self.shift[1], math.atan2(forward[1], forward[0])
 
     @property

@@ -63,6 +63,8 @@ class OccupancyGrid:
 
     def observe(self, view: FieldOfView, returns: Points) -> None:
         """Count a view, and the returns of what stays put, unless the last one showed the same."""
+        if not len(returns):  # a detector of people sees no walls, and so cannot say what is free
+            return
         while self._recent and abs(view.t - self._recent[0].t) > EMBARGO:
             self._recent.popleft()
         if self._last is None or _has_moved(self._last, view):

@@ -63,6 +63,11 @@ class Localiser(ABC):
     def restart(self) -> None:
         """The robot may have gone anywhere, and the clock may have stepped."""
 
+    def follow_poses(self, name: str, t: float, given: PoseReading) -> str | None:
+        """In place of all the other calls, for a sensor that sees no walls."""
+        self.odometry.follow(t, given.pose, given.jumped)
+        return self.judge(name, t, given, is_matched=True)
+
     def has_slipped(
         self, name: str, t: float, scan: LocalScan, mount: SE2, features: NDArray[Feature]
     ) -> bool:
@@ -180,6 +185,11 @@ class ScanLocaliser(Localiser):
 
     def predict(self, t: float, given: PoseReading) -> bool:
         return self.odometry.predict(t, None, jumped=False)
+
+    def follow_poses(self, name: str, t: float, given: PoseReading) -> str | None:
+        """With neither poses nor walls, a sensor that has never moved is taken to stand."""
+        self._firm_at = self._firm_at if self.has_moved else t
+        return self.judge(name, t, given, is_matched=True)
 
     def has_slipped(
         self, name: str, t: float, scan: LocalScan, mount: SE2, features: NDArray[Feature]

@@ -66,6 +66,12 @@ class Odometry:
         )
         return not self._coasted.is_near(self.pose, *SURPRISE)
 
+    def follow(self, t: float, given: SE2 | None, jumped: bool) -> None:
+        """Move on by the poses alone, where there is nothing to match."""
+        self._follows_poses, self.constraint = True, 0.0
+        self.predict(t, given, jumped)
+        self._measure_velocity(resting=self.is_pinned)
+
     def refine(self, features: NDArray[Feature], people: Points) -> None:
         """Match the scan's features, but for those on `people`, to the landmarks."""
         _ignore_people(features, self.pose_twist, people)

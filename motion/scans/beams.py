@@ -26,6 +26,7 @@ class RawScan(NamedTuple):
     beam_period: float = 0.0  # s
     first_delay: float = 0.0  # s from `t` to the first beam
     mount: SE2 = SE2()
+    people: Floats | None = None  # found in its cloud: rows of x, y, sigma and log-odds
 
     def reversed_in_time(self) -> "RawScan":
         last_delay = self.first_delay + self.beam_period * (len(self.ranges) - 1)
@@ -52,6 +53,15 @@ def clean(scan: RawScan, body: Outline, max_range: float) -> LocalScan:
     ranges = np.empty(len(rays))
     _limit(scan.ranges, way, nearest, float(max_range), ranges)
     return LocalScan((first + last) / 2, step, ranges, rays, delays)
+
+
+def clear_of_body(people: Floats, mount: SE2, body: Outline) -> Floats:
+    """The rows of x, y and more that are not on the robot itself."""
+    if not body:
+        return people
+    nearest = _clear_of_body(0.0, math.radians(1), 360, mount, body)
+    places = people[:, 0] + 1j * people[:, 1]
+    return people.compress(abs(places) > nearest[np.angle(places, deg=True).astype(int)], axis=0)
 
 
 @kernel

@@ -78,7 +78,7 @@ class Window(NamedTuple):
 @kernel
 def window_on(spot: complex, width: float, step: float, count: int) -> Window:
     """The spot is in the frame of the middle beam, and `width` is across the beams."""
-    distance, beam = norm(spot), _bearing(spot) / step + (count - 1) / 2
+    distance, beam = norm(spot), bearing(spot) / step + (count - 1) / 2
     if not -0.5 < beam < count - 0.5:
         return Window(0, 0, distance)
     half = min(width / (distance * step) + 0.5, WIDEST_WINDOW)
@@ -108,7 +108,7 @@ def look_now(sweep: Sweep, point: complex, width: float, depth: float) -> int:
 
 
 @kernel
-def _bearing(point: complex) -> float:
+def bearing(point: complex) -> float:
     """The argument of `point` to within 0.0002 rad, several times faster than atan2."""
     x, y = abs(point.real), abs(point.imag)
     ratio = min(x, y) / max(x, y, 1e-12)

@@ -30,9 +30,11 @@ def weigh_testimony(track: Track, t: float) -> None:
     """The sensors err independently, so their log-odds add up."""
     if not track["testimonies"]:
         return
-    scanned, told = track["scanned"], track["testimony"]
-    if track["scanned_until"] == 0 or t > track["scanned_until"]:
+    scanned, told, until = track["scanned"], track["testimony"], track["scanned_until"]
+    if until == 0 or track["testified_at"] > until:
         track["log_odds"] = told - COASTING * (t - track["seen_at"])
         return
-    told *= math.exp((track["testified_at"] - t) / MEMORY)
-    track["log_odds"] = max(scanned + max(told, WORST), told + WORST if told > 0 else -math.inf)
+    if told > 0:
+        told *= math.exp((track["testified_at"] - t) / MEMORY)
+        scanned = max(scanned, WORST - COASTING * (t - track["testified_at"]))
+    track["log_odds"] = scanned + max(told, WORST)

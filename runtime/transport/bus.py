@@ -23,6 +23,7 @@ from trodden.runtime.protocol.messages import (
     Clusters,
     Heartbeat,
     Lost,
+    MapFloor,
     Message,
     ModelUpdate,
     Pose,
@@ -31,8 +32,9 @@ from trodden.runtime.protocol.messages import (
     Surroundings,
     Tracks,
     View,
+    Whereabouts,
 )
-from trodden.runtime.protocol.ros import Map
+from trodden.runtime.protocol.ros import Map, NamedFloor
 from trodden.runtime.transport.reading import has_message
 from trodden.runtime.transport.sockets import Sockets
 
@@ -42,6 +44,9 @@ SENDERS: dict[type[Message], tuple[str, ...]] = {
     Scan: ("lms",),
     Pose: ("localisation", "lms"),
     Map: ("lms",),
+    NamedFloor: ("lms",),
+    Whereabouts: ("tracker",),
+    MapFloor: ("learner",),
     Tracks: ("tracker",),
     Steps: ("tracker",),
     View: ("tracker",),

@@ -10,14 +10,25 @@ import msgspec
 import zmq
 from msgspec import Meta, Struct
 
-from trodden.runtime.protocol.messages import MAX_BEAMS, Angle, Message, Name, Pose, Rejected, Scan
+from trodden.runtime.protocol.messages import (
+    FLOOR_NAME,
+    MAX_BEAMS,
+    Angle,
+    Message,
+    Name,
+    Pose,
+    Rejected,
+    Scan,
+)
 from trodden.runtime.protocol.queries import Coordinate, Time
 from trodden.runtime.protocol.ros import Map
+from trodden.runtime.protocol.sensors import Cloud, RosCloud
 from trodden.runtime.transport.reading import Reader, has_message
 from trodden.runtime.transport.sockets import Sockets
 
 MAX_MESSAGE_BYTES = 128 * 1024
-MAX_FRAME_BYTES = 4 << 20  # beyond this ZeroMQ hangs up on the sender, unread
+MAX_FRAME_BYTES = 64 << 20  # beyond this ZeroMQ hangs up on the sender, unread
+MOST_BYTES = {Map: 4 << 20, Cloud: MAX_FRAME_BYTES, RosCloud: MAX_FRAME_BYTES}  # of the large kinds
 MAX_SWEEP = 2.0  # s
 MAX_RATE = 2_000  # messages per second
 MAP_WEIGHT = 500  # messages that a map counts as, since it takes long to unpack
@@ -32,6 +43,7 @@ class SentPose(Struct):
     frame: Name | None = None
     sigma: Annotated[float, Meta(ge=0)] | None = None
     valid: bool = True
+    floor: Annotated[str, Meta(pattern=rf"^({FLOOR_NAME})?\Z")] | None = None
 
 
 class SentScan(Struct):
@@ -57,8 +69,8 @@ def decode_sent(kinds: Sequence[type[Message]], frames: list[bytes]) -> Message:
     kind = next((kind for kind in kinds if frames[0] == kind.topic.encode()), None)
     if kind is None or len(frames) != 2:
         return Rejected(f"a message must be two frames: `{kinds[0].topic}`, then a msgpack map")
-    if len(frames[1]) > MAX_MESSAGE_BYTES and kind is not Map:
-        return Rejected(f"a message may have at most {MAX_MESSAGE_BYTES} bytes")
+    if len(frames[1]) > (most := MOST_BYTES.get(kind, MAX_MESSAGE_BYTES)):
+        return Rejected(f"a message may have at most {most} bytes")
     try:
         return _decode(kind, frames[1])
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
@@ -72,7 +84,8 @@ def _decode(kind: type[Message], payload: bytes) -> Message:
         return Scan(scan.t, *beams, scan.scanner or "", scan.beam_period or 0.0)
     if kind is Pose:
         pose = msgspec.msgpack.decode(payload, type=SentPose)
-        return Pose(pose.t, pose.x, pose.y, pose.heading, pose.frame, pose.sigma or 0.0, pose.valid)
+        place = pose.x, pose.y, pose.heading, pose.frame
+        return Pose(pose.t, *place, pose.sigma or 0.0, pose.valid, floor=pose.floor or None)
     message = msgspec.msgpack.decode(payload, type=kind)
     if isinstance(message, Map):
         message.values()  # so that a damaged one is refused here, where its sender can be told
@@ -84,9 +97,8 @@ class Inlet:
         self, sockets: Sockets, kinds: Sequence[type[Message]], endpoint: str, key: str
     ) -> None:
         self._kinds = kinds
-        self._socket = sockets.bind(
-            zmq.SUB, endpoint, key, rcvhwm=QUEUE_LENGTH, maxmsgsize=MAX_FRAME_BYTES
-        )
+        largest = MAX_FRAME_BYTES if Cloud in kinds else MOST_BYTES[Map]
+        self._socket = sockets.bind(zmq.SUB, endpoint, key, rcvhwm=QUEUE_LENGTH, maxmsgsize=largest)
         for kind in kinds:
             self._socket.subscribe(kind.topic)
         self._second = self._count = 0

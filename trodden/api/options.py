@@ -49,9 +49,10 @@ def settings_from(config: PathLike | None) -> Config | None:
 
 
 def bag_options_from(keywords: dict[str, Any]) -> BagOptions:
-    """`topic` and `mount` may each be one, or a list."""
+    """`topic`, `detections` and `mount` may each be one, or a list."""
     given = {name: plain_number(value) for name, value in keywords.items() if value is not None}
     topics, mounts = given.pop("topic", ()), np.array(given.pop("mount", ()), object)
+    detections = given.pop("detections", ())
     if unknown := set(given) - (
         {field.name for field in fields(BagOptions)} - {"topics", "mounts"}
     ):
@@ -60,6 +61,7 @@ def bag_options_from(keywords: dict[str, Any]) -> BagOptions:
         raise TroddenError(f"mount is {mounts.tolist()}; give x, y and heading for each scanner")
     return BagOptions(
         topics=(topics,) if isinstance(topics, str) else tuple(topics),
+        detections=(detections,) if isinstance(detections, str) else tuple(detections),
         mounts=tuple(map(tuple, mounts.astype(float).reshape(-1, 3).tolist())),
         **given,
     )

@@ -29,7 +29,7 @@ def add_bag_options(parser: argparse.ArgumentParser, *, placing: bool = True) ->
         "--topic",
         action="append",
         default=[],
-        help="a LaserScan topic; may be repeated (default: every distinct scanner)",
+        help="a topic of scans or clouds; may be repeated (default: every distinct sensor)",
     )
     group.add_argument(
         "--scanner-frame", metavar="NAME", help="the scanner's tf frame (default: as the scans say)"
@@ -48,10 +48,17 @@ def add_bag_options(parser: argparse.ArgumentParser, *, placing: bool = True) ->
         help="the tf frame to place the scanner in (default: map, else odom)",
     )
     if not placing:
-        parser.set_defaults(still=False, mount=[])
+        parser.set_defaults(still=False, mount=[], detections=[])
         return
     frames.add_argument(
         "--still", action="store_true", help="ignore the poses: the scanner starts at the origin"
+    )
+    group.add_argument(
+        "--detections",
+        action="append",
+        default=[],
+        metavar="TOPIC",
+        help="take people from this PoseArray, Detection3DArray or People topic; may be repeated",
     )
     group.add_argument(
         "--mount",
@@ -72,4 +79,5 @@ def bag_options(arguments: argparse.Namespace) -> BagOptions:
         arguments.still,
         arguments.time_offset,
         tuple(map(tuple, arguments.mount)),
+        detections=tuple(arguments.detections),
     )

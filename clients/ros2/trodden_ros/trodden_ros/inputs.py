@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from trodden_ros import conversions
@@ -40,6 +41,7 @@ class Inputs:
         self._socket = service.connect(zmq.XPUB, settings["scan_endpoint"], immediate=1)
         self._lock = threading.Lock()
         self._static: dict[str, tuple] = {}  # by child, as tf2 keeps the latest of each
+        self._floor = ""  # as last heard
         self.connections = 0  # how many times a service has begun to listen
         self.map: OccupancyGrid | None = None
         self.own_frames: Collection[str] = ()  # of scans that came from the service
@@ -50,6 +52,7 @@ class Inputs:
         self._stream(TFMessage, "tf", self._on_tf)
         node.create_subscription(TFMessage, "tf_static", self._on_tf_static, STATIC)
         node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
+        node.create_subscription(String, "trodden/floor", self._on_floor, LATCHED)
 
     def listen(self) -> None:
         rclpy.spin(self._listener, SingleThreadedExecutor())
@@ -58,6 +61,7 @@ class Inputs:
         with self._lock:
             self._notice_service()
             self._send_transforms(list(self._static.values()), static=True)
+            self._send("floor", {"name": self._floor})
 
     def send_map(self, grid: OccupancyGrid) -> None:
         body = conversions.from_map(grid)
@@ -99,6 +103,11 @@ class Inputs:
         if len(grid.data) == grid.info.width * grid.info.height > 0 and grid.info.resolution > 0:
             self.map = grid
 
+    def _on_floor(self, name: String) -> None:
+        with self._lock:
+            self._floor = name.data.strip()[:200]
+            self._send("floor", {"name": self._floor})
+
     def _notice_service(self) -> None:
         """One that has just started needs the static transforms before its first scan."""
         while self._socket.getsockopt(zmq.EVENTS) & zmq.POLLIN:
@@ -106,6 +115,8 @@ class Inputs:
             self.connections += subscription == b"\x01map"
             if subscription == b"\x01tf":
                 self._send_transforms(list(self._static.values()), static=True)
+            if subscription == b"\x01floor":
+                self._send("floor", {"name": self._floor})
 
     def _send_transforms(self, rows: list[tuple], static: bool) -> None:
         for first in range(0, len(rows), MAX_ROWS):

@@ -1,0 +1,230 @@
+"""A sensor that names people itself: a point cloud, or another program's detector.
+
+Its sightings feed the same tracks as a scanner's segments, but pass through none of the networks.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trodden.motion.jit import kernel
+from trodden.motion.points import norm, squared
+from trodden.motion.records import Estimate, Flags, Floats, Ints, Points
+from trodden.motion.scans.field_of_view import FieldOfView
+from trodden.motion.se2 import SE2
+from trodden.motion.tracking import imm, life
+from trodden.motion.tracking.people import People
+from trodden.motion.tracking.reidentification import Routes
+from trodden.motion.tracking.testimony import MOST_SCANNERS, SCANNERS, weigh_testimony
+from trodden.motion.tracking.track import Track, TrackTables
+from trodden.motion.tracking.walks import PROVEN, WALK
+
+GATE = 14.0  # squared standard deviations
+LOST_AFTER = 1.2  # s unseen, after which a track takes no sightings
+LEAST_SIGMA, SWERVE = 0.06, 0.4  # m of any sighting's error; and m more for each second it is late
+FIRST_SIGMAS = (0.3, 0.15)  # m along and across the line of sight, until the errors are learnt
+BANDS = 5  # of range, each with its own errors: up to 2 m, 4 m, and so on
+ERROR_MEMORY = (5, 200)  # sightings that the first guess counts as, and that are remembered
+
+# A track's testimony is a running mean, since successive sightings tell much the same story.
+MEMORY = 5  # messages
+SUREST, MISSED, INITIATE = 6.0, -3.0, -1.5  # log-odds: at most, of a miss, and to start a track
+TRAVELLER = 2.5  # log-odds more for what has travelled, as it may be any kind of person
+BEHIND = 0.4  # m past the end of a beam, within which a person is what ended it
+
+
+class Sightings(NamedTuple):
+    """One message's people, in the tracker's frame."""
+
+    places: Points
+    sigmas: Floats  # 0 where the sensor does not say
+    log_odds: Floats
+    sensor: complex
+    lag: float  # s by which they are older than the tracks
+
+    @classmethod
+    def of(cls, rows: Floats, sensor: SE2, lag: float) -> "Sightings":
+        """From rows of x, y, sigma and log-odds in the sensor's frame."""
+        places = sensor.position + sensor.rotation * (rows[:, 0] + 1j * rows[:, 1])
+        return cls(places, rows[:, 2].copy(), rows[:, 3].copy(), sensor.position, lag)
+
+
+class Witness:
+    def __init__(self, number: int) -> None:
+        self._bit = 1 << MOST_SCANNERS + number % MOST_SCANNERS
+        # For each band of range: the variances along and across the line of sight, and a count.
+        self._errors = np.tile([*np.square(FIRST_SIGMAS), ERROR_MEMORY[0]], (BANDS, 1))
+
+    def testify(
+        self,
+        people: People,
+        t: float,
+        seen: Sightings,
+        view: FieldOfView,
+        robot: SE2,
+        routes: Routes,
+    ) -> None:
+        """Move the tracks on to `t`, and correct them. Whoever is in `view` should be `seen`."""
+        tables, count = people.tables, people.advance(t)
+        chosen = np.full(count + len(seen.places), -1)
+        _associate(tables.tracks[:count], tables.estimates, seen, self._errors, chosen)
+        count = _initiate(tables, count, t, seen, chosen, people.newborn)
+        in_view = view.depth(tables.tracks["position"][:count]) > -BEHIND
+        _update(tables, t, seen, self._errors, chosen[:count], self._bit)
+        _weigh(tables.tracks, t, seen, chosen[:count], in_view, (robot.position, robot.rotation))
+        people.confirm(count, routes)
+
+
+@kernel
+def _band(seen: Sightings, k: int) -> int:
+    return min(int(math.log2(max(norm(seen.places[k] - seen.sensor), 1.0))), BANDS - 1)
+
+
+@kernel
+def _line_of_sight(seen: Sightings, k: int) -> complex:
+    way = seen.places[k] - seen.sensor
+    return complex(way / norm(way)) if way else 1 + 0j
+
+
+@kernel
+def _error(seen: Sightings, k: int, errors: Floats) -> tuple[float, complex]:
+    """Of a sighting, as a `Measurement` has it: a variance, and a smear."""
+    along, across = errors[_band(seen, k), 0], errors[_band(seen, k), 1]
+    if seen.sigmas[k]:
+        along = across = seen.sigmas[k] ** 2
+    smear = _line_of_sight(seen, k) * (1 if along > across else 1j) * math.sqrt(abs(along - across))
+    return max(min(along, across), LEAST_SIGMA**2) + (SWERVE * seen.lag) ** 2, smear
+
+
+@kernel
+def _miss(seen: Sightings, k: int, estimate: Estimate) -> complex:
+    """From where the track was at the time of a sighting, to that sighting."""
+    x, y, vx, vy = estimate["predicted_mean"]
+    return complex(seen.places[k] - complex(x - vx * seen.lag, y - vy * seen.lag))
+
+
+@kernel
+def _associate(
+    tracks: NDArray[Track],
+    estimates: NDArray[Estimate],
+    seen: Sightings,
+    errors: Floats,
+    chosen: Ints,
+) -> None:
+    """Give each track's sighting in `chosen`, which is all -1. The likeliest match goes first."""
+    matches = []
+    for k in range(len(seen.places)):
+        variance, smear = _error(seen, k, errors)
+        for i, track in enumerate(tracks):
+            miss, P = _miss(seen, k, estimates[i]), estimates[i]["predicted_covariance"]
+            a, d = P[0, 0] + variance + smear.real**2, P[1, 1] + variance + smear.imag**2
+            b = P[0, 1] + smear.real * smear.imag
+            distance = d * miss.real**2 - 2 * b * miss.real * miss.imag + a * miss.imag**2
+            distance /= a * d - b * b
+            if distance < GATE and estimates[i]["t"] - track["seen_at"] < LOST_AFTER:
+                prior = min(track["log_odds"], 2.0) / 2 + 2 * (track["id"] != 0)
+                prior += min(seen.log_odds[k], 2.0) / 2
+                matches.append(((distance + math.log(a * d - b * b)) / 2 - prior, i, k))
+    is_taken = np.zeros(len(seen.places), np.bool_)
+    for _, i, k in sorted(matches):
+        if chosen[i] < 0 and not is_taken[k]:
+            chosen[i], is_taken[k] = k, True
+
+
+@kernel
+def _initiate(
+    tables: TrackTables,
+    count: int,
+    t: float,
+    seen: Sightings,
+    chosen: Ints,
+    newborn: NDArray[Track],
+) -> int:
+    """Start a track on each sighting that nobody took. Returns how many tracks there now are."""
+    for k, place in enumerate(seen.places):
+        is_new = seen.log_odds[k] > INITIATE and count < len(tables.tracks)
+        for other in chosen[:count]:
+            is_new &= other < 0 or squared(seen.places[other] - place) > life.PERSONAL_SPACE**2
+        if is_new:
+            life.start(tables, count, t, place, newborn)
+            chosen[count], count = k, count + 1
+    return count
+
+
+@kernel
+def _update(
+    tables: TrackTables, t: float, seen: Sightings, errors: Floats, chosen: Ints, bit: int
+) -> None:
+    """While a scanner sees someone, it alone says where they are."""
+    measurements = tables.measurements[: len(chosen)]
+    for i, k in enumerate(chosen):
+        track, measurement = tables.tracks[i], measurements[i]
+        if k < 0:
+            track["seen_by"] &= ~bit if t - track["seen_at"] < LOST_AFTER else 0
+            continue
+        track["seen_by"] |= bit
+        if track["id"] and not seen.sigmas[k]:
+            _learn_error(seen, k, tables.estimates[i], errors[_band(seen, k)])
+        if track["seen_by"] & SCANNERS and t < track["scanned_until"]:
+            continue
+        mean, place = tables.estimates[i]["predicted_mean"], seen.places[k]
+        if not measurement["first"]:
+            place += complex(mean[2], mean[3]) * seen.lag
+        measurement["variance"], smear = _error(seen, k, errors)
+        measurement["z"][0], measurement["z"][1] = place.real, place.imag
+        measurement["smear"][0], measurement["smear"][1] = smear.real, smear.imag
+        track["gap"], track["seen_at"], track["hits"] = t - track["seen_at"], t, track["hits"] + 1
+    imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
+    for i in range(len(chosen)):
+        measurements[i]["smear"][:] = 0
+        if measurements[i]["variance"] < math.inf:
+            life.follow(tables.tracks[i], tables.estimates[i], t, tables.tracks[i]["gap"])
+
+
+@kernel
+def _learn_error(seen: Sightings, k: int, estimate: Estimate, errors: Floats) -> None:
+    """From how far a sighting is off, beyond the share that the track's own doubt explains."""
+    way, P = _line_of_sight(seen, k), estimate["predicted_covariance"]
+    miss, errors[2] = _miss(seen, k, estimate) / way, min(errors[2] + 1, ERROR_MEMORY[1])
+    for axis, (off, u) in enumerate(((miss.real, way), (miss.imag, way * 1j))):
+        doubt = P[0, 0] * u.real**2 + 2 * P[0, 1] * u.real * u.imag + P[1, 1] * u.imag**2
+        share = errors[axis] / (errors[axis] + doubt)
+        errors[axis] += ((share * off) ** 2 + share * doubt - errors[axis]) / errors[2]
+
+
+@kernel
+def _weigh(
+    tracks: NDArray[Track],
+    t: float,
+    seen: Sightings,
+    chosen: Ints,
+    in_view: Flags,
+    robot: tuple[complex, complex],
+) -> None:
+    """Note each sighting, and each miss in plain view. `robot` is its position and rotation."""
+    for i, k in enumerate(chosen):
+        track, told = tracks[i], MISSED
+        if k >= 0:
+            has_travelled = track["walked"] or track["furthest"] > WALK / 2
+            told = min(seen.log_odds[k] + TRAVELLER * has_travelled, SUREST)
+            track["testified_at"] = t
+            if not track["seen_by"] & SCANNERS:
+                _judge_walk(track, (track["position"] - robot[0]) * robot[1].conjugate())
+        if k >= 0 or in_view[i]:
+            track["testimonies"] += 1
+            memory = min(track["testimonies"] + 1, MEMORY)
+            track["testimony"] += (told - track["testimony"]) / memory
+        weigh_testimony(track, t)
+
+
+@kernel
+def _judge_walk(track: Track, on_robot: complex) -> None:
+    """What keeps its place on the robot may be its load, and is never learnt from."""
+    if track["hits"] == 1:
+        track["origin_on_robot"] = on_robot
+    track["on_robot"] = on_robot
+    track["is_loose"] |= norm(on_robot - track["origin_on_robot"]) > WALK / 2
+    is_sure = track["id"] != 0 and track["credit"] > PROVEN
+    track["walked"] |= is_sure and track["is_loose"] and track["furthest"] > WALK
