@@ -38,6 +38,7 @@ from trodden.runtime.protocol.queries import (
     QueryError,
     Snapshot,
     TrafficQuery,
+    WeekQuery,
 )
 from trodden.runtime.protocol.ros import Map
 from trodden.runtime.supervision.handler import Handler
@@ -182,6 +183,8 @@ def _answer(query: Query, model: SiteModel, people: LivePeople) -> Reply:
             reply = forecast_replies.match(query, model, people)
         case TrafficQuery():
             reply = planning_replies.traffic(query, model)
+        case WeekQuery():
+            reply = planning_replies.week(query, model)
         case Occupancy():
             reply = planning_replies.occupancy(query, model, people)
         case Cost():

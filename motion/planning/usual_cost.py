@@ -1,7 +1,7 @@
 """What the usual traffic costs a robot, along each of many paths that share their times."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,12 @@ from trodden.motion.points import scaled
 from trodden.motion.records import Floats, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import COMPASS
-from trodden.motion.traffic.hours import hours_of
+from trodden.motion.traffic.hours import BINS, DAYS, UNDATED, Day, When, days_and_hours
 from trodden.motion.traffic.traffic import Traffic
 
 LONGEST_LEG = (0.5, 2.0)  # m and s
 RIM: Points = np.exp(1j * math.tau * (np.arange(12) + 0.5) / 12)  # outward, around the robot
 WAYS = np.append(COMPASS, 0)  # of walking, and standing
-ALL_DAY = -1
 ROW = 1 << 31  # cells, in a cell's key
 
 
@@ -60,23 +59,29 @@ def legs_of(times: Floats, paths: Points, progress: Floats) -> Legs:
 
 
 def usual_cost(
-    traffic: Traffic, legs: Legs, radius: float, hour: int | None, view: FieldOfView | None
+    traffic: Traffic,
+    legs: Legs,
+    radius: float,
+    hour: int | Literal["all"] | None,
+    view: FieldOfView | None,
+    day: Day | Literal["all"] | None = None,
 ) -> UsualCost:
     """Count the people who cross into the circle around the robot, or are in it at the start.
 
-    With no `hour`, each leg has its own.
+    With no `hour`, or no `day`, each leg has its own.
     """
-    hours = hours_of(legs.t, traffic.zone) if hour is None else np.full(len(legs.t), hour)
+    days, hours = days_and_hours(legs.t, traffic.zone)
     met, origins = np.zeros((len(hours), len(WAYS))), np.zeros((len(hours), len(WAYS)), complex)
     crowding, against, unknown = np.zeros((3, len(hours)))
+    times_of_week = days * BINS + hours
     reach = np.arange(-math.ceil(radius), math.ceil(radius) + 1)
-    for one in np.unique(hours).tolist():
-        among = (hours == one).nonzero()[0]
+    for one in np.flatnonzero(np.bincount(times_of_week)).tolist():
+        among = (times_of_week == one).nonzero()[0]
         own = _keys(legs.middle[among])
         keys = np.unique(np.unique(own)[:, None, None] + ROW * reach[:, None] + reach)
         rows, columns = np.divmod(keys + ROW // 2, ROW)
         cells = columns - ROW // 2 + 1j * rows
-        flows = traffic.flows(cells, None if one == ALL_DAY else one, discount=True)
+        flows = traffic.flows(cells, _when(*divmod(one, BINS), day, hour), discount=True)
         densities = np.nan_to_num(np.column_stack([flows.walking, flows.standing]))
         crowd = _Crowd(keys, densities, np.nan_to_num(flows.speed), radius)
         _count(crowd, legs, among, view.t if view else 0.0, (met, origins, crowding))
@@ -92,6 +97,15 @@ def usual_cost(
         at_start *= _hidden_share(legs, view)
     sums = (np.add.reduceat(metres, legs.firsts) for metres in (against, unknown))
     return UsualCost(usual, _so_far(legs, at_start, met), *sums)
+
+
+def _when(
+    own_day: int, own_hour: int, day: Day | Literal["all"] | None, hour: int | Literal["all"] | None
+) -> When:
+    day, hour = day or (*DAYS, None)[own_day], own_hour if hour is None else hour
+    if day in DAYS and hour == UNDATED:  # what is undated is of no day
+        hour = "all"
+    return When(None if day == "all" else day, None if hour == "all" else hour)
 
 
 def _so_far(legs: Legs, at_start: Floats, met: Floats) -> Floats:

@@ -9,26 +9,39 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Cluster, Floats, Ints, Points, Position
+from trodden.motion.records import Cluster, Floats, Ints, Points, Position, layout
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.coverage import Claim
+from trodden.motion.traffic.day_shares import shares_of
 from trodden.motion.traffic.fading import decay
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
-from trodden.motion.traffic.hours import DAY, EARLIEST_DATE, hours_of, seconds_by_hour
+from trodden.motion.traffic.hours import (
+    BINS,
+    DAY,
+    DAY_BINS,
+    EARLIEST_DATE,
+    days_and_hours,
+    seconds_by_hour,
+)
 from trodden.motion.traffic.passes import PassDetector, StepPiece, tally
-from trodden.motion.traffic.tallies import Tallies
+from trodden.motion.traffic.tallies import PASSED, WATCHED, Passed, Tallies, Watched
 from trodden.motion.traffic.timeline import Timeline
 from trodden.motion.traffic.watching import Watching
 
 BATCH = 4_096  # clusters
+# Days' shares are too coarse to be added to, so here the amounts themselves are kept beside them.
+WATCHED_NOW = layout(
+    Watched, [*WATCHED.descr, ("by_day", "<f8", (DAY_BINS,)), ("by_both", "<f4", (BINS, DAY_BINS))]
+)
+PASSED_NOW = layout(Passed, [*PASSED.descr, ("by_day", "<f4", (DAY_BINS,))])
 
 
 class Counting:
     def __init__(self, latest: float) -> None:
         """Times that are no dates are taken to follow `latest`."""
-        self.grid = TallyGrid(Tallies())
+        self.grid = TallyGrid(Tallies(np.zeros(0, WATCHED_NOW), np.zeros(0, PASSED_NOW)))
         self.evidence = 0.0
         self.is_live = False  # then it follows `latest` whatever its clock says
         self._passes, self._watching, self._timeline = PassDetector(), Watching(), Timeline()
@@ -39,6 +52,10 @@ class Counting:
     def contribution(self, tallies: Tallies) -> Contribution:
         timeline = Timeline() if self._delay else self._timeline.abridged()
         return Contribution(self.evidence, self._start, self._end, tallies, timeline)
+
+    def finished(self) -> Contribution:
+        watched, passed = self.grid.watched, self.grid.passed
+        return self.contribution(Tallies(watched.in_order(WATCHED), passed.in_order(PASSED)))
 
     def learn(self, clusters: NDArray[Cluster], ended: Ints, zone: ZoneInfo) -> None:
         for start in range(0, len(clusters), BATCH):
@@ -59,7 +76,7 @@ class Counting:
         if is_new_day:
             self._day = end // DAY
             self._fade()
-        self._add_watching(cells, start, end, seconds_by_hour(start, end, zone))
+        self._add_watching(cells, start, end, zone)
         self._watching.add_view(view, duration, cells)
         self._count(zone)
         return is_new_day
@@ -70,7 +87,8 @@ class Counting:
         self._cover(start, end)
         self._watching.add_survey(start, end, cells)
         if len(cells):
-            self._add_watching(cells, start, end, self._timeline.weighted_hours(start, end, zone))
+            faded = self._timeline.weighted_hours(start, end, zone)
+            self._add_watching(cells, start, end, zone, faded)
             self._seconds_by_then = self.grid.watched.rows["seconds"].copy()
 
     def admit(self, covered: Claim, resumed: NDArray[Position]) -> None:
@@ -82,11 +100,15 @@ class Counting:
     def _count(self, zone: ZoneInfo) -> None:
         for pieces, watches in self._watching.take():
             for watch in watches:
-                by_hour = seconds_by_hour(watch.start, watch.end, zone)
-                self._add_watching(watch.cells, watch.start, watch.end, by_hour)
+                self._add_watching(watch.cells, watch.start, watch.end, zone)
             self._add_passes(pieces, zone)
 
-    def _add_watching(self, cells: Points, start: float, end: float, by_hour: Floats) -> None:
+    def _add_watching(
+        self, cells: Points, start: float, end: float, zone: ZoneInfo, faded: Floats | None = None
+    ) -> None:
+        """A track file's seconds come already `faded`, as (hour, day)."""
+        seconds = seconds_by_hour(start, end, zone)
+        by_hour = seconds if faded is None else faded
         self._cover(start, end)
         self.evidence += len(cells) * (end - start)
         rows = self.grid.claim_cells(cells)
@@ -95,8 +117,12 @@ class Counting:
         watched["first"][rows[unseen]] = start + self._delay
         watched["last"][rows] = np.maximum(watched["last"][rows], end + self._delay)
         watched["seconds"][rows] += end - start
-        for hour in np.flatnonzero(by_hour):
-            watched["by_hour"][rows, hour] += by_hour[hour]
+        watched["by_day"][rows] += seconds.sum(axis=0)
+        watched["days"][rows] = shares_of(watched["by_day"][rows])
+        for hour in np.flatnonzero(by_hour.any(axis=1)):
+            watched["by_hour"][rows, hour] += by_hour[hour].sum()
+            watched["by_both"][rows, hour] += by_hour[hour]
+            watched["hour_days"][rows, hour] = shares_of(watched["by_both"][rows, hour])
 
     def _add_passes(self, pieces: NDArray[StepPiece], zone: ZoneInfo) -> None:
         rows = self.grid.claim_cells(pieces["cell"])
@@ -105,8 +131,12 @@ class Counting:
         if len(self._timeline.watched):  # another track file may hold these cells' time watched
             weights, last = self._timeline.weights(pieces["t"]), self.grid.watched.rows["last"]
             last[rows] = np.maximum(last[rows], self._end + self._delay)
-        rows = self.grid.claim_hours(pieces["cell"], hours_of(pieces["t"], zone))
-        tally(pieces, weights, rows, self.grid.passed.rows)
+        days, hours = days_and_hours(pieces["t"], zone)
+        rows = self.grid.claim_hours(pieces["cell"], hours)
+        passed, entries = self.grid.passed.rows, pieces["enters"]
+        tally(pieces, weights, rows, passed)
+        np.add.at(passed["by_day"], (rows[entries], days[entries]), weights[entries])
+        passed["days"][rows[entries]] = shares_of(passed["by_day"][rows[entries]])
 
     def _fade(self) -> None:
         """Once a day, so that a save need not write every hour of every cell in view."""
@@ -116,7 +146,9 @@ class Counting:
         self._seconds_by_then = watched["seconds"].copy()
         left = decay(since)[:, None]
         watched["by_hour"] *= left
-        passed["tally"] *= left[self.grid.watched.find(passed["cell"])]
+        watched["by_both"] *= left[..., None]
+        for name in ("tally", "by_day"):
+            passed[name] *= left[self.grid.watched.find(passed["cell"])]
 
     def _cover(self, start: float, end: float) -> None:
         """Extend the origin's span, which is that of its dates as soon as it has any."""

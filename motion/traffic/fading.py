@@ -7,8 +7,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from trodden.motion.records import Floats, Points
 from trodden.motion.tables import find
+from trodden.motion.traffic.day_shares import shares_of
 from trodden.motion.traffic.hours import DAY
-from trodden.motion.traffic.tallies import PASSED, WATCHED, Tallies, Watched, keys_of
+from trodden.motion.traffic.tallies import (
+    PASSED,
+    WATCHED,
+    Tallies,
+    Watched,
+    keys_of,
+    people_by_day,
+    seconds_by_day,
+    watching_by_day,
+)
 
 # Of watching. So a week halves a closed corridor's figure, and a weekend takes a fifth off.
 HALF_LIFE = 6 * DAY
@@ -31,15 +41,22 @@ def combined(parts: Sequence[Tallies], meanwhile: Sequence[NDArray[Watched]] = (
     keys = _union([keys_of(part.passed) for part in parts])
     watched, passed = np.zeros(len(cells), WATCHED), np.zeros(len(keys), PASSED)
     watched["cell"], watched["first"], watched["last"] = cells, np.inf, -np.inf
+    seconds, people = np.zeros(watched["days"].shape), np.zeros(passed["days"].shape)
+    watching = np.zeros(watched["hour_days"].shape, np.float32)
     for part, weights in zip(parts, _weights(parts, observers, cells), strict=True):
         rows = cells.searchsorted(part.watched["cell"])
         watched["seconds"][rows] += part.watched["seconds"]
         watched["by_hour"][rows] += weights[:, None] * part.watched["by_hour"]
+        seconds[rows] += seconds_by_day(part.watched)
+        watching[rows] += weights[:, None, None] * watching_by_day(part.watched)
         watched["first"][rows] = np.minimum(watched["first"][rows], part.watched["first"])
         watched["last"][rows] = np.maximum(watched["last"][rows], part.watched["last"])
         rows = keys.searchsorted(keys_of(part.passed))
         passed["cell"][rows], passed["hour"][rows] = part.passed["cell"], part.passed["hour"]
         passed["tally"][rows] += weights[part.watched_rows, None] * part.passed["tally"]
+        people[rows] += weights[part.watched_rows, None] * people_by_day(part.passed)
+    watched["days"], watched["hour_days"] = shares_of(seconds), shares_of(watching)
+    passed["days"] = shares_of(people)
     return Tallies(watched, passed)
 
 

@@ -5,11 +5,18 @@ from typing import Generic, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Floats, Ints, Points, R
+from trodden.motion.records import Ints, Points, R
 from trodden.motion.tables import find
 from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.hours import BINS
-from trodden.motion.traffic.tallies import HOUR_KEY, TALLY, Tallies, keys_of, rows_in_cells
+from trodden.motion.traffic.tallies import (
+    HOUR_KEY,
+    Passed,
+    Tallies,
+    Watched,
+    keys_of,
+    rows_in_cells,
+)
 
 MAX_CELLS = 300_000
 
@@ -24,6 +31,10 @@ class KeyedRows(Generic[R]):
     @property
     def rows(self) -> NDArray[R]:
         return self._room[: len(self.keys)]
+
+    def in_order(self, fields: np.dtype[R]) -> NDArray[R]:
+        """A copy of those fields."""
+        return np.asarray(self.rows[list(fields.names or ())].astype(fields)[self.order])
 
     def find(self, keys: Points) -> Ints:
         """The row of each key, or ABSENT."""
@@ -48,13 +59,13 @@ class KeyedRows(Generic[R]):
         return self.find(keys)
 
 
-class Sums(NamedTuple):
-    """For some cells."""
+class Held(NamedTuple):
+    """A copy of what one grid holds of some cells."""
 
-    seconds: Floats  # watched, never faded
-    by_hour: Floats  # (cell, hour); s watched
-    all_day: Floats  # (cell, tally)
-    in_hour: Floats  # likewise
+    watched: NDArray[Watched]
+    watched_cells: Ints  # for each row, which of the cells it is
+    passed: NDArray[Passed]
+    passed_cells: Ints
 
 
 class TallyGrid:
@@ -70,23 +81,12 @@ class TallyGrid:
         """Those that were watched."""
         return np.asarray(self.watched.rows["cell"][self.watched.rows["seconds"] > 0])
 
-    def in_order(self) -> Tallies:
-        return Tallies(self.watched.rows[self.watched.order], self.passed.rows[self.passed.order])
-
-    def add_to(self, sums: Sums, cells: Points, hour: int | None) -> None:
-        if not len(self.watched.keys):
-            return
+    def held(self, cells: Points) -> Held:
         rows = self.watched.find(cells)
-        held = np.flatnonzero(rows != ABSENT)
-        sums.seconds[held] += self.watched.rows["seconds"][rows[held]]
-        sums.by_hour[held] += self.watched.rows["by_hour"][rows[held]]
+        found = np.flatnonzero(rows != ABSENT)
         owners, ranks = rows_in_cells(self.passed.keys, cells)
-        passed = self.passed.rows[self.passed.order[ranks]]
-        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-        sums.all_day[owners[firsts]] += np.add.reduceat(passed["tally"], firsts, dtype=float)
-        if hour is not None:
-            chosen = passed["hour"] == hour
-            sums.in_hour[owners[chosen]] += passed["tally"][chosen]
+        passed = self.passed.rows.take(self.passed.order[ranks])
+        return Held(self.watched.rows.take(rows[found]), found, passed, owners)
 
     def claim_cells(self, cells: Points) -> Ints:
         """Their rows of `watched`; ABSENT where there is no room."""
@@ -99,7 +99,3 @@ class TallyGrid:
         rows = self.passed.claim(cells + HOUR_KEY * hours, MAX_CELLS * BINS)
         self.passed.rows["cell"][rows], self.passed.rows["hour"][rows] = cells, hours
         return rows
-
-
-def no_sums(count: int) -> Sums:
-    return Sums(np.zeros(count), np.zeros((count, BINS)), *np.zeros((2, count, TALLY)))

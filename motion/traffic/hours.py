@@ -1,13 +1,22 @@
-"""Hours of the day in a time zone, with its daylight saving."""
+"""Days of the week and hours of the day in a time zone, with its daylight saving."""
 
 from datetime import datetime
 from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias, get_args
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from trodden.motion.records import Floats, Ints
 
+Day: TypeAlias = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+DAYS: tuple[Day, ...] = get_args(Day)
+DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WEEK = len(DAYS)
+NO_DAY = WEEK  # in place of a day, for what is undated or was learnt before days were kept
+DAY_BINS = WEEK + 1
+FIRST_DAY = DAYS.index("thu")  # of Unix time
 HOURS = 24
 UNDATED = HOURS  # in place of an hour, for a time before EARLIEST_DATE
 BINS = HOURS + 1
@@ -17,7 +26,7 @@ DAY = HOURS * HOUR
 EARLIEST_DATE = 978_307_200.0  # s
 QUARTER = 900.0  # s; hours begin and clocks change only at multiples of this
 CALENDAR = (0.0, 1e11)  # s; times beyond take the offset at the nearer end
-LONGEST_EXACT_SPAN = 400  # days; those after it are shared evenly between the hours
+LONGEST_EXACT_SPAN = 400  # days; those after it are shared evenly between the hours of the week
 OFFSET_CHECKS = 2_000
 
 
@@ -25,22 +34,52 @@ class ZoneChangeError(Exception):
     """Hours learnt in one time zone have no exact match in another."""
 
 
-def hours_of(times: Floats, zone: ZoneInfo) -> Ints:
+class When(NamedTuple):
+    """A part of the week. None stands for all days, or all hours."""
+
+    day: Day | None = None
+    hour: int | None = None
+
+    def title(self, zone: str) -> str:
+        day = "" if self.day is None else f"{DAY_NAMES[DAYS.index(self.day)]}s, "
+        if self.hour is None:
+            return f"{day}all day"
+        return f"{day}{self.hour:02}:00 to {self.hour + 1:02}:00 in {zone}"
+
+
+ANY_TIME = When()
+
+
+def days_and_hours(times: Floats, zone: ZoneInfo) -> tuple[Ints, Ints]:
     quarters, which = np.unique(times // QUARTER * QUARTER, return_inverse=True)
     offsets = np.array([_offset(t, zone) for t in quarters.tolist()])
-    hours = ((quarters + offsets) // HOUR % HOURS).astype(np.int64)
-    return np.asarray(np.where(quarters < EARLIEST_DATE, UNDATED, hours)[which])
+    days, hours = np.divmod(((quarters + offsets) // HOUR).astype(np.int64), HOURS)
+    dated = quarters >= EARLIEST_DATE
+    days, hours = (
+        np.where(dated, (days + FIRST_DAY) % WEEK, NO_DAY),
+        np.where(dated, hours, UNDATED),
+    )
+    return days[which], hours[which]
+
+
+def by_hour_and_day(days: Ints, hours: Ints, amounts: Floats) -> Floats:
+    """Their sums, as (hour, day)."""
+    sums = np.bincount(hours * DAY_BINS + days, amounts, BINS * DAY_BINS)
+    return np.asarray(sums.reshape(BINS, DAY_BINS), float)
 
 
 @lru_cache(maxsize=1)
 def seconds_by_hour(start: float, end: float, zone: ZoneInfo) -> Floats:
+    """As (hour, day)."""
     dated = min(max(start, EARLIEST_DATE), end)
     undated, start = dated - start, dated
     even_days = max((end - start) // DAY - LONGEST_EXACT_SPAN, 0)
     end -= even_days * DAY
     edges = np.clip(QUARTER * np.arange(start // QUARTER, end // QUARTER + 2), start, end)
-    exact = np.bincount(hours_of(edges[:-1], zone), np.diff(edges), BINS)
-    return np.asarray(exact + np.append(np.full(HOURS, even_days * HOUR), undated))
+    seconds = by_hour_and_day(*days_and_hours(edges[:-1], zone), np.diff(edges))
+    seconds[:HOURS, :WEEK] += even_days * HOUR / WEEK
+    seconds[UNDATED, NO_DAY] += undated
+    return seconds
 
 
 def hours_ahead(new: ZoneInfo, old: ZoneInfo, start: float, end: float) -> int:
@@ -59,7 +98,3 @@ def _offset(t: float, zone: ZoneInfo) -> float:
     offset = datetime.fromtimestamp(min(max(t, CALENDAR[0]), CALENDAR[1]), zone).utcoffset()
     assert offset is not None
     return offset.total_seconds()
-
-
-def hour_title(hour: int | None, zone: str) -> str:
-    return "all day" if hour is None else f"{hour:02}:00 to {hour + 1:02}:00 in {zone}"

@@ -1,4 +1,4 @@
-"""How long each 1 m cell was watched and who passed it, by hour of the day."""
+"""How long each 1 m cell was watched and who passed it, by hour of the day and by day."""
 
 import math
 from typing import NamedTuple, Self
@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.records import Flags, Ints, Points, Record, layout
+from trodden.motion.records import Flags, Floats, Ints, Points, Record, layout
 from trodden.motion.tables import Columns, Sheet, Table, find
 from trodden.motion.tiles import moved_cells
-from trodden.motion.traffic.hours import BINS, HOURS, UNDATED
+from trodden.motion.traffic import day_shares
+from trodden.motion.traffic.day_shares import as_words, divided, from_words, shares_of
+from trodden.motion.traffic.hours import BINS, DAY_BINS, HOURS, NO_DAY, UNDATED
 
 # A tally starts with the seconds spent walking in each direction, anticlockwise from +x.
 DIRECTIONS = 8
@@ -19,13 +21,19 @@ HOUR_KEY = 1j / 32  # added to a cell for each hour, which keeps its rows togeth
 FARTHEST = 1e12  # m, within which that sum is exact
 
 _HOUR_NAMES = [f"h{hour:02}" for hour in range(HOURS)] + ["undated"]
+_DAYS_NAMES = [f"days{hour:02}" for hour in range(HOURS)]
 _TALLY_NAMES = [f"walking_{360 * way // DIRECTIONS}" for way in range(DIRECTIONS)]
 _TALLY_NAMES += ["standing", "metres", "people"]
 _CELL: dict[str, type] = {"origin": int, "x": int, "y": int}
 WATCHED_CELLS = Table(
-    "watched", _CELL, dict.fromkeys(["seconds", "first", "last", *_HOUR_NAMES], float)
+    "watched",
+    _CELL,
+    dict.fromkeys(["seconds", "first", "last", *_HOUR_NAMES], float)
+    | dict.fromkeys(["days", *_DAYS_NAMES], int),
 )
-PASSED_CELLS = Table("passes", _CELL | {"hour": int}, dict.fromkeys(_TALLY_NAMES, float))
+PASSED_CELLS = Table(
+    "passes", _CELL | {"hour": int}, dict.fromkeys(_TALLY_NAMES, float) | {"days": int}
+)
 
 
 class Watched(Record):  # type: ignore[misc]
@@ -40,6 +48,8 @@ WATCHED = layout(
         ("first", "<f8"),
         ("last", "<f8"),
         ("by_hour", "<f8", (BINS,)),  # s, faded as the tallies are
+        ("days", "u1", (DAY_BINS,)),  # their shares of `seconds`
+        ("hour_days", "u1", (BINS, DAY_BINS)),  # and of `by_hour`
     ],
 )
 
@@ -48,7 +58,15 @@ class Passed(Record):  # type: ignore[misc]
     """Those who passed one cell in one hour of the day."""
 
 
-PASSED = layout(Passed, [("cell", "<c16"), ("hour", "<i4"), ("tally", "<f4", (TALLY,))])
+PASSED = layout(
+    Passed,
+    [
+        ("cell", "<c16"),
+        ("hour", "<i4"),
+        ("tally", "<f4", (TALLY,)),
+        ("days", "u1", (DAY_BINS,)),  # their shares of the people
+    ],
+)
 
 
 class Tallies(NamedTuple):
@@ -65,6 +83,11 @@ class Tallies(NamedTuple):
         for name in ("seconds", "first", "last"):
             watched[name] = watching[name]
         watched["by_hour"] = np.transpose([watching[name] for name in _HOUR_NAMES])
+        words = day_shares.with_repeats(np.transpose([watching[name] for name in _DAYS_NAMES]))
+        watched["hour_days"][:, :HOURS] = from_words(words)
+        watched["hour_days"][:, UNDATED, NO_DAY] = day_shares.LARGEST
+        watched["hour_days"][watched["by_hour"] == 0] = 0
+        watched["days"], passed["days"] = from_words(watching["days"]), from_words(passing["days"])
         passed["hour"] = passing["hour"]
         passed["tally"] = np.transpose([passing[name] for name in _TALLY_NAMES])
         amounts = watched["seconds"], watched["by_hour"], passed["tally"], passing["hour"]
@@ -88,15 +111,19 @@ class Tallies(NamedTuple):
 
     def sheets(self, origin: int, frozen: bool) -> list[Sheet]:
         watched, passed = self
+        words = as_words(watched["hour_days"]) * (watched["by_hour"] > 0)
         watching = WATCHED_CELLS.sheet(
             **_cell_columns(origin, watched["cell"]),
             **{name: watched[name] for name in ("seconds", "first", "last")},
             **dict(zip(_HOUR_NAMES, watched["by_hour"].T, strict=True)),
+            days=as_words(watched["days"]),
+            **dict(zip(_DAYS_NAMES, day_shares.without_repeats(words[:, :HOURS]).T, strict=True)),
         )
         passing = PASSED_CELLS.sheet(
             **_cell_columns(origin, passed["cell"]),
             hour=passed["hour"],
             **dict(zip(_TALLY_NAMES, passed["tally"].T, strict=True)),
+            days=as_words(passed["days"]),
         )
         return [sheet._replace(part=origin, frozen=frozen) for sheet in (watching, passing)]
 
@@ -116,8 +143,13 @@ class Tallies(NamedTuple):
         if not hours:
             return self
         watched, passed = self.watched.copy(), self.passed.copy()
-        renumbered = np.append((np.arange(HOURS) + hours) % HOURS, UNDATED)
+        days, renumbered = np.divmod(np.arange(BINS) + hours, HOURS)
+        days[UNDATED], renumbered[UNDATED] = 0, UNDATED
         watched["by_hour"][:, renumbered] = self.watched["by_hour"]
+        watched["hour_days"][:, renumbered] = day_shares.days_later(watched["hour_days"], days)
+        seconds = unfaded(watching_by_day(self.watched), seconds_by_day(self.watched))
+        watched["days"] = shares_of(day_shares.days_later(seconds, days).sum(axis=1))
+        passed["days"] = day_shares.days_later(passed["days"], days[passed["hour"]])
         passed["hour"] = renumbered[passed["hour"]]
         return type(self)(watched, passed[keys_of(passed).argsort()])
 
@@ -134,6 +166,26 @@ class Tallies(NamedTuple):
         turned = np.roll(seconds, int(whole), axis=-1)
         seconds[:] = (1 - part) * turned + part * np.roll(turned, 1, axis=-1)
         return type(self)(watched, passed)
+
+
+def seconds_by_day(watched: NDArray[Watched]) -> Floats:
+    """Never faded, as (cell, day)."""
+    return divided(watched["seconds"], watched["days"])
+
+
+def watching_by_day(watched: NDArray[Watched]) -> Floats:
+    """Faded seconds, as (cell, hour, day)."""
+    return divided(watched["by_hour"], watched["hour_days"])
+
+
+def people_by_day(passed: NDArray[Passed]) -> Floats:
+    return divided(passed["tally"][:, PASSES], passed["days"])
+
+
+def unfaded(watching: Floats, seconds: Floats) -> Floats:
+    """Each day's `seconds`, spread over its hours as its faded `watching` is."""
+    faded = watching.sum(axis=1)
+    return np.asarray(watching * (seconds / np.where(faded > 0, faded, 1))[:, None])
 
 
 def keys_of(passed: NDArray[Passed]) -> Points:

@@ -12,9 +12,19 @@ import numpy as np
 
 from trodden.motion.records import Flags, Floats
 from trodden.motion.tables import find
+from trodden.motion.traffic.day_shares import shares_of
 from trodden.motion.traffic.fading import HALF_LIFE, decay
-from trodden.motion.traffic.hours import BINS, DAY, QUARTER, hours_of, seconds_by_hour
-from trodden.motion.traffic.tallies import Tallies
+from trodden.motion.traffic.hours import (
+    BINS,
+    DAY,
+    DAY_BINS,
+    NO_DAY,
+    QUARTER,
+    by_hour_and_day,
+    days_and_hours,
+    seconds_by_hour,
+)
+from trodden.motion.traffic.tallies import Tallies, seconds_by_day, watching_by_day
 
 SILENCE = 600.0  # s in which nobody arrives
 MOST_SILENCES = 500  # the longest are kept
@@ -53,13 +63,15 @@ class Timeline(NamedTuple):
         return decay(DAY * np.minimum(ages // DAY, OLDEST))
 
     def weighted_hours(self, start: float, end: float, zone: ZoneInfo) -> Floats:
-        """The seconds of a span in each hour of the day, times their weights."""
+        """The seconds of a span as (hour, day), times their weights."""
         elapsed = self.seconds - DAY * np.arange(OLDEST + 1)
         days = np.interp(elapsed, self._elapsed(), self.watched.ravel())
         edges = np.unique(np.clip([start, *days, end], start, end))
         weights = self.weights((edges[:-1] + edges[1:]) / 2)
         pieces = zip(weights, edges[:-1].tolist(), edges[1:].tolist(), strict=True)
-        return sum((w * seconds_by_hour(a, b, zone) for w, a, b in pieces), np.zeros(BINS))
+        return sum(
+            (w * seconds_by_hour(a, b, zone) for w, a, b in pieces), np.zeros((BINS, DAY_BINS))
+        )
 
     def _elapsed(self) -> Floats:
         """The seconds watched by each start and end."""
@@ -81,22 +93,27 @@ def reconciled(
     cells = np.unique(np.concatenate(throughout))
     covers = np.transpose([find(own, cells)[1] for own in throughout])
     groups, group_of = np.unique(np.packbits(covers, axis=1), axis=0, return_inverse=True)
-    shares = np.ones((len(overlapping), len(groups), BINS))
+    shares = np.ones((len(overlapping), len(groups), BINS, DAY_BINS))
     for group, members in enumerate(map(np.flatnonzero, np.unpackbits(groups, axis=1))):
         if len(members) > 1:
             shares[members, group] = _shares([timelines[overlapping[m]] for m in members], zone)
     for number, own in zip(overlapping, shares, strict=True):
         watched = parts[number].watched.copy()
         rows, found = find(cells, watched["cell"])
-        found &= (claimed := watched["by_hour"].sum(axis=1)) > 0
-        watched["by_hour"][found] *= own[group_of[rows[found]]]
-        watched["seconds"][found] *= watched["by_hour"][found].sum(axis=1) / claimed[found]
+        claimed = watching_by_day(watched[found])
+        believed = claimed * own[group_of[rows[found]]]
+        seconds = seconds_by_day(watched[found]) * _ratio(believed.sum(1), claimed.sum(1))
+        watched["by_hour"][found], watched["hour_days"][found] = (
+            believed.sum(2),
+            shares_of(believed),
+        )
+        watched["seconds"][found], watched["days"][found] = seconds.sum(1), shares_of(seconds)
         result[number] = Tallies(watched, parts[number].passed)
     return result
 
 
 def _shares(timelines: list[Timeline], zone: ZoneInfo) -> Floats:
-    """How much of each file's time to believe, by hour of the day.
+    """How much of each file's time to believe, as (file, hour, day).
 
     Time in which all are silent counts as many times over as busy time does.
     """
@@ -111,8 +128,15 @@ def _shares(timelines: list[Timeline], zone: ZoneInfo) -> Floats:
     redundancy = _ratio((busy * seeing) @ seconds, busy @ seconds)
     quiet = np.minimum(redundancy[:, None] / np.maximum(claims.sum(axis=0), 1), 1)
     credited = np.where(seeing > 0, busy, claims * quiet)
-    by_hour = seconds[:, None] * np.eye(BINS)[hours_of(middles, zone)]
-    return _ratio(credited @ by_hour, claims @ by_hour)
+    days, hours = days_and_hours(middles, zone)
+    sums = np.array(
+        [
+            [by_hour_and_day(days, hours, seconds * own) for own in all_]
+            for all_ in (credited, claims)
+        ]
+    )
+    sums[..., NO_DAY] = sums.sum(axis=-1)
+    return _ratio(*sums)
 
 
 def _overlaps_another(own: Timeline, timelines: Sequence[Timeline]) -> bool:

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -19,15 +19,16 @@ from trodden.motion.tiles import CENTRE, Bounds, is_outside
 from trodden.motion.traffic.counting import Counting
 from trodden.motion.traffic.coverage import Coverage, NewTracks
 from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
-from trodden.motion.traffic.flows import AMPLE_WATCHING, Flows
-from trodden.motion.traffic.grid import Sums, TallyGrid, no_sums
+from trodden.motion.traffic.flows import Flows
+from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import History, by_hours
-from trodden.motion.traffic.hours import EARLIEST_DATE, hours_ahead
+from trodden.motion.traffic.hours import ANY_TIME, EARLIEST_DATE, When, hours_ahead
+from trodden.motion.traffic.reading import Reading
 from trodden.motion.traffic.survey import NO_CELLS, spans_of
 from trodden.motion.traffic.tallies import Tallies, Watched
 
 RENEWED = 4 * HALF_LIFE  # of watching, after which little is left of what came before
-CELLS_PER_TURN = 2_048  # that a query reads before the learner may go on
+CELLS_PER_TURN = 1_024  # that a query reads before the learner may go on
 
 
 class Traffic:
@@ -96,32 +97,25 @@ class Traffic:
             self.survey(start, end, cells)
         self._counting.admit(covered, tracks.resumed)
 
-    def cells(self) -> Points:
+    def cells(self, bounds: Bounds | None = None) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""
         with self._lock:
             parts = self._past.cells(), self._counting.grid.cells()
-        return np.union1d(*parts)
+        cells = np.union1d(*parts)
+        return cells if bounds is None else cells[~is_outside(cells, bounds)]
 
-    def flows(self, cells: Points, hour: int | None = None, discount: bool = False) -> Flows:
-        """All day, or in one hour, which leans on the whole day as far as it lacks watching.
+    def flows(self, cells: Points, when: When = ANY_TIME, discount: bool = False) -> Flows:
+        """To `discount` is to scale down the rates of cells that were only glimpsed."""
+        parts = [reading.flows(when, discount) for reading in self.readings(cells)]
+        return Flows(*map(np.concatenate, zip(*parts, strict=True)))
 
-        To `discount` is to scale down the rates of cells that were only glimpsed.
-        """
-        sums = no_sums(len(cells))
-        for start in range(0, len(cells), CELLS_PER_TURN):
-            some = slice(start, start + CELLS_PER_TURN)
+    def readings(self, cells: Points) -> Iterator[Reading]:
+        """Of some of the cells at a time, in order."""
+        for start in range(0, max(len(cells), 1), CELLS_PER_TURN):
+            some = cells[start : start + CELLS_PER_TURN]
             with self._lock:
-                for grid in (self._past, self._counting.grid):
-                    grid.add_to(Sums(*(sum_[some] for sum_ in sums)), cells[some], hour)
-        seconds, in_all = sums.seconds, sums.by_hour.sum(axis=1)
-        rates = sums.all_day / np.where(in_all > 0, in_all, math.nan)[:, None]
-        if hour is not None:
-            weight = sums.by_hour[:, hour]
-            rates = (sums.in_hour + AMPLE_WATCHING * rates) / (weight[:, None] + AMPLE_WATCHING)
-            seconds = weight * (seconds / np.where(in_all > 0, in_all, 1))
-        if discount:
-            rates *= np.minimum(sums.seconds / AMPLE_WATCHING, 1)[:, None]
-        return Flows(seconds, rates)
+                held = [grid.held(some) for grid in (self._past, self._counting.grid)]
+            yield Reading(len(some), held)
 
     def walls(self) -> Floats:
         """Rows of x, y."""
@@ -186,8 +180,7 @@ class Traffic:
     def _close(self) -> None:
         """Make the current origin a part of the history."""
         if self._counting.evidence:
-            own = self._counting.contribution(self._counting.grid.in_order())
-            self._history.add(self.origin, own)
+            self._history.add(self.origin, self._counting.finished())
             self.origin = max(self._history.origins) + 1
 
     def _begin(self) -> None:

@@ -1,4 +1,4 @@
-"""The replies to a planner's queries: traffic, occupancy and the cost of a path."""
+"""The replies to a planner's queries: traffic, its week, occupancy and the cost of a path."""
 
 import math
 from typing import Any
@@ -21,16 +21,19 @@ from trodden.motion.planning.people import (
     resampled,
     times_ahead,
 )
-from trodden.motion.planning.usual_cost import ALL_DAY, legs_of, progress_of, usual_cost
+from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
 from trodden.motion.records import Floats, Points
 from trodden.motion.tiles import CENTRE, Bounds, bounds_of
 from trodden.motion.traffic.flows import FIGURES
+from trodden.motion.traffic.hours import When
+from trodden.motion.traffic.week import week_of
 from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.queries import (
     Cost,
     Occupancy,
     QueryError,
     TrafficQuery,
+    WeekQuery,
     forecast_times,
 )
 
@@ -47,13 +50,22 @@ def traffic(query: TrafficQuery, model: SiteModel) -> Reply:
     grid = Grid.over(query.bounds or _watched_bounds(model), 1.0)
     if math.prod(grid.shape) > MAX_TRAFFIC_CELLS:
         raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")
-    flows = model.traffic.flows(grid.cells.ravel(), query.hour)
+    flows = model.traffic.flows(grid.cells.ravel(), When(query.day, query.hour))
     figures = {name: _pack(getattr(flows, name).reshape(grid.shape), "<f4") for name in FIGURES}
     walls = model.traffic.walls()
     cells = np.floor(walls) - (grid.corner.real, grid.corner.imag)
     inside = ((cells >= 0) & (cells < grid.shape[::-1])).all(axis=1)
     about = {"time_zone": model.time_zone, "walls": _pack(walls[inside][:MAX_WALLS], "<f8")}
     return _describe(grid) | figures | about
+
+
+def week(query: WeekQuery, model: SiteModel) -> Reply:
+    cells = model.traffic.cells(query.bounds)
+    if len(cells) > MAX_TRAFFIC_CELLS:
+        limit = f"at most {MAX_TRAFFIC_CELLS} may be; give smaller `bounds`"
+        raise QueryError("too_large", f"{len(cells)} cells there were watched, and {limit}")
+    figures = week_of(model.traffic, cells)._asdict()
+    return {"time_zone": model.time_zone} | {n: _pack(each, "<f4") for n, each in figures.items()}
 
 
 def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
@@ -93,8 +105,8 @@ def cost_figures(query: Cost, model: SiteModel, people: LivePeople) -> dict[str,
         limits = f"{MAX_LEGS} legs of 0.5 m or 2 s"
         raise QueryError("too_large", f"the paths may have at most {limits}; send fewer at once")
     view = current_view(model, people.t) if query.live else None
-    hour = ALL_DAY if query.hour == "all" else query.hour
-    usual = usual_cost(model.traffic, legs_of(times, paths, progress), query.radius, hour, view)
+    legs = legs_of(times, paths, progress)
+    usual = usual_cost(model.traffic, legs, query.radius, query.hour, view, query.day)
     live = _live_encounters(times, paths, query.radius, model, people) if query.live else None
     so_far = usual.unseen if live is None else usual.unseen + live
     figures = {

@@ -10,6 +10,8 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from trodden.motion.traffic.hours import Day
+
 PROTOCOL_VERSION = 1
 MAX_REQUEST_BYTES = 2 * 1024 * 1024
 MAX_ROWS = 5_000
@@ -110,6 +112,14 @@ class Predict(Query, tag="predict"):
 class TrafficQuery(Query, tag="traffic"):
     bounds: Bounds | None = None
     hour: Hour | None = None
+    day: Day | None = None
+
+    def __post_init__(self) -> None:
+        _check_bounds(self.bounds)
+
+
+class WeekQuery(Query, tag="week"):
+    bounds: Bounds | None = None
 
     def __post_init__(self) -> None:
         _check_bounds(self.bounds)
@@ -153,6 +163,7 @@ class Cost(Query, tag="cost"):
     paths: Packed | list[list[tuple[Coordinate, Coordinate]]] | None = None
     radius: Annotated[float, Meta(ge=0.1, le=MAX_RADIUS)] = 1.0
     hour: Hour | Literal["all"] | None = None
+    day: Day | Literal["all"] | None = None
     live: bool = True
     per_step: bool = False
 
@@ -192,7 +203,9 @@ class Cost(Query, tag="cost"):
         return self.live
 
 
-AnyQuery: TypeAlias = Status | Snapshot | MatchQuery | Predict | TrafficQuery | Occupancy | Cost
+AnyQuery: TypeAlias = (
+    Status | Snapshot | MatchQuery | Predict | TrafficQuery | WeekQuery | Occupancy | Cost
+)
 _decoder: msgspec.msgpack.Decoder[AnyQuery] = msgspec.msgpack.Decoder(AnyQuery)
 
 

@@ -12,6 +12,7 @@ MS_PER_HOUR = 3_600_000
 SERIALS_PER_HOUR = 10**9
 BLOCK, MARGIN = 4.0, 2.0  # m; samples are given their states a square at a time
 SPEED_WEIGHT = 1.4  # s; how far off in metres a difference of 1 m/s is
+NO_PARTICULAR_DAY = 255  # as the days' shares of an amount
 
 # What the numbers in the regressions' tables stood for.
 GATED = [
@@ -36,8 +37,18 @@ def upgraded(tables: Tables) -> dict[str, Columns]:
         today["states"] = {name: c for name, c in tables["states"].items() if name != "surprises"}
     if forgotten := tables.get("forgotten"):
         today["forgotten"] = forgotten | {"walks_only": np.zeros_like(forgotten["id"])}
-    if watched := tables.get("watched"):  # time on a clock that was not set was filed under an hour
-        today["watched"] = watched | {"undated": np.zeros(len(watched["x"]))}
+    return today | _traffic(tables)
+
+
+def _traffic(tables: Tables) -> dict[str, Columns]:
+    """It is all of no particular day. Time on a clock that was not set was filed under an hour."""
+    today = {}
+    if watched := tables.get("watched"):
+        days = np.full(len(watched["x"]), NO_PARTICULAR_DAY)
+        by_hour = {f"days{hour:02}": days for hour in range(24)}
+        today["watched"] = watched | {"undated": np.zeros(len(days)), "days": days} | by_hour
+    if passes := tables.get("passes"):
+        today["passes"] = passes | {"days": np.full(len(passes["x"]), NO_PARTICULAR_DAY)}
     return today
 
 

@@ -76,6 +76,27 @@ def test_traffic_lists_the_whole_area_of_a_track_file(model, tmp_path):
         assert float(cell["watched_s"]) == pytest.approx(watched)
 
 
+def test_the_week_of_a_place_shows_what_was_never_watched(model, tmp_path, capsys):
+    asked = "traffic", "--model", model, "--week", "--region", 4, 2, 0, 0
+    assert run(*asked, "--out", tmp_path / "week.csv") == run(*asked) == 0
+    rows = list(csv.DictReader((tmp_path / "week.csv").read_text().splitlines()))
+    (watched,) = (row for row in rows if row["people_per_hour"])
+    assert (len(rows), watched["day"], watched["hour"]) == (168, "tue", "17")
+    assert [float(watched[name]) for name in ("people_per_hour", "watched_s")] == [40, SPAN]
+    assert capsys.readouterr().out.splitlines()[19].split() == ["17:00", "-", "40.0", *"-----"]
+    assert run(*asked[:4], "--region", 50, 50, 60, 60) == 0
+    assert "check --region" in capsys.readouterr().err
+    assert run(*asked, "--hour", 0) == 1
+    assert run("plot", *asked[1:], "--out", tmp_path / "week.png") == 0
+    assert Image.open(tmp_path / "week.png").width > 1000
+
+
+def test_a_day_and_a_region_choose_the_cells(model, tmp_path):
+    for day, watched in (("tue", SPAN), ("Sun", 0)):
+        cells = read_cells(model, tmp_path / "day.csv", "--day", day, "--region", 1, 0, 2, 1)
+        assert [float(cell["watched_s"]) for cell in cells.values()] == [watched]
+
+
 def test_a_far_outlier_adds_one_cell_and_a_mask_of_it_all_is_refused(tmp_path, capsys):
     tracks, model = write_tracks(tmp_path / "t.csv", f"{START},99,4e6,5e6\n"), tmp_path / "m.db"
     assert run("learn", tracks, "--model", model) == 0

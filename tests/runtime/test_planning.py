@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from examples.planner import AHEAD, Planner, as_xy
-from tests.motion.traffic.walking import NO_WALLS, ground, walking
+from tests.motion.traffic.walking import MONDAY, NO_WALLS, WORKING_WEEK, ground, walking, weeks_of
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
 from trodden.client.questions import Questions, as_array, packed
@@ -109,6 +109,30 @@ def test_the_hour_comes_from_the_path_unless_it_is_given(stream):
     assert usual(4000) < 0.1 * usual(0)
     assert usual(4000, hour=0) == pytest.approx(usual(0))
     assert usual(0, hour="all") == pytest.approx((usual(0) + usual(4000)) / 2, rel=1e-3)
+
+
+def test_the_day_comes_from_the_path_unless_it_is_given():
+    site = Site()
+    site.learner = Learner(weeks_of(WORKING_WEEK, days=2, first_day=4))
+
+    def usual(start, **options):
+        return site.cost([[start, 2, 0.5], [start + 2, 1, 0.5]], live=False, **options)["usual"]
+
+    tuesday, sunday = (MONDAY + day * 86_400 + 3600 for day in (1, 6))
+    assert usual(sunday) < usual(tuesday) / 20
+    assert usual(sunday, day="tue") == usual(tuesday)
+    assert usual(0, day="tue") == pytest.approx(usual(tuesday), rel=0.01)
+    assert usual(sunday, day="all") == pytest.approx(usual(tuesday) / 2, rel=0.1)
+    assert as_array(site.traffic([1, 0, 2, 1], day="fri")["people_per_hour"]) == pytest.approx(
+        60, 0.02
+    )
+    rates, seconds = (
+        as_array(site.week([0, 0, 3, 1])[n]) for n in ("people_per_hour", "watched_s")
+    )
+    assert rates[3:6, 12] == pytest.approx([math.nan, 60, 0], abs=1, nan_ok=True)
+    assert seconds[3:6, 12].tolist() == [0, 3600, 3600]
+    with pytest.raises(QueryError, match="day"):
+        site.traffic(day="monday")
 
 
 def test_a_live_encounter_needs_the_same_place_at_the_same_time(stream):

@@ -60,6 +60,7 @@ def examples():
             )
             found["occupancy"] = eventually(rig.client.occupancy)
         found["traffic"] = rig.client.traffic()
+        found["week"] = rig.client.week()
         found["cost"] = rig.client.cost([[0, 0, 0], [1, 1, 0]], live=False, per_step=True)
         found["status"] = rig.client.status()
         found["snapshot"] = rig.client.snapshot() | {"cursor": "only on large models"}

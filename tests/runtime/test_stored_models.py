@@ -15,9 +15,10 @@ import numpy as np
 import pytest
 
 from tests.motion.models import contents
-from tests.motion.traffic.walking import at, walking
+from tests.motion.traffic.walking import MONDAY, WORKING_WEEK, at, walking, weeks_of
 from tests.runtime.disk import files_limited_to
 from trodden.motion.model import SiteModel
+from trodden.motion.traffic.hours import DAYS
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.file_format import read_file
 from trodden.runtime.storage.models import load_model, open_model, restore_model, save_model
@@ -101,6 +102,35 @@ def test_format_2_opens_whole(released):
     forecast = model.forecast(HISTORY, np.array([4.0]))
     assert forecast.positions[0] == pytest.approx([4.443, 2.207], abs=0.05)
     assert forecast.r90 == pytest.approx([0.469], rel=0.1)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_older_traffic_is_of_no_particular_day_until_days_are_learnt(version, tmp_path):
+    model = load_model(unpacked(version, tmp_path))
+    for day in DAYS:
+        for hour in (None, 7, 22):
+            flows, usual = at(model.traffic, 1, hour=hour, day=day), at(model.traffic, 1, hour=hour)
+            assert (flows.watched_s, flows.rates) == (0, pytest.approx(usual.rates))
+    weeks_of(WORKING_WEEK, days=4, first_day=10, model=model)
+    friday, sunday = (at(model.traffic, 1, hour=15, day=day) for day in ("fri", "sun"))
+    assert (friday.people_per_hour, sunday.people_per_hour) == pytest.approx((60, 0), abs=6)
+
+
+def bytes_in(database):
+    database.executescript("VACUUM")
+    return len(database.serialize())
+
+
+def test_days_make_a_file_of_nothing_but_traffic_under_half_as_large_again(tmp_path):
+    model, path = weeks_of(WORKING_WEEK / 10 + 1, days=14, lanes=(0.5, 1.5)), tmp_path / "m.db"
+    model.traffic.survey(MONDAY, MONDAY + 14 * 86_400, 9j + np.arange(2_000))
+    save_model(model, path)
+    with closing(sqlite3.connect(path)) as database:
+        with_days = bytes_in(database)
+        for table in ("watched", "passes"):
+            for name in [name for name in model.tables()[table] if name.startswith("days")]:
+                database.execute(f"ALTER TABLE {table} DROP COLUMN {name}")
+        assert with_days < 1.5 * bytes_in(database)
 
 
 def test_the_walks_of_format_2_can_be_erased_by_date_and_do_not_return(released):
@@ -188,7 +218,7 @@ def test_the_docs_state_every_table_and_column(path):
     assert rate == pytest.approx(at(load_model(path).traffic, complex(x, y)).people_per_hour[0])
     for table, column in columns:
         (row,) = re.findall(rf"^\| `{table}` \|.*", text, re.MULTILINE)
-        assert re.sub(r"^(h|walking_|cov_|product_)[\d_a-z]*$", r"\1", column) in row, (
+        assert re.sub(r"^(h|days|walking_|cov_|product_)[\d_a-z]*$", r"\1", column) in row, (
             table,
             column,
         )

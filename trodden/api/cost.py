@@ -10,6 +10,7 @@ from trodden.api.options import plain_number
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
+from trodden.motion.traffic.hours import Day
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.planning_replies import cost_figures
 from trodden.runtime.protocol.queries import Cost, QueryError
@@ -31,9 +32,10 @@ def path_cost(
     given: dict[str, ArrayLike | None],
     radius: float,
     hour: int | Literal["all"] | None,
+    day: Day | Literal["all"] | None,
 ) -> PathCost:
     """What is `given` is one `path`, or `times` and `paths`."""
-    asked = {"radius": plain_number(radius), "hour": plain_number(hour)}
+    asked = {"radius": plain_number(radius), "hour": plain_number(hour), "day": day}
     try:
         for name, rows in given.items():
             asked[name] = None if rows is None else np.asarray(rows, float).tolist()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import msgspec
@@ -24,7 +25,14 @@ from trodden.api.options import (
     table_options_from,
 )
 from trodden.api.tables import HISTORY, last_stretch, open_tracks, whole_walk
-from trodden.api.traffic import CellRow, checked_hour, traffic_table
+from trodden.api.traffic import (
+    CellRow,
+    HourRow,
+    checked_bounds,
+    checked_when,
+    traffic_table,
+    week_table,
+)
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
 from trodden.drivers.track_files.columns import TableOptions
@@ -35,6 +43,7 @@ from trodden.motion.patterns.matching import Match
 from trodden.motion.patterns.stored import STATES, TRANSITIONS
 from trodden.motion.records import SAMPLE_PERIOD
 from trodden.motion.tables import Table, Tables, tables_of
+from trodden.motion.traffic.hours import Day
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS
@@ -152,9 +161,16 @@ class Model:
         """How usual a walk is: `score` runs from 0, unheard of, to 1."""
         return self._model.match(whole_walk(history, self._plain_table))
 
-    def traffic(self, hour: int | None = None) -> NDArray[CellRow]:
+    def traffic(self, hour: int | None = None, day: Day | None = None) -> NDArray[CellRow]:
         """A row for each watched 1 m cell, as `trodden traffic` writes them."""
-        return traffic_table(self._model.traffic, hour)
+        return traffic_table(self._model.traffic, checked_when(day, hour))
+
+    def week(self, bounds: ArrayLike | None = None) -> NDArray[HourRow]:
+        """A row for each hour of the week, as `trodden traffic --week` writes them.
+
+        `bounds` are the least x and y of a place, and its greatest; by default it is everywhere.
+        """
+        return week_table(self._model.traffic, checked_bounds(bounds))
 
     def cost(
         self,
@@ -164,13 +180,14 @@ class Model:
         paths: ArrayLike | None = None,
         radius: float = 1.0,
         hour: int | Literal["all"] | None = None,
+        day: Day | Literal["all"] | None = None,
     ) -> PathCost:
         """How many people a robot can expect to meet on a path of rows of t, x, y.
 
         Or on each of `paths`, as (path, time, x and y), which share their `times`.
         """
         given = {"path": _rows_by_name(path), "times": times, "paths": paths}
-        return path_cost(self._model, given, radius, hour)
+        return path_cost(self._model, given, radius, hour, day)
 
     def states(self) -> NDArray[np.void]:
         """The HMM's states, with the columns of the model file's table."""
@@ -188,21 +205,26 @@ class Model:
         samples: bool = False,
         traffic: bool = False,
         hour: int | None = None,
+        day: Day | None = None,
     ) -> "Figure":
         """The picture of `trodden plot`, with one person's forecast if a history is given."""
-        try:
+        with _plot_extra():
             from trodden.plot import canvas, site, walls
-        except ImportError as error:
-            raise TroddenError(f"{error}; install Trodden with the extra `plot`") from None
         axes, model = canvas.new_axes(), self._model
         walls.draw_walls(axes, model.traffic.walls())
-        site.draw_site(axes, model, samples, traffic, checked_hour(hour))
+        site.draw_site(axes, model, samples, traffic, checked_when(day, hour))
         if history is not None:
             times = Outlook(horizon, min(SAMPLE_PERIOD, plain_number(horizon))).times
             stretch, notes = last_stretch(history, self._plain_table)
             warn_caller(HISTORY, notes)
             site.draw_person(axes, model, stretch[-MAX_ROWS:], times)
         return canvas.finish(axes)
+
+    def plot_week(self, bounds: ArrayLike | None = None) -> "Figure":
+        """The picture of `trodden plot --week`."""
+        with _plot_extra():
+            from trodden.plot.week import week_picture
+        return week_picture(self._model.traffic, checked_bounds(bounds))
 
     def __repr__(self) -> str:
         return f"<trodden.Model of {contents_of(self._model)}>"
@@ -222,6 +244,14 @@ class Model:
     @property
     def _plain_table(self) -> TableOptions:
         return TableOptions(zone=self._model.traffic.zone)
+
+
+@contextmanager
+def _plot_extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise TroddenError(f"{error}; install Trodden with the extra `plot`") from None
 
 
 def _rows_by_name(path: Any) -> Any:

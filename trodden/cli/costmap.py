@@ -13,11 +13,10 @@ from trodden.api.traffic import traffic_mask
 from trodden.cli.output import text_output
 from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
-from trodden.cli.traffic_options import add_hour
+from trodden.cli.traffic_options import add_when, chosen_when
 from trodden.drivers.ros_map import OCCUPIED, UNKNOWN, RosMap, open_floor, read_map
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.tiles import CENTRE, bounds_of
-from trodden.motion.traffic.hours import hour_title
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage.models import load_model
 
@@ -34,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--map", type=Path, metavar="YAML", help="take this ROS map's grid (default: 1 m cells)"
     )
     add_region(grids, "the mask (default: all that was watched)")
-    add_hour(parser)
+    add_when(parser)
     parser.add_argument(
         "--busy",
         type=rate,
@@ -65,7 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         ground = open_floor(bounds_of(cells + CENTRE))
 
-    mask, busy = traffic_mask(traffic, ground, arguments.hour, arguments.busy, arguments.max_cost)
+    when = chosen_when(arguments)
+    mask, busy = traffic_mask(traffic, ground, when, arguments.busy, arguments.max_cost)
     if (mask.values == UNKNOWN).all():
         raise TroddenError(
             f"{arguments.model} has watched none of that ground; check that they share a map frame"
@@ -73,8 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.map:
         SiteMap(arguments.map, ground).check(model)
     written = _write(mask, arguments.out, inputs)
-    when = hour_title(arguments.hour, traffic.zone.key)
-    tell(f"wrote {written}, {when}; {busy:.4g} people per hour cost {arguments.max_cost}")
+    title = when.title(traffic.zone.key)
+    tell(f"wrote {written}, {title}; {busy:.4g} people per hour cost {arguments.max_cost}")
     return 0
 
 

@@ -14,7 +14,7 @@ from trodden.cli.output import check_output
 from trodden.cli.progress import tell, warn
 from trodden.cli.region import add_region, region_bounds
 from trodden.cli.table_options import add_table_options, table_options
-from trodden.cli.traffic_options import add_hour
+from trodden.cli.traffic_options import add_when, chosen_when, refuse_beside_week
 from trodden.drivers.ros_map import read_map
 from trodden.drivers.site_map import give_map
 from trodden.drivers.track_files.track_file import TrackFile
@@ -24,6 +24,7 @@ from trodden.plot.canvas import new_axes, save
 from trodden.plot.ros_map import draw_map
 from trodden.plot.site import draw_person, draw_site
 from trodden.plot.walls import draw_walls
+from trodden.plot.week import week_picture
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.queries import MAX_ROWS, forecast_times
 from trodden.runtime.storage.models import load_model
@@ -38,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--traffic", action="store_true", help="draw traffic and flow in place of the states"
     )
-    add_hour(parser)
+    add_when(parser)
+    parser.add_argument(
+        "--week", action="store_true", help="draw only the people per hour of --region, by day"
+    )
     parser.add_argument(
         "--forecast", type=Path, metavar="TRACKS", help="forecast the people in a CSV of t,id,x,y"
     )
@@ -59,6 +63,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.week:
+        return _draw_week(arguments)
     if arguments.id and not arguments.forecast:
         raise TroddenError("--id names people in a track file; give that file with --forecast")
     model, axes = load_model(arguments.model), new_axes()
@@ -71,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         draw_map(axes, ground)
     else:
         draw_walls(axes, model.traffic.walls())
-    draw_site(axes, model, arguments.samples, arguments.traffic, arguments.hour)
+    draw_site(axes, model, arguments.samples, arguments.traffic, chosen_when(arguments))
     if arguments.forecast:
         tracks = TrackFile(arguments.forecast, table_options(arguments, model.traffic.zone))
         _draw_forecasts(axes, model, tracks, arguments.id, arguments.horizon)
@@ -79,6 +85,16 @@ def run(arguments: argparse.Namespace) -> int:
         axes.dataLim = Bbox.from_extents(*region_bounds(arguments.region))
     check_output(arguments.out, inputs)
     save(axes, arguments.out)
+    tell(f"wrote {arguments.out}")
+    return 0
+
+
+def _draw_week(arguments: argparse.Namespace) -> int:
+    refuse_beside_week(arguments, "samples", "forecast", "id", "map")
+    bounds = region_bounds(arguments.region) if arguments.region else None
+    picture = week_picture(load_model(arguments.model).traffic, bounds)
+    check_output(arguments.out, [arguments.model])
+    arguments.out.write_bytes(picture.png())
     tell(f"wrote {arguments.out}")
     return 0
 

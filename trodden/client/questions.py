@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trodden.motion.traffic.hours import Day
+
 Answer = TypeVar("Answer")
 TimedPath: TypeAlias = Sequence[Sequence[float]] | NDArray[Any]  # rows of t, x, y
 Bounds: TypeAlias = Sequence[float] | NDArray[Any]  # least x and y, greatest x and y
@@ -46,8 +48,13 @@ class Questions(ABC, Generic[Answer]):
     def match(self, history: TimedPath | None = None, *, track: int | None = None) -> Answer:
         return self.ask("match", history=history, track=track)
 
-    def traffic(self, bounds: Bounds | None = None, *, hour: int | None = None) -> Answer:
-        return self.ask("traffic", bounds=bounds, hour=hour)
+    def traffic(
+        self, bounds: Bounds | None = None, *, hour: int | None = None, day: Day | None = None
+    ) -> Answer:
+        return self.ask("traffic", bounds=bounds, hour=hour, day=day)
+
+    def week(self, bounds: Bounds | None = None) -> Answer:
+        return self.ask("week", bounds=bounds)
 
     def occupancy(
         self,
@@ -69,11 +76,12 @@ class Questions(ABC, Generic[Answer]):
         paths: ArrayLike | None = None,
         radius: float | None = None,
         hour: int | Literal["all"] | None = None,
+        day: Day | Literal["all"] | None = None,
         live: bool | None = None,
         per_step: bool | None = None,
     ) -> Answer:
         """Of one `path`, or of `paths` as (path, time, x and y) that share their `times`."""
-        options = {"radius": radius, "hour": hour, "live": live, "per_step": per_step}
+        options = {"radius": radius, "hour": hour, "day": day, "live": live, "per_step": per_step}
         many = None if paths is None else packed(np.asarray(paths, "<f8"))
         return self.ask("cost", path=path, times=times, paths=many, **options)
 

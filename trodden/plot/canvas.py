@@ -36,10 +36,12 @@ class Picture(Figure):
         options.setdefault("bbox_inches", "tight")
         super().savefig(*arguments, **options)
 
-    def _repr_png_(self) -> bytes:
+    def png(self) -> bytes:
         png = io.BytesIO()
         self.savefig(png, format="png", dpi=DOTS_PER_INCH)
         return png.getvalue()
+
+    _repr_png_ = png
 
 
 def new_axes(title: str = "") -> Axes:
@@ -62,7 +64,7 @@ def style(axes: Axes, title: str = "") -> None:
 
 
 def save(axes: Axes, path: Path) -> None:
-    path.write_bytes(finish(axes)._repr_png_())
+    path.write_bytes(finish(axes).png())
 
 
 def finish(axes: Axes) -> Picture:

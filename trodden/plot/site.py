@@ -5,19 +5,19 @@ from matplotlib.axes import Axes
 from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.motion.traffic.flows import busy_rate
-from trodden.motion.traffic.hours import hour_title
+from trodden.motion.traffic.hours import ANY_TIME, When
 from trodden.plot.forecast import draw_forecast
 from trodden.plot.model import draw_model, draw_samples
 from trodden.plot.traffic import draw_flow, draw_traffic
 from trodden.runtime.protocol.forecast_replies import describe
 
 
-def draw_site(axes: Axes, model: SiteModel, samples: bool, traffic: bool, hour: int | None) -> None:
-    """The states and transitions, or else the traffic, which an `hour` implies."""
+def draw_site(axes: Axes, model: SiteModel, samples: bool, traffic: bool, when: When) -> None:
+    """The states and transitions, or else the traffic, which a day or an hour implies."""
     if samples:
         draw_samples(axes, model.hmm.samples.motions())
-    is_traffic = traffic or hour is not None
-    title = _draw_traffic(axes, model, hour) if is_traffic else _draw_states(axes, model)
+    is_traffic = traffic or when != ANY_TIME
+    title = _draw_traffic(axes, model, when) if is_traffic else _draw_states(axes, model)
     axes.set_title(title, loc="left", fontsize=11)
 
 
@@ -36,11 +36,11 @@ def _draw_states(axes: Axes, model: SiteModel) -> str:
     return f"{len(states):,} states, {len(transitions):,} transitions"
 
 
-def _draw_traffic(axes: Axes, model: SiteModel, hour: int | None) -> str:
+def _draw_traffic(axes: Axes, model: SiteModel, when: When) -> str:
     cells = model.traffic.cells()
     if not len(cells):
         return "No ground has been watched yet"
-    flows, busy = model.traffic.flows(cells, hour), busy_rate(model.traffic.flows(cells))
+    flows, busy = model.traffic.flows(cells, when), busy_rate(model.traffic.flows(cells))
     draw_traffic(axes, cells, flows, busy)
     draw_flow(axes, cells, flows, busy)
-    return f"Traffic, {hour_title(hour, model.time_zone)}"
+    return f"Traffic, {when.title(model.time_zone)}"

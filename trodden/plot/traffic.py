@@ -1,7 +1,10 @@
 """The layers for traffic and flow."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.transforms import ScaledTranslation
@@ -13,6 +16,7 @@ from trodden.motion.traffic.flows import Flows
 from trodden.plot.canvas import INK, MUTED
 
 RATES = LinearSegmentedColormap.from_list("rates", ["#eef0f2", "#fde3a7", "#f7a35c", "#e2543e"])
+UNWATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b8c0c8", "hatch": "////", "lw": 0}
 SQUARE = np.array([0, 1, 1 + 1j, 1j])
 ONE_WAY = 1 / 3  # from here on, two in three walk the same way
 QUIET = 0.05  # of the busy rate; a quieter cell gets no arrow
@@ -23,9 +27,13 @@ ARROW = np.array([*HALF_ARROW, 0.45, *HALF_ARROW[::-1].conj()])
 
 def draw_traffic(axes: Axes, cells: Points, flows: Flows, busy: float) -> None:
     """Each watched cell, coloured by its people per hour. Unknown ground stays white."""
+    outlines, watched = as_xy(cells[:, None] + SQUARE), flows.watched_s > 0
+    if not watched.all():
+        axes.add_collection(PolyCollection(list(outlines[~watched]), zorder=0.6, **UNWATCHED))
+        axes.fill([], [], label="not watched then", **UNWATCHED)
     squares = PolyCollection(
-        list(as_xy(cells[:, None] + SQUARE)),
-        array=flows.people_per_hour,
+        list(outlines[watched]),
+        array=flows.people_per_hour[watched],
         cmap=RATES,
         norm=PowerNorm(0.5, 0, busy),
         lw=0,
@@ -33,9 +41,13 @@ def draw_traffic(axes: Axes, cells: Points, flows: Flows, busy: float) -> None:
         zorder=0.6,
     )
     axes.add_collection(squares)
+    draw_scale(axes, squares, "max")
+
+
+def draw_scale(axes: Axes, colours: ScalarMappable, extend: str) -> None:
     beside = axes.transAxes + ScaledTranslation(0.2, 0, axes.figure.dpi_scale_trans)
     scale = axes.inset_axes((1, 0.5, 0.02, 0.5), transform=beside)
-    bar = axes.figure.colorbar(squares, scale, extend="max")
+    bar = axes.figure.colorbar(colours, scale, extend=extend)
     bar.set_label("people per hour", color=MUTED, fontsize=9)
     scale.tick_params(length=0, labelcolor=MUTED, labelsize=8)
     scale.spines[:].set_visible(False)
@@ -44,6 +56,7 @@ def draw_traffic(axes: Axes, cells: Points, flows: Flows, busy: float) -> None:
 def draw_flow(axes: Axes, cells: Points, flows: Flows, busy: float) -> None:
     """An arrow where most walk one way, and a stroke along the commonest line where not."""
     walked = (flows.people_per_hour > QUIET * busy) & np.isfinite(flows.heading)
+    walked &= flows.watched_s > 0
     centres, ways = cells[walked] + CENTRE, np.exp(1j * flows.heading[walked])
     one_way = flows.one_way[walked] > ONE_WAY
     for chosen, shape, alpha, marker, label in (

@@ -10,7 +10,7 @@ from trodden.drivers.ros_map import open_floor
 from trodden.motion.model import SiteModel
 from trodden.motion.tiles import cells_holding
 from trodden.motion.traffic import grid
-from trodden.motion.traffic.hours import DAY, HOUR
+from trodden.motion.traffic.hours import ANY_TIME, DAY, HOUR
 
 DAYS = 60  # as good as a year, by then
 
@@ -81,7 +81,7 @@ def test_one_person_in_a_glimpse_costs_little():
     model = SiteModel()
     watch(model, MORNING, 5.0)
     model.traffic.learn(*passers(MORNING + 1, 5.0, 720))
-    mask, _ = traffic_mask(model.traffic, open_floor((0, 0, 9, 1)), None, None, 70)
+    mask, _ = traffic_mask(model.traffic, open_floor((0, 0, 9, 1)), ANY_TIME, None, 70)
     assert rate(model) == 720
     assert mask.values.max() == 1
 

@@ -8,7 +8,7 @@ import pytest
 from tests.motion.models import contents
 from tests.motion.traffic.walking import NO_WALLS, UTC, at, facing_east, ground, walking
 from trodden.motion.model import SiteModel
-from trodden.motion.traffic.hours import DAY, HOUR, ZoneChangeError, seconds_by_hour
+from trodden.motion.traffic.hours import DAY, DAYS, HOUR, ZoneChangeError, seconds_by_hour
 from trodden.motion.traffic.traffic import Traffic
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -57,7 +57,7 @@ def test_an_hour_with_little_evidence_leans_on_the_whole_day():
 
 def test_the_hour_that_the_clocks_skip_is_not_watched():
     seconds = seconds_by_hour(moment(26, 0, BERLIN) + 600, moment(26, 5, BERLIN), BERLIN)
-    assert seconds[:6].tolist() == [3000, HOUR, 0, HOUR, HOUR, 0]
+    assert seconds[:6, DAYS.index("sun")].tolist() == [3000, HOUR, 0, HOUR, HOUR, 0]
 
 
 @pytest.mark.parametrize(("start", "end"), [(0.0, 1.7e9), (-1e11, 1e12), (5.0, 5.0)])
