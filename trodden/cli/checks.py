@@ -68,6 +68,8 @@ def scanner(config: Config, settings: ScannerConfig) -> str:
     scans, stamps, age = _summarise(own)
     if abs(age) > MAX_SCAN_AGE and not scans[-1].stamped_at_start:  # ROS has a clock of its own
         raise _wrong_time("scans", age)
+    if scans[-1].people is not None:
+        return f"{'clouds' if scans[-1].ranges else 'detections'}, {_rate(stamps)}"
     if not any(np.isfinite(scan.distances).any() for scan in scans):
         raise TroddenError("no beam gives a range; uncover the scanner, or clean its window")
     found = f"{len(scans[-1].distances)} beams, {_rate(stamps)}"

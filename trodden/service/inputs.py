@@ -10,7 +10,8 @@ from trodden.drivers.lms2xx.driver import check_port, read_scanner
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config
 from trodden.runtime.protocol.messages import Message, Pose, Received, Scan
-from trodden.runtime.protocol.ros import Map, RosScan, Transforms
+from trodden.runtime.protocol.ros import Map, NamedFloor, RosScan, Transforms
+from trodden.runtime.protocol.sensors import Cloud, Detections, RosCloud, RosDetections
 from trodden.runtime.supervision.host import Host
 from trodden.runtime.transport.inlet import Inlet
 from trodden.runtime.transport.sockets import Sockets
@@ -30,7 +31,7 @@ def build_lms(host: Host, setting: Setting) -> Part:
             listener.reader.read_now()
 
     jobs = [partial(source, deliver) for source in sources]
-    return Part(lambda: host.run(Lms(setting.config), *jobs))
+    return Part(lambda: host.run(Lms(setting.config), *jobs), Lms(setting.config).warm_up)
 
 
 def build_localisation(host: Host, setting: Setting) -> Part:
@@ -45,7 +46,8 @@ def build_localisation(host: Host, setting: Setting) -> Part:
 def scan_sources(config: Config, sockets: Sockets, clock: Clock) -> list[Source]:
     """One for each port or endpoint. What they deliver is `Received`."""
     readers: dict[str, Source] = {}
-    kinds: list[type[Message]] = [Scan, RosScan, Map]
+    kinds: list[type[Message]] = [Scan, Cloud, Detections, RosScan, RosCloud, RosDetections]
+    kinds += Map, NamedFloor
     endpoints = {scanner.endpoint for scanner in config.scanners if scanner.source == "zmq"}
     if config.localisation.source == "tf":
         kinds.append(Transforms)
