@@ -33,6 +33,7 @@ from trodden.runtime.protocol.queries import (
     Cost,
     MatchQuery,
     Occupancy,
+    PlaceQuery,
     Predict,
     Query,
     QueryError,
@@ -185,6 +186,8 @@ def _answer(query: Query, model: SiteModel, people: LivePeople) -> Reply:
             reply = planning_replies.traffic(query, model)
         case WeekQuery():
             reply = planning_replies.week(query, model)
+        case PlaceQuery():
+            reply = planning_replies.place(query, model)
         case Occupancy():
             reply = planning_replies.occupancy(query, model, people)
         case Cost():

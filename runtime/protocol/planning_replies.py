@@ -1,4 +1,4 @@
-"""The replies to a planner's queries: traffic, its week, occupancy and the cost of a path."""
+"""The replies to a planner's queries: traffic, its week, the place, occupancy and a path's cost."""
 
 import math
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.detection.place import CELL, FREE, FULL
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import SiteModel
 from trodden.motion.planning import occupancy as occupancies
@@ -31,6 +32,7 @@ from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.queries import (
     Cost,
     Occupancy,
+    PlaceQuery,
     QueryError,
     TrafficQuery,
     WeekQuery,
@@ -39,6 +41,7 @@ from trodden.runtime.protocol.queries import (
 
 MAX_TRAFFIC_CELLS = 40_000
 MAX_WALLS = 100_000  # points in a reply
+MAX_PLACE_SIDE = 1_000  # cells
 MAX_OCCUPANCY_VALUES = 1_000_000  # cells times steps
 MAX_PATH_LENGTH = 1_000.0  # m
 MAX_PATH_DURATION = 3_600.0  # s
@@ -68,11 +71,24 @@ def week(query: WeekQuery, model: SiteModel) -> Reply:
     return {"time_zone": model.time_zone} | {n: _pack(each, "<f4") for n, each in figures.items()}
 
 
+def place(query: PlaceQuery, model: SiteModel) -> Reply:
+    grid = Grid.over(query.bounds, CELL)
+    rows, columns = grid.shape
+    if max(rows, columns) > MAX_PLACE_SIDE:
+        raise _too_large(grid, f"a side may have at most {MAX_PLACE_SIDE}; give smaller `bounds`")
+    middle, reach = grid.corner + complex(columns, rows) / 2, max(rows, columns) / 2 + 1
+    with model.lock:
+        corner, counts = model.traffic.wall_grid.occupancy.around(CELL * middle, CELL * reach)
+    row, column = round((grid.corner - corner).imag), round((grid.corner - corner).real)
+    counts = counts[:, row : row + rows, column : column + columns]
+    return _describe(grid) | {"free": _pack(counts[FREE], "u1"), "full": _pack(counts[FULL], "u1")}
+
+
 def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
     assert people.t is not None
     view = current_view(model, people.t)
     times = people.t + forecast_times(query.horizon, query.step)
-    near = _limited(in_reach(people, times, lambda place: distance_to(query.bounds, place)))
+    near = _limited(in_reach(people, times, lambda at: distance_to(query.bounds, at)))
     forecasts = [forecast_at(model, history, times) for history in near]
     grid = Grid.over(query.bounds or live_bounds(forecasts, view), query.resolution)
     remedy = "give smaller `bounds`, or a larger `resolution` or `step`"
@@ -140,7 +156,7 @@ def _live_encounters(
     robots, met = resampled(paths, times, soon), np.zeros((len(paths), len(soon)))
     middles = robots.mean(axis=0)
     spans = abs(robots - middles).max(axis=0) + radius
-    for history in _limited(in_reach(people, soon, lambda place: abs(middles - place) - spans)):
+    for history in _limited(in_reach(people, soon, lambda at: abs(middles - at) - spans)):
         add_meetings(forecast_at(model, history, soon).mixture, robots, radius, met)
     return np.asarray(resampled(met, soon, times) * (times >= soon[0]))
 

@@ -125,6 +125,13 @@ class WeekQuery(Query, tag="week"):
         _check_bounds(self.bounds)
 
 
+class PlaceQuery(Query, tag="place"):
+    bounds: Bounds
+
+    def __post_init__(self) -> None:
+        _check_bounds(self.bounds)
+
+
 class Occupancy(Query, tag="occupancy"):
     bounds: Bounds | None = None
     resolution: Annotated[float, Meta(ge=0.05, le=10)] = 0.5
@@ -204,7 +211,15 @@ class Cost(Query, tag="cost"):
 
 
 AnyQuery: TypeAlias = (
-    Status | Snapshot | MatchQuery | Predict | TrafficQuery | WeekQuery | Occupancy | Cost
+    Status
+    | Snapshot
+    | MatchQuery
+    | Predict
+    | TrafficQuery
+    | WeekQuery
+    | PlaceQuery
+    | Occupancy
+    | Cost
 )
 _decoder: msgspec.msgpack.Decoder[AnyQuery] = msgspec.msgpack.Decoder(AnyQuery)
 

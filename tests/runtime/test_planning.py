@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from examples.planner import AHEAD, Planner, as_xy
+from tests.motion.traffic.places import ROOM, having_seen, views
 from tests.motion.traffic.walking import MONDAY, NO_WALLS, WORKING_WEEK, ground, walking, weeks_of
 from trodden.actors.learner import Learner
 from trodden.client.connection import pack_query
@@ -133,6 +134,18 @@ def test_the_day_comes_from_the_path_unless_it_is_given():
     assert seconds[3:6, 12].tolist() == [0, 3600, 3600]
     with pytest.raises(QueryError, match="day"):
         site.traffic(day="monday")
+
+
+def test_the_place_shows_free_floor_and_walls():
+    site = Site()
+    site.learner = Learner(having_seen(views(ROOM)).copy())
+    reply = site.place([9.5, -0.2, 12, 0.1])
+    free, full = as_array(reply["free"]), as_array(reply["full"])
+    assert (reply["x"], reply["y"], *free.shape) == pytest.approx((9.55, -0.15, 3, 25))
+    assert (free[:, :12].all(), free[:, 16:].any()) == (True, False)
+    assert set(full.nonzero()[1]) in ({14}, {15}, {14, 15})
+    with pytest.raises(QueryError, match="smaller"):
+        site.place([0, 0, 1, 101])
 
 
 def test_a_live_encounter_needs_the_same_place_at_the_same_time(stream):

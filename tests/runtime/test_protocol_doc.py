@@ -61,6 +61,7 @@ def examples():
             found["occupancy"] = eventually(rig.client.occupancy)
         found["traffic"] = rig.client.traffic()
         found["week"] = rig.client.week()
+        found["place"] = rig.client.place([0, 0, 1, 1])
         found["cost"] = rig.client.cost([[0, 0, 0], [1, 1, 0]], live=False, per_step=True)
         found["status"] = rig.client.status()
         found["snapshot"] = rig.client.snapshot() | {"cursor": "only on large models"}
@@ -102,6 +103,7 @@ def test_limits_are_those_documented():
         f"steps in a forecast, each of {queries.MIN_STEP} s or more": queries.MAX_STEPS,
         "people times steps, for all tracks": forecast_replies.MAX_POINTS,
         "cells in a traffic grid": planning_replies.MAX_TRAFFIC_CELLS,
+        "cells along a side of a `place` grid": planning_replies.MAX_PLACE_SIDE,
         "horizon of an occupancy forecast, in seconds": queries.MAX_OCCUPANCY_HORIZON,
         "its steps": queries.MAX_OCCUPANCY_STEPS,
         "its cells times steps": planning_replies.MAX_OCCUPANCY_VALUES,

@@ -56,6 +56,9 @@ class Questions(ABC, Generic[Answer]):
     def week(self, bounds: Bounds | None = None) -> Answer:
         return self.ask("week", bounds=bounds)
 
+    def place(self, bounds: Bounds) -> Answer:
+        return self.ask("place", bounds=bounds)
+
     def occupancy(
         self,
         bounds: Bounds | None = None,
