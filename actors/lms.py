@@ -6,6 +6,7 @@ Where tf localises the robot, it also gives each scan's mount, so the poses come
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -126,9 +127,17 @@ class Lms(Handler):
             yield from self._place(scanner, scan, levelled)
 
     def _on_ros_cloud(self, address: str, message: RosCloud) -> Iterator[Message]:
+        with suppress(*(BadCloud, UnknownScanner) * message.is_spare):
+            yield from self._place_ros_cloud(address, message)
+
+    def _place_ros_cloud(self, address: str, message: RosCloud) -> Iterator[Message]:
         cloud = read_cloud(message.cdr, is_livox=message.is_livox)
         if is_ground(frame := frame_name(cloud.frame)[:MAX_NAME_LENGTH] or LASER):
             raise BadCloud(f"it is in `{frame}`, and not in its sensor's frame")
+        if message.is_spare and (
+            not self._scanners.expects(frame) or (self._tf and self._tf.objection(frame))
+        ):
+            return
         if self._holds(address, message, frame):
             return
         scanner = self._scanners.find(address, frame)
@@ -150,7 +159,9 @@ class Lms(Handler):
         scanner = self._scanners.find(address, sent.scanner or "")
         scanner.monitor.accept()
         scanner.check_clock(t := sent.t + scanner.config.time_offset)
-        scan = detections.scan_of(sent, t, scanner.name)
+        scan = detections.scan_of(
+            sent, t, scanner.name, scanner.config.upside_down and not self._tf
+        )
         yield from self._place(scanner, scan, Levelled(heights=np.zeros(len(sent.people))))
 
     def _on_ros_detections(self, address: str, message: RosDetections) -> Iterator[Message]:

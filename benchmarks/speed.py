@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import controller, hmm, live, ros2, scaling, score, tracking
+from benchmarks import clouds, controller, hmm, live, ros2, scaling, score, tracking
 from benchmarks.score import TRODDEN
 from tests.ros2.ros import IS_BUILT
 from trodden.runtime.storage.models import load_model
@@ -57,6 +57,8 @@ def _rows(folder: Path, brief: bool) -> Iterator[SpeedRow]:
         yield from _service(model, brief)
     if IS_BUILT:
         yield from _bridge(brief)
+    if not brief:  # `benchmarks.clouds` has a brief run of its own
+        yield from _clouds()
 
 
 def _tracking_a_room(data: Path, minutes: float) -> SpeedRow:
@@ -111,6 +113,18 @@ def _bridge(brief: bool) -> Iterator[SpeedRow]:
         work = f"The ROS bridge at 40 scans/s, {cost.people:.0f} people, publishing {name}"
         yield SpeedRow(work, "", "one core", f"{cost.core_share:.1%}", "≤ 15%")
         yield SpeedRow("The delay that it adds, median", _time(cost.added_delay), "", "", "≤ 5 ms")
+
+
+def _clouds() -> Iterator[SpeedRow]:
+    taken, _ = clouds.tracking_a_bag(seconds := 120)
+    yield _faster("`trodden track`, 30,000 points at 10 Hz", taken, seconds, "its duration", 15)
+    load = (clouds.through_ros if IS_BUILT else clouds.directly)(clouds.MEASURE)
+    work, lost = f"{round(load.points, -4):,} points at 10 Hz", f"{load.lost} clouds lost"
+    yield SpeedRow(f"The service, {work}", lost, "one core", f"{load.service_share:.1%}", "≤ 25%")
+    if IS_BUILT:
+        yield SpeedRow(
+            f"The ROS bridge, {work}", "", "one core", f"{load.bridge_share:.1%}", "≤ 15%"
+        )
 
 
 def _faster(work: str, ours: float, theirs: float, peer: str, goal: float) -> SpeedRow:

@@ -25,8 +25,9 @@ def packed_people(x: ArrayLike, y: ArrayLike, sigma: ArrayLike, score: ArrayLike
     return np.column_stack([x, y, np.nan_to_num(sigma), log_odds]).astype("<f4").tobytes()
 
 
-def scan_of(sent: Detections, t: float, name: str) -> Scan:
+def scan_of(sent: Detections, t: float, name: str, upside_down: bool) -> Scan:
     rows = np.array([(p.x, p.y, p.sigma, p.score) for p in sent.people], float).reshape(-1, 4)
+    rows[:, 1] *= -1 if upside_down else 1
     people, field, reach = packed_people(*rows.T), sent.field or 0.0, sent.reach or 0.0
     return Scan(t, 0.0, 0.0, b"", name, people=people, field=field, reach=reach)
 

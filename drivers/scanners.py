@@ -92,6 +92,10 @@ class Scanners:
     def at(self, address: str) -> list[Scanner]:
         return [scanner for scanner in self._all if scanner.config.address == address]
 
+    def expects(self, name: str) -> bool:
+        """Whether there is room for a scanner of this name, beside any other."""
+        return self._pattern is not None or any(scanner.name == name for scanner in self._all)
+
     def find(self, address: str, name: str) -> Scanner:
         """The one that took a scan that came in at `address` under `name`."""
         served = self.at(address)

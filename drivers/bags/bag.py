@@ -155,9 +155,10 @@ class Bag(Recording):
     def _pose_streams(self, frame: str) -> list[PoseStream]:
         """Those that change, and bear on where the scanners are in `frame`."""
         robot = self._robot
-        chains = (robot.tree.chain(frame, scanner) for scanner in robot.scanners.values())
+        frames = [robot.origin, *robot.scanners.values()]
+        chains = (robot.tree.chain(frame, scanner) for scanner in frames)
         edges = dict.fromkeys(edge for chain in chains if chain for edge in chain.moving)
-        above = robot.tree.ancestry([frame, *robot.scanners.values()])
+        above = robot.tree.ancestry([frame, *frames])
         disputed = [edge for edge in above if len(robot.tree.parents(edge.child)) > 1]
         if disputed and not self.own_frame:  # which parent counts depends on the time
             edges |= dict.fromkeys(disputed + [edge for edge in above if edge.moves])

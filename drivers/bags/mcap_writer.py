@@ -10,6 +10,7 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from trodden.drivers.bags.detection_messages import POSE_ARRAY
 from trodden.drivers.bags.inventory import ROBOT, TF, TF_LOST, TF_STATIC
 from trodden.drivers.bags.storage import LASER_SCAN, TF_MESSAGE
 from trodden.drivers.tf.transform import Transform
@@ -49,7 +50,8 @@ class Recorder:
         self._file = open(path, "xb", opener=open_privately)  # noqa: SIM115
         self._writer = Writer(self._file, compression=CompressionType.NONE)
         self._writer.start(profile="ros2")
-        self._schemas = {kind: self._register(kind) for kind in (LASER_SCAN, TF_MESSAGE)}
+        kinds = LASER_SCAN, TF_MESSAGE, POSE_ARRAY
+        self._schemas = {kind: self._register(kind) for kind in kinds}
         self._channels: dict[str, int] = {}
 
     def write(self, message: Scan | Pose) -> None:
@@ -78,7 +80,11 @@ class Recorder:
         number = self._numbers.setdefault(scan.scanner, len(self._numbers) + 1)
         suffix = f"_{number}" if number > 1 else ""
         self._latch(t, ROBOT, f"laser{suffix}", scan.mount)
-        self._put(f"scan{suffix}", self._laser_scan(scan, self._header(t, f"laser{suffix}")))
+        header = self._header(t, f"laser{suffix}")
+        if scan.ranges or scan.people is None:
+            self._put(f"scan{suffix}", self._laser_scan(scan, header))
+        else:
+            self._put(f"detections{suffix}", self._pose_array(scan.people, header))
         self.scans += 1
         if abs(t - self._flushed) > FLUSH_PERIOD:
             self._writer.flush()  # type: ignore[no-untyped-call]
@@ -131,6 +137,14 @@ class Recorder:
             *(0.0, RANGE_MAX, ranges, np.empty(0, np.float32)),
         )
 
+    def _pose_array(self, people: bytes, header: Any) -> Any:
+        turn = self._new("geometry_msgs/Quaternion", *Transform().turn)
+        poses = [
+            self._new("geometry_msgs/Pose", self._new("geometry_msgs/Point", x, y, 0.0), turn)
+            for x, y, _, _ in np.frombuffer(people, "<f4").reshape(-1, 4).tolist()
+        ]
+        return self._new("geometry_msgs/PoseArray", header, poses)
+
     def _transforms(self, t: float, edges: Iterable[tuple[tuple[str, str], Placement]]) -> Any:
         entries = []
         for (parent, child), place in edges:
@@ -147,4 +161,4 @@ class Recorder:
 
 def _first_beam(scan: Scan) -> float:
     sweep = scan.beam_period * (len(scan.ranges) // 4 - 1)
-    return scan.t if scan.stamped_at_start else scan.t - sweep / 2
+    return scan.t + scan.delay if scan.stamped_at_start else scan.t - sweep / 2

@@ -11,7 +11,7 @@ from trodden.motion.clouds.relief import BEAMS, CELL, LAYERS, SIDE, Relief, beam
 from trodden.motion.detection.network import Singles, dense, read_out
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Points
+from trodden.motion.records import Ints, Points
 
 LOWEST_TOP, HIGHEST_TOP = 8, 42  # layers, between which the top of a candidate lies
 SHOULDERS = 5  # cells about a candidate, that it is centred on and that start no other
@@ -19,6 +19,7 @@ INNER, CORE, AROUND = 0.18, 0.36, 0.75  # m from it
 REACH = SIDE // 2 * CELL - 2 * AROUND  # m from the sensor
 SLAB = 4  # layers
 SLABS = LAYERS // SLAB
+CROWN, CROWNS = 2, 6  # layers in each of the finer slabs from its top down, and how many there are
 FEWEST_CELLS = 3  # with returns, that a candidate needs
 MOST_CANDIDATES = 2000  # the tallest
 
@@ -27,9 +28,11 @@ MOST_CANDIDATES = 2000  # the tallest
 COUNT, X, Y, DEPTH, WIDTH, THICKNESS, BULGE, IN_MIDDLE = range(8)
 BEHIND, IN_FRONT, LEFT, RIGHT, SEEN_THROUGH, HIDDEN = range(8, 14)
 MEASURES = 14
-INPUTS = SLABS * MEASURES + 5
+WHOLE = (SLABS + CROWNS) * MEASURES  # where the inputs about all of it begin
+INPUTS = WHOLE + 5
 
-LEAST_LOG_ODDS = -3.0  # of what is handed on to the tracks
+PRIOR = -1.5  # log-odds; buildings have fewer people in them than the simulated halls
+LEAST_LOG_ODDS = -5.0  # of what is handed on to the tracks
 APART = 0.38  # m between two people, at least
 SIGMA = 0.08  # m; the error of a place
 
@@ -111,15 +114,21 @@ def candidates(relief: Relief) -> Points:
 def describe(relief: Relief, places: Points) -> Singles:
     """The network's inputs for each candidate."""
     inputs = np.zeros((len(places), INPUTS), np.float32)
-    sums = np.empty((SLABS, MEASURES), np.float32)
+    sums = np.empty((SLABS + CROWNS, MEASURES), np.float32)
+    bounds = np.empty((len(sums), 2), np.int64)  # of each slab, in layers
+    for slab in range(SLABS):
+        bounds[slab, 0], bounds[slab, 1] = SLAB * slab, SLAB * (slab + 1)
     for k, place in enumerate(places):
-        sums[:] = 0
-        layers = _add_up(relief, place, sums)
-        for slab in range(SLABS):
+        layers = _layers_at(relief, place)
+        bottom, top = _top(layers & -layers), _top(layers)
+        for crown in range(CROWNS):  # the first is just above it
+            for end in range(2):
+                bounds[SLABS + crown, end] = max(top + CROWN * (end - crown), 0)
+        _add_up(relief, place, bounds, sums)
+        for slab in range(len(sums)):
             measures = inputs[k, slab * MEASURES : (slab + 1) * MEASURES]
             _measure(sums[slab], measures)
-            _cast(relief, place, slab, measures)
-        bottom, top = _top(layers & -layers), _top(layers)
+            _cast(relief, place, bounds[slab, 0], bounds[slab, 1], measures)
         whole = (
             math.log(norm(place) / 4),
             min(relief.height, 4.0) - 1,
@@ -128,15 +137,29 @@ def describe(relief: Relief, places: Points) -> Singles:
             _count_bits(layers) / max(top - bottom + 1, 4),
         )
         for i in range(len(whole)):
-            inputs[k, SLABS * MEASURES + i] = whole[i]
+            inputs[k, WHOLE + i] = whole[i]
     return inputs
 
 
 @kernel
-def _add_up(relief: Relief, place: complex, sums: Singles) -> int:
-    """Sums over the columns about a place, slab by slab. Returns the layers of its core."""
-    cells, turn, layers = int(AROUND / CELL), place.conjugate() / norm(place), 0
-    middle_x, middle_y = int(place.real / CELL + SIDE / 2), int(place.imag / CELL + SIDE / 2)
+def _cell(place: complex) -> tuple[int, int]:
+    return int(place.real / CELL + SIDE / 2), int(place.imag / CELL + SIDE / 2)
+
+
+@kernel
+def _layers_at(relief: Relief, place: complex) -> int:
+    (x, y), cells, layers = _cell(place), int(INNER / CELL), 0
+    for i in range(x - cells, x + cells + 1):
+        for j in range(y - cells, y + cells + 1):
+            layers |= relief.columns[i, j]
+    return layers & ((1 << LAYERS) - 1)
+
+
+@kernel
+def _add_up(relief: Relief, place: complex, bounds: Ints, sums: Singles) -> None:
+    """Sums over the columns about a place, slab by slab."""
+    cells, turn, sums[:] = int(AROUND / CELL), place.conjugate() / norm(place), 0
+    middle_x, middle_y = _cell(place)
     for i in range(middle_x - cells, middle_x + cells + 1):
         for j in range(middle_y - cells, middle_y + cells + 1):
             column = relief.columns[np.uintp(i), np.uintp(j)]
@@ -145,12 +168,10 @@ def _add_up(relief: Relief, place: complex, sums: Singles) -> int:
             offset = (_place(i, j) - place) * turn
             x, y, distance = offset.real, offset.imag, norm(offset)
             side = BEHIND + (x < 0) if abs(x) > abs(y) else LEFT + (y < 0)
-            layers |= column * (distance < CORE)
-            for slab in range(SLABS if distance < AROUND else 0):
-                if not (column >> (SLAB * slab)) & ((1 << SLAB) - 1):
-                    continue
-                if distance >= CORE:
-                    sums[slab, side] += 1
+            for slab in range(len(sums) if distance < AROUND else 0):
+                is_filled = column & ((1 << bounds[slab, 1]) - (1 << bounds[slab, 0])) != 0
+                if not is_filled or distance >= CORE:
+                    sums[slab, side] += is_filled
                     continue
                 sums[slab, COUNT] += 1
                 sums[slab, X] += x
@@ -160,7 +181,6 @@ def _add_up(relief: Relief, place: complex, sums: Singles) -> int:
                 sums[slab, THICKNESS] += x * y
                 sums[slab, BULGE] += x * y * y
                 sums[slab, IN_MIDDLE] += distance < INNER
-    return layers & ((1 << LAYERS) - 1)
 
 
 @kernel
@@ -183,11 +203,11 @@ def _measure(sums: Singles, measures: Singles) -> None:
 
 
 @kernel
-def _cast(relief: Relief, place: complex, slab: int, measures: Singles) -> None:
+def _cast(relief: Relief, place: complex, bottom: int, top: int, measures: Singles) -> None:
     """A slab with no returns may be empty, hidden, or out of the sensor's view."""
     distance, pair = norm(place), beam_of(place) // 2
-    rise, furthest = slab * SLAB * CELL - relief.height, 0.0
-    for up in range(elevation(distance, rise), elevation(distance, rise + SLAB * CELL) + 1):
+    low, high, furthest = bottom * CELL - relief.height, top * CELL - relief.height, 0.0
+    for up in range(elevation(distance, low), elevation(distance, high) + 1):
         for beside in (pair - 1, pair, (pair + 1) % (BEAMS // 2)):
             furthest = max(furthest, relief.furthest[beside, up])
     measures[SEEN_THROUGH] = furthest > distance + CORE
@@ -203,7 +223,7 @@ def _likeliest(weights: BodyWeights, places: Points, inputs: Singles) -> Singles
         dense(weights.first, inputs[k], first)
         dense(weights.second, first, second)
         offset = complex(read_out(weights.away, second), read_out(weights.aside, second))
-        log_odds[k] = read_out(weights.log_odds, second)
+        log_odds[k] = read_out(weights.log_odds, second) + PRIOR
         middles[k] = place + offset * place / norm(place)
     people, count = np.empty((len(places), 4), np.float32), 0
     for k in (-log_odds).argsort(kind="mergesort"):

@@ -26,7 +26,7 @@ UPRIGHT = math.cos(math.radians(55))
 # What counts for a plane, as rough log-odds.
 AS_STATED, AS_USUAL, SIDEWAYS = 5.0, 2.2, -1.5  # by its direction; upside down is 0
 SEEN, THINGS_STAND = 2.0, 4.0  # at most
-BENEATH, HEIGHT = -20.0, -0.2  # for all of the points, and for each metre up to the sensor
+BENEATH, HEIGHT = -30.0, -0.2  # for all of the points, and for each metre up to the sensor
 INCUMBENT = (1.0, 3.0)  # for the way up that is in use: at first, and in the end
 
 

@@ -1,4 +1,4 @@
-"""The large planes in a cloud, one after another, by RANSAC."""
+"""The large planes that bound a cloud, one after another, by RANSAC."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from trodden.motion.jit import kernel
 from trodden.motion.records import Floats
 
 VOXEL = 0.2  # m; one point is kept of each, so that near things do not outweigh large ones
-MOST_POINTS, MOST_PLANES, TRIALS = 2500, 9, 150
+MOST_POINTS, MOST_PLANES, TRIALS = 2500, 8, 200
+BOUNDING_POINTS, BEYOND = 1000, 0.15  # that count against a plane, if they lie so many m past it
 FEWEST_POINTS = 25
 THICKNESS = 0.04  # m either way
 NEAREST = 0.08  # m; a lidar's level rings lie in a plane through it, whatever they hit
@@ -26,8 +27,9 @@ def large_planes(points: Floats) -> list[Plane]:
     planes: list[Plane] = []
     voxels = np.floor(points / VOXEL) @ [1, 2**10, 2**20]
     points = points[random.permutation(np.unique(voxels, return_index=True)[1])[:MOST_POINTS]]
+    whole = points[:BOUNDING_POINTS]
     while len(planes) < MOST_PLANES and len(points) > FEWEST_POINTS:
-        *normal, height = _likeliest(points, random.random((TRIALS, 24)))
+        *normal, height = _likeliest(points, whole, random.random((TRIALS, 24)))
         is_on = abs(points @ normal + height) < THICKNESS
         if not height or np.count_nonzero(is_on) < FEWEST_POINTS:
             break
@@ -39,7 +41,7 @@ def large_planes(points: Floats) -> list[Plane]:
 
 
 @kernel
-def _likeliest(points: Floats, draws: Floats) -> tuple[float, float, float, float]:
+def _likeliest(points: Floats, whole: Floats, draws: Floats) -> tuple[float, float, float, float]:
     """The normal and offset of the best plane. Each row of `draws` picks the points of one."""
     best, most, sides = (0.0, 0.0, 0.0, 0.0), 0, np.zeros((2, 3))
     for row in draws:
@@ -60,6 +62,9 @@ def _likeliest(points: Floats, draws: Floats) -> tuple[float, float, float, floa
             count += (
                 abs(x * points[i, 0] + y * points[i, 1] + z * points[i, 2] + offset) < THICKNESS
             )
+        for i in range(len(whole) if count > most else 0):
+            inside = x * whole[i, 0] + y * whole[i, 1] + z * whole[i, 2] + offset
+            count -= inside * math.copysign(1, offset) < -BEYOND
         if count > most and abs(offset) > NEAREST:
             best, most = (x, y, z, offset), count
     return best

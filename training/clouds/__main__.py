@@ -23,8 +23,8 @@ OUT = Path(__file__).parents[2] / "motion/clouds/weights.npz"
 ROUNDS, VIEWS = 3, 3  # and views of each hall
 ON_PERSON, OFF_PERSON = 0.3, 0.5  # m from their middle; a candidate in between teaches nothing
 FEWEST_POINTS = 8  # on a person, for them to count
-KEPT = 0.06  # of the negatives that the network already gets right; each then counts for more
-BATCH, RATE, DECAY, NOISE = 512, 4e-3, 0.05, 0.08
+KEPT = 0.04  # of the negatives that the network already gets right; each then counts for more
+BATCH, RATE, DECAY, NOISE = 512, 4e-3, 0.05, 0.06
 LOG_ODDS, AWAY, ASIDE, WEIGHT = range(-4, 0)  # the columns of an example after its inputs
 
 
@@ -87,8 +87,8 @@ def examples_of(seed: int, reliefs: ReliefMaker) -> Iterator[Singles]:
 
 def thinned(rows: Tensor, network: BodyNetwork) -> Tensor:
     with torch.no_grad():
-        is_hard = (network(rows[:, :LOG_ODDS])[:, 0] > -4) | (rows[:, LOG_ODDS] > 0)
-    rows[~is_hard, WEIGHT] = 0.25 / KEPT
+        is_hard = (network(rows[:, :LOG_ODDS])[:, 0] > -4.5) | (rows[:, LOG_ODDS] > 0)
+    rows[~is_hard, WEIGHT] = 1 / KEPT
     return rows[is_hard | (torch.rand(len(rows)) < KEPT)].half()
 
 
@@ -113,7 +113,7 @@ def fit(network: BodyNetwork, examples: Tensor, steps: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--halls", type=int, default=1500, help="in each round")
+    parser.add_argument("--halls", type=int, default=4000, help="in each round")
     parser.add_argument("--out", type=Path, default=OUT)
     arguments = parser.parse_args()
     torch.manual_seed(0)
@@ -124,7 +124,7 @@ def main() -> None:
             views = examples_of(10**6 + seed, reliefs)
             examples += [thinned(torch.from_numpy(rows), network) for rows in views]
         examples = [torch.cat(examples)]
-        loss = fit(network, examples[0], 2 * arguments.halls * (round_ + 1))
+        loss = fit(network, examples[0], 3 * arguments.halls * (round_ + 1))
         print(f"round {round_ + 1}: {len(examples[0]):,} examples, loss {loss:.4f}", flush=True)
         arguments.out.write_bytes(stored({"body": network}))
 

@@ -25,7 +25,7 @@ def _legs(at: complex, turn: complex, half: complex, height: float, radius: floa
 def _oddments(random: Random, at: complex, half: complex, turn: complex, z: float) -> list[Solid]:
     """Screens, boxes and lamps, on a surface."""
     vary, solids = random.uniform, []
-    for _ in range(random.randrange(5)):
+    for _ in range(random.randrange(7)):
         place = at + turn * complex(vary(-1, 1) * half.real, vary(-1, 1) * half.imag)
         size = complex(vary(0.02, 0.2), vary(0.05, 0.3))
         kind, span = random.choice([BOX, BOX, BOX, CYLINDER, BALL]), (z, z + vary(0.1, 0.6))
@@ -133,6 +133,18 @@ def pile(random: Random, at: complex, turn: complex) -> list[Solid]:
     return solids
 
 
+def heap(random: Random, at: complex, turn: complex) -> list[Solid]:
+    """Machines, coats and junk of no one shape."""
+    vary, solids = random.uniform, []
+    spread, top = complex(vary(0.05, 0.3), vary(0.05, 0.6)), vary(0.7, 2.3)
+    for _ in range(random.randrange(4, 14)):
+        place = at + turn * complex(vary(-1, 1) * spread.real, vary(-1, 1) * spread.imag)
+        z, half = vary(0.2, top), complex(vary(0.02, 0.22), vary(0.02, 0.22))
+        kind = random.choice([BOX, BOX, CYLINDER, BALL])
+        solids.append(upright(kind, place, (z - vary(0.1, 0.8), z), half, any_way(random)))
+    return solids
+
+
 def lamp(random: Random, at: complex, turn: complex) -> list[Solid]:
     """Or a sign or a beam, that hangs overhead."""
     z, half = random.uniform(1.95, 2.6), complex(random.uniform(0.05, 0.3), random.uniform(0.1, 1))
@@ -156,6 +168,7 @@ THINGS: list[tuple[Thing, float, float]] = [
     (stand, 0.3, 1.5),
     (panel, 0.5, 2.5),
     (pile, 0.4, 1.5),
+    (heap, 0.35, 2),
     (lamp, 0.0, 1),
     (ramp, 2.0, 0.3),
 ]

@@ -15,6 +15,7 @@ from trodden.drivers.track_files.columns import (
     RowParser,
     TableOptions,
     TableRow,
+    as_number,
     locate,
     plain_name,
 )
@@ -34,6 +35,23 @@ def open_tracks(given: object, options: TableOptions, name: str = "the table") -
         return TrackFile(path, options)
     parser, rows = _parse(name, *_columns_of(given, COLUMNS, name), options)
     return TrackSet(name, rows, parser.ids, options)
+
+
+def detections_in(given: object, name: str) -> Floats:
+    """Rows of t, x, y, sigma and score. The last two are NaN where the table gives none."""
+    headings, columns = _columns_of(given, ("t", "x", "y"), name)
+    named = dict(zip(map(plain_name, headings), columns, strict=True))
+    named["id"] = np.arange(np.size(columns[0]) if columns else 0)
+    parser, rows = _parse(name, list(named), list(named.values()), TableOptions(COLUMNS))
+    rows = rows[rows["seen"]]
+    stated = np.full((len(rows), 2), np.nan)
+    for k, (column, most) in enumerate({"sigma": 100, "score": 1}.items()):
+        if column in named:
+            values = np.array([as_number(str(cell)) for cell in np.asarray(named[column])])
+            if len(values) != len(named["id"]) or ((values < 0) | (values > most)).any():
+                raise TroddenError(f"{name} needs a {column} from 0 to {most} in each row, or none")
+            stated[:, k] = values[np.array(parser.ids, int)[rows["id"]]]
+    return np.column_stack([rows["t"], rows["x"], rows["y"], stated])
 
 
 def last_stretch(history: object, options: TableOptions) -> tuple[Floats, list[str]]:

@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 
 from trodden.api.model import Model
 from trodden.api.notes import warn_caller
-from trodden.api.options import PathLike, bag_options_from, path_of, paths_of, settings_from
+from trodden.api.options import (
+    PathLike,
+    as_path,
+    bag_options_from,
+    path_of,
+    paths_of,
+    settings_from,
+)
 from trodden.api.replay import OWN_FRAME, Replay
+from trodden.api.tables import detections_in
 from trodden.drivers.recordings import BagOptions, Recording, open_recordings
+from trodden.drivers.recordings.detection_table import DetectionTable
 from trodden.motion.model import SiteModel
 from trodden.motion.records import Record, layout
 from trodden.runtime.config import Config
@@ -19,6 +28,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
 from trodden.runtime.storage.models import load_model
 
+TABLE = "the table"
 PLACES, CONFIDENCE_PLACES = 4, 3  # decimal places: the table holds just what the CSV does
 
 
@@ -42,7 +52,7 @@ TRACK_ROW = layout(
 
 
 def track(
-    recording: PathLike | Sequence[PathLike],
+    recording: PathLike | Sequence[PathLike] | object,
     *,
     config: PathLike | None = None,
     model: Model | PathLike | None = None,
@@ -54,13 +64,24 @@ def track(
     The structured array has t, id, x, y, vx, vy, seen and confidence. `options` are the command's
     for bags, such as `topic="/scan"`. A list gives the parts of one split bag. A `model` helps by
     what it knows of the place, and is not changed. `frame` says which map the recording is in.
+
+    In place of a recording it takes a table of detections: t, x, y, and perhaps sigma and score.
     """
-    source = open_one_recording(paths_of(recording), bag_options_from(options))
+    source = _source(recording, bag_options_from(options))
     known = model._model if isinstance(model, Model) else model and load_model(path_of(model))
     replay = replay_of(source, settings_from(config), known or None, frame)
     scans = [rows_of(message) for message in replay.messages() if isinstance(message, Tracks)]
     warn_caller(replay.name, replay.notes())
     return np.concatenate([np.empty(0, TRACK_ROW), *scans])
+
+
+def _source(given: object, options: BagOptions) -> Recording:
+    parts = given if isinstance(given, list | tuple) else [given]
+    if given is None or any(map(as_path, parts[:1])):
+        return open_one_recording(paths_of(given), options)
+    if options != BagOptions():
+        raise TroddenError(f"{TABLE} is no bag; leave out the options that are for bags")
+    return DetectionTable(TABLE, detections_in(given, TABLE))
 
 
 def replay_of(

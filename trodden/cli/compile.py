@@ -7,6 +7,7 @@ import argparse
 
 from trodden.actors.sampler import Sampler
 from trodden.actors.tracker import Tracker
+from trodden.drivers import cloud_reader
 from trodden.motion.warm_up import warm_up_model
 from trodden.runtime.config import TrackerConfig
 
@@ -17,6 +18,7 @@ def add_arguments(_: argparse.ArgumentParser) -> None:
 
 def run(_: argparse.Namespace) -> int:
     Tracker(TrackerConfig()).warm_up()
+    cloud_reader.warm_up()
     Sampler().warm_up()
     warm_up_model()
     return 0

@@ -1,4 +1,4 @@
-"""Write the people at each scan of a ROS bag or CARMEN log as CSV.
+"""Write the people at each scan, cloud or detection of a ROS bag or CARMEN log as CSV.
 
 The columns are t,id,x,y,vx,vy,seen,confidence.
 """

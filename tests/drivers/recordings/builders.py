@@ -74,6 +74,40 @@ class BagBuilder:
         message = self.types.types[SCAN](header=self._header(t, frame), **fields)
         self._write(topic, SCAN, message, t if at is None else at)
 
+    def cloud(self, t, rows, *, topic="/points", frame="lidar", height=1, padding=0, **changes):
+        """`rows` is a structured array, whose fields and byte order become the message's."""
+        codes = dict(
+            zip(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], range(1, 9), strict=True)
+        )
+        fields = [
+            self.types.types["sensor_msgs/msg/PointField"](name, offset, codes[kind.str[1:]], 1)
+            for name, (kind, offset) in rows.dtype.fields.items()
+        ]
+        data = np.pad(rows.view(np.uint8).reshape(height, -1), ((0, 0), (0, padding)))
+        layout = {
+            "height": height,
+            "width": len(rows) // height,
+            "fields": fields,
+            "is_bigendian": rows.dtype[0].str[0] == ">",
+            "point_step": rows.itemsize,
+            "row_step": data.shape[1],
+            "data": data.ravel(),
+            "is_dense": False,
+        }
+        self.any(t, topic, frame, "sensor_msgs/msg/PointCloud2", **layout | changes)
+
+    def people(self, t, places, *, topic="/people", frame="camera", at=None):
+        """Places have x, y and perhaps z."""
+        turn = self._geometry("Quaternion", 0, 0, 0, 1)
+        poses = [
+            self._geometry("Pose", self._geometry("Point", *[*p, 0][:3]), turn) for p in places
+        ]
+        self.any(t, topic, frame, "geometry_msgs/msg/PoseArray", at=at, poses=poses)
+
+    def any(self, t, topic, frame, kind, at=None, **fields):
+        message = self.types.types[kind](header=self._header(t, frame), **fields)
+        self._write(topic, kind, message, t if at is None else at)
+
     def tf(self, t, parent, child, x=0, y=0, yaw=0, roll=0, *, topic="/tf", at=None):
         (cy, sy), (cr, sr) = ((math.cos(a / 2), math.sin(a / 2)) for a in (yaw, roll))
         transform = self._geometry(

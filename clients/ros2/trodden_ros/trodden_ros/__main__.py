@@ -24,6 +24,8 @@ from trodden_ros.views import Views
 
 PARAMETERS = {
     "scan_topics": (["scan"], "the LaserScan topic, or a list of them"),
+    "cloud_topics": (["auto"], "PointCloud2 or Livox topics; `auto` finds them, and '' is none"),
+    "detection_topics": ([""], "topics on which other programs name people"),
     "query": ("tcp://127.0.0.1:7471", "the service's clients.query"),
     "publish": ("tcp://127.0.0.1:7470", "the service's clients.publish"),
     "scan_endpoint": ("tcp://127.0.0.1:7473", "the service's scanner.endpoint"),
@@ -58,13 +60,14 @@ def _build(node: Node) -> list[tuple[Callable[[], None], float]]:
             name,
             default,
             ParameterDescriptor(
-                description=meaning, read_only=True, dynamic_typing=name == "scan_topics"
+                description=meaning, read_only=True, dynamic_typing=name.endswith("_topics")
             ),
         ).value
         for name, (default, meaning) in PARAMETERS.items()
     }
-    if not isinstance(settings["scan_topics"], list):
-        settings["scan_topics"] = [str(settings["scan_topics"])]
+    for name, value in settings.items():
+        if name.endswith("_topics") and not isinstance(value, list):
+            settings[name] = [str(value)]
     service = Service(settings["query"], settings["server_key"], settings["secret_key"])
     inputs = Inputs(node, service, settings)
     outputs = Outputs(node, service, inputs, settings["publish"])
@@ -72,6 +75,7 @@ def _build(node: Node) -> list[tuple[Callable[[], None], float]]:
     Queries(node, service, outputs)
     return [
         (inputs.listen, 0.0),
+        (inputs.find_sensors, 1.0),
         (outputs.relay, 0.0),
         (Diagnostics(node, inputs, outputs, settings).publish, 1.0),
         (views.keep_service_supplied, 1.0),

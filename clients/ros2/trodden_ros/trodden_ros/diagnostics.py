@@ -51,6 +51,7 @@ class Diagnostics:
         if ground and frame and ground.header.frame_id.lstrip("/") != frame:
             cause = f"the map is in `{ground.header.frame_id}` and people are in `{frame}`"
             problems.append(("map_frame", f"{cause}, so the grids stay unknown; set model.frame"))
+        problems += self._inputs.sensor_problems
         if self._outputs.tracks:
             return problems
         problems = problems or [("no_tracks", "no scan has been tracked lately; check the scanner")]
@@ -61,6 +62,7 @@ class Diagnostics:
             problems.insert(0, ("no_endpoint", f"{cause}; correct the parameter `scan_endpoint`"))
         if time.monotonic() - self._inputs.last_scan > AWAY_AFTER:
             cause = f"no LaserScan arrives on {', '.join(self._inputs.scan_topics)}"
+            cause += ", and no point cloud or detection"
             remedy = "start the scanner's driver, or correct the parameter `scan_topics`"
             problems.insert(0, ("no_ros_scans", f"{cause}; {remedy}"))
         return problems

@@ -1,8 +1,9 @@
-"""From ROS to the service: scans, transforms and the map."""
+"""From ROS to the service: scans, clouds, detections, transforms and the map."""
 
 import threading
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 
 import msgpack
 import rclpy
@@ -17,14 +18,19 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from trodden_ros import conversions
+from trodden_ros import conversions, sensors
 from trodden_ros.service import Body, Service
 
 # A best-effort subscriber hears reliable publishers too.
 STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+CLOUDS = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+AUTOMATIC = "auto"
+SILENT_AFTER = 3.0  # s
 MAX_MAP_BYTES = 4_000_000  # the service would hang up on more
+MAX_CLOUD_BYTES = 64_000_000  # likewise
+SCANS_WAIT = 3.0  # s without a LaserScan, after which the robot is taken to have none
 MAX_ROWS = 200  # transforms in one message, to keep within the service's limit
 
 
@@ -41,11 +47,21 @@ class Inputs:
         self._socket = service.connect(zmq.XPUB, settings["scan_endpoint"], immediate=1)
         self._lock = threading.Lock()
         self._static: dict[str, tuple] = {}  # by child, as tf2 keeps the latest of each
+        self.latest: dict[str, tuple] = {}  # each frame's last transform, static or not
         self._floor = ""  # as last heard
         self.connections = 0  # how many times a service has begun to listen
         self.map: OccupancyGrid | None = None
         self.own_frames: Collection[str] = ()  # of scans that came from the service
-        self.last_scan = -float("inf")  # on the monotonic clock
+        self.last_scan = -float("inf")  # or cloud or detection, on the monotonic clock
+        self._last_laser_scan = time.monotonic()
+        self._cloud_topics, self._detection_topics = (
+            {node.resolve_topic_name(topic) for topic in settings[name] if topic}
+            for name in ("cloud_topics", "detection_topics")
+        )
+        self._seeks_clouds = settings["cloud_topics"] == [AUTOMATIC]
+        self._namespace, self._found = node.get_namespace(), set()
+        self._heard_at: dict[str, float] = {}  # by topic, of clouds and detections
+        self._unreadable: dict[str, str] = {}  # why, by topic
         self.scan_topics = [
             self._stream(LaserScan, topic, self._on_scan) for topic in settings["scan_topics"]
         ]
@@ -56,6 +72,29 @@ class Inputs:
 
     def listen(self) -> None:
         rclpy.spin(self._listener, SingleThreadedExecutor())
+
+    def find_sensors(self) -> None:
+        """A topic's type is known only once it has a publisher."""
+        kinds = {topic: kinds[0] for topic, kinds in self._listener.get_topic_names_and_types()}
+        clouds = self._cloud_topics
+        if self._seeks_clouds:
+            clouds = sensors.cloud_topics(kinds, self._namespace, self._has_scans)
+        for topic in (kinds.keys() & {*clouds, *self._detection_topics}) - self._found:
+            self._found.add(topic)
+            try:
+                self._subscribe(topic, kinds[topic], topic in clouds)
+            except ImportError:
+                self._unreadable[topic] = f"the bridge cannot import {kinds[topic]}"
+
+    @property
+    def sensor_problems(self) -> list[tuple[str, str]]:
+        """Of the topics that were named, and of those that were found but cannot be read."""
+        named = self._detection_topics | (set() if self._seeks_clouds else self._cloud_topics)
+        now, never = time.monotonic(), -float("inf")
+        silent = [x for x in sorted(named) if now - self._heard_at.get(x, never) > SILENT_AFTER]
+        causes = dict.fromkeys(silent, "nothing arrives") | self._unreadable
+        remedy = "check its publisher, and the parameters `cloud_topics` and `detection_topics`"
+        return [("sensor_unheard", f"on {x}, {cause}; {remedy}") for x, cause in causes.items()]
 
     def send_static(self) -> None:
         with self._lock:
@@ -71,23 +110,59 @@ class Inputs:
         with self._lock:
             self._send("map", body)
 
-    def _stream(self, kind: type, topic: str, hear: Callable) -> str:
+    @property
+    def _has_scans(self) -> bool:
+        return bool(self.own_frames) or time.monotonic() - self._last_laser_scan < SCANS_WAIT
+
+    def _subscribe(self, topic: str, kind: str, for_clouds: bool) -> None:
+        if for_clouds and sensors.is_cloud(kind):
+            hear = partial(self._on_cloud, topic, kind != sensors.POINT_CLOUD)
+            self._stream(sensors.message_type(kind), topic, hear, raw=True)
+        elif not for_clouds and kind in sensors.DETECTIONS:
+            self._stream(sensors.message_type(kind), topic, partial(self._on_detections, topic))
+        else:
+            self._unreadable[topic] = f"the type {kind} is not one that can be used"
+
+    def _stream(self, kind: type, topic: str, hear: Callable, raw: bool = False) -> str:
         """Subscribe, and return the topic's full name."""
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self._listener.create_subscription(
-            kind, topic, hear, STREAM, event_callbacks=no_events
+            kind, topic, hear, CLOUDS if raw else STREAM, event_callbacks=no_events, raw=raw
         ).topic_name
 
     def _on_scan(self, scan: LaserScan) -> None:
-        self.last_scan = time.monotonic()
+        self.last_scan = self._last_laser_scan = time.monotonic()
         if scan.header.frame_id not in self.own_frames:
-            t = conversions.seconds(scan.header.stamp) or self._clock.now().nanoseconds / 1e9
-            with self._lock:
-                self._notice_service()
-                self._send("laser_scan", conversions.from_laser_scan(scan, t))
+            t = conversions.seconds(scan.header.stamp) or self._now()
+            self._forward("laser_scan", conversions.from_laser_scan(scan, t))
+
+    def _on_cloud(self, topic: str, is_livox: bool, cdr: bytes) -> None:
+        """It goes on as it came, since Python would be slow to unpack it."""
+        self.last_scan = self._heard_at[topic] = time.monotonic()
+        if len(cdr) > MAX_CLOUD_BYTES:
+            self._unreadable[topic] = f"a cloud has more than {MAX_CLOUD_BYTES:,} bytes"
+            return
+        is_spare = self._seeks_clouds and self._has_scans
+        body = {"heard": self._now(), "cdr": cdr, "is_livox": is_livox, "is_spare": is_spare}
+        self._forward("ros_cloud", body)
+
+    def _on_detections(self, topic: str, message: object) -> None:
+        self.last_scan = self._heard_at[topic] = time.monotonic()
+        t, rows = conversions.seconds(message.header.stamp), sensors.detections_in(message)
+        body = {"t": t or self._now(), "frame": message.header.frame_id, "source": topic}
+        self._forward("ros_detections", body | {"rows": rows})
+
+    def _now(self) -> float:
+        return self._clock.now().nanoseconds / 1e9
+
+    def _forward(self, topic: str, body: Body) -> None:
+        with self._lock:
+            self._notice_service()
+            self._send(topic, body)
 
     def _on_tf(self, message: TFMessage) -> None:
         rows = list(map(conversions.from_transform, message.transforms))
+        self.latest.update({_child(row): row for row in rows})
         with self._lock:
             for row in rows:
                 self._static.pop(_child(row), None)
@@ -95,6 +170,7 @@ class Inputs:
 
     def _on_tf_static(self, message: TFMessage) -> None:
         rows = list(map(conversions.from_transform, message.transforms))
+        self.latest.update({_child(row): row for row in rows})
         with self._lock:
             self._static |= {_child(row): row for row in rows}
             self._send_transforms(rows, static=True)
