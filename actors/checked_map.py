@@ -14,6 +14,13 @@ from trodden.runtime.protocol.messages import Problem
 LEAST_NEWS = 50  # samples and changes to the walls, before the map is checked again
 
 
+def ground_of(message: ros.Map) -> RosMap:
+    given = message.values()
+    values = np.where(given >= ros.OCCUPIED, np.uint8(OCCUPIED), np.uint8(FREE))
+    values[given < 0] = UNKNOWN
+    return RosMap(values, message.resolution, (message.x, message.y))
+
+
 class CheckedMap:
     """A map in the configuration outranks one from ROS."""
 
@@ -26,11 +33,7 @@ class CheckedMap:
         if self._is_configured:
             return
         with suppress(ValueError):  # a damaged map leaves the last one in force
-            given = message.values()
-            values = np.where(given >= ros.OCCUPIED, np.uint8(OCCUPIED), np.uint8(FREE))
-            values[given < 0] = UNKNOWN
-            ground = RosMap(values, message.resolution, (message.x, message.y))
-            self._map, self._due = SiteMap("the map from ROS", ground), 0
+            self._map, self._due = SiteMap("the map from ROS", ground_of(message)), 0
 
     def review(self) -> None:
         """A young model rules out no map, so check again whenever it has doubled."""

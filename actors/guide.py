@@ -8,7 +8,7 @@ from trodden.motion.detection.place import CELL, FREE, FULL
 from trodden.motion.forecast.obstacles import FloorPlan
 from trodden.motion.model import SiteModel
 from trodden.motion.tiles import bounds_of
-from trodden.runtime.protocol.messages import Surroundings, Tracks
+from trodden.runtime.protocol.messages import Floor, Surroundings, Tracks
 
 REACH = 15.0  # m each way
 RENEWAL = (3.0, 5.0)  # m that the robot may go, and s, before it is told again
@@ -18,8 +18,10 @@ MAP_SIGHTINGS = 4  # that a cell of the user's map counts for
 class Guide:
     """A `plan` serves while the model has no map of its own."""
 
-    def __init__(self, model: SiteModel, plan: FloorPlan | None = None) -> None:
-        self._model, self._plan = model, plan
+    def __init__(
+        self, model: SiteModel, plan: FloorPlan | None = None, floor: Floor = None
+    ) -> None:
+        self._model, self._plan, self._floor = model, plan, floor
         self._told_at, self._told_t = 0j, -math.inf
 
     def hear(self, tracks: Tracks) -> list[Surroundings]:
@@ -37,4 +39,5 @@ class Guide:
                 counts[kind, drawn] += MAP_SIGHTINGS
         x, y = CELL * corner.real, CELL * corner.imag
         counts = counts if counts.any() else counts[:, :0, :0].copy()
-        return [Surroundings(x, y, counts, hmm.means, hmm.successors, hmm.probabilities)]
+        routes = hmm.means, hmm.successors, hmm.probabilities
+        return [Surroundings(x, y, counts, *routes, self._floor)]

@@ -1,26 +1,21 @@
 """The model's only writer. It also answers the queries that need the model."""
 
-import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
-
 from trodden.actors.checked_map import CheckedMap
 from trodden.actors.guide import Guide
+from trodden.actors.probation import Probation, Trial, field_of_view
 from trodden.drivers.site_map import SiteMap
 from trodden.motion.forecast.live_people import LivePeople
-from trodden.motion.map.fingerprint import Move
-from trodden.motion.map.start_check import StartCheck, StartVerdict
+from trodden.motion.map.place_check import Placing, Standing
 from trodden.motion.model import SiteModel
-from trodden.motion.points import as_points
-from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.runtime.config import Placement
 from trodden.runtime.protocol import forecast_replies, planning_replies
 from trodden.runtime.protocol.forecast_replies import Reply
 from trodden.runtime.protocol.messages import (
     Clusters,
+    Floor,
     Lost,
     Message,
     ModelUpdate,
@@ -28,6 +23,7 @@ from trodden.runtime.protocol.messages import (
     Report,
     Tracks,
     View,
+    Whereabouts,
 )
 from trodden.runtime.protocol.queries import (
     Cost,
@@ -45,7 +41,6 @@ from trodden.runtime.protocol.ros import Map
 from trodden.runtime.supervision.handler import Handler
 
 PAGE_SIZE = 500
-MOST_HELD = 5_000  # messages
 TRAFFIC_FULL = Problem(
     "traffic_full",
     "the traffic covers as much ground as it can, so new ground stays unknown; "
@@ -65,7 +60,7 @@ class Learner(Handler):
     Nor is the tracker then told of its surroundings, as whoever runs it in line does that.
     """
 
-    hears = (Clusters, Tracks, View, Lost, Merged, Map)
+    hears = (Clusters, Tracks, View, Lost, Merged, Map, Whereabouts)
 
     def __init__(
         self,
@@ -73,20 +68,28 @@ class Learner(Handler):
         epoch: int | None = None,
         learns: bool = True,
         site: SiteMap | None = None,
+        floor: Floor = None,
     ) -> None:
-        self._model, self._learns = model, learns
+        self._model, self._learns, self._floor = model, learns, floor
         self._epoch, self._seq = epoch, 0
         self._people, self._map = LivePeople(), CheckedMap(model, site)
         self._map.review()
-        self._guide = None if epoch is None else Guide(model)
-        self._check: StartCheck | None = None
-        self._pose: Placement | None = None
-        self._held: deque[Message] = deque(maxlen=MOST_HELD)
+        self._guide = None if epoch is None else Guide(model, floor=floor)
+        self.probation: Probation | None = None
+        self._trial: Trial | None = None
 
-    def check_start(self, pose: Placement | None) -> None:
-        """Learn nothing until the views fit the stored walls. `pose` is the one set, if fixed."""
-        check = StartCheck(self._model.traffic.wall_grid)
-        self._check, self._pose = check if check.verdict is StartVerdict.PENDING else None, pose
+    def guard(self, placing: Placing, pose: Placement | None = None) -> Probation:
+        """Learn only while the views fit the model's walls. `pose` is the one set, if fixed."""
+        self.probation = Probation(self._model, placing, pose)
+        if placing is Placing.LOCALISED:
+            self._trial = Trial(self._model, self.probation.check)
+        return self.probation
+
+    def finish(self) -> None:
+        """No more messages will come, and nobody will hear of what was still held back."""
+        with self._model.lock:
+            for message in self.probation.finish() if self.probation else ():
+                list(self._learn(message))
 
     def handle(self, message: Message) -> list[Message]:
         with self._model.lock:
@@ -108,8 +111,7 @@ class Learner(Handler):
     def report(self) -> Report:
         model = self._model
         problems = [TRAFFIC_FULL] if model.traffic.is_full else []
-        if self._check and self._check.verdict is StartVerdict.DISPLACED:
-            problems.append(_displaced(self._check.correction, self._pose))
+        problems += self.probation.problems() if self.probation else []
         return Report(
             problems=problems + self._map.problems,
             figures={
@@ -129,33 +131,55 @@ class Learner(Handler):
                 yield from self._guide.hear(message) if self._guide else ()
             case View() if not self._learns:
                 self._model.traffic.view = field_of_view(message)
-            case View() | Clusters() | Lost() if self._check:
-                yield from self._hold(message, self._check)
-            case View():
-                self._model.traffic.watch(field_of_view(message), message.duration, message.walls)
-            case Clusters(timebase, rows, ended) if self._learns:
-                self._model.learn(timebase, rows, ended)
-                yield from self._update()
+            case View() | Clusters() | Lost(Clusters.topic) if self.probation:
+                yield from self._admit(message, self.probation)
+            case View() | Clusters() | Lost() if self._learns:
+                yield from self._learn(message)
+            case Whereabouts(is_mismounted=True) if self.probation:
+                self.probation.drop()
+                if self._trial and self._trial.has_begun:
+                    self._start_again(self._trial, self.probation)
             case Merged():
                 yield from self._update()
             case Map():
                 self._map.hear(message)
+
+    def _admit(self, message: View | Clusters | Lost, probation: Probation) -> Iterator[Message]:
+        admitted, trial = probation.admit(message), self._trial
+        if trial and isinstance(message, View) and probation.check.standing is Standing.WRONG:
+            if probation.is_refuted:
+                self._undo(trial)
+            elif trial.was_relocalised(message):
+                self._start_again(trial, probation)
+        for each in admitted:
+            yield from self._learn(each)
+
+    def _learn(self, message: Message) -> Iterator[Message]:
+        if self._trial and self._trial.is_passed:
+            self._trial = None
+        if self._trial and not isinstance(message, Lost):
+            self._trial.note(message)
+        match message:
+            case View():
+                self._model.traffic.watch(field_of_view(message), message.duration, message.walls)
+            case Clusters(timebase, rows, ended):
+                self._model.learn(timebase, rows, ended)
+                yield from self._update()
             case Lost(Clusters.topic):
                 self._model.end_tracks()
                 yield from self._update()
 
-    def _hold(self, message: Message, check: StartCheck) -> Iterator[Message]:
-        """Keep what would teach the model until the scanner is known to be in its place."""
-        self._held.append(message)
-        if isinstance(message, View):
-            view = self._model.traffic.view = field_of_view(message)
-            check.observe(view, as_points(message.walls))
-        if check.verdict is StartVerdict.DISPLACED:
-            self._held.clear()
-        elif check.verdict is StartVerdict.IN_PLACE:
-            self._check = None
-            while self._held:
-                yield from self._handle(self._held.popleft())
+    def _undo(self, trial: Trial) -> None:
+        if not (trial.has_begun and self.probation):
+            return
+        trial.undo()
+        self.probation.check.walls = self._model.traffic.wall_grid
+        if self._epoch is not None:
+            self._epoch, self._seq = self._epoch + 1, 0  # so that mirrors start afresh
+
+    def _start_again(self, trial: Trial, probation: Probation) -> None:
+        self._undo(trial)
+        self.guard(probation.placing)
 
     def _update(self) -> Iterator[ModelUpdate]:
         if self._epoch is None:
@@ -163,13 +187,13 @@ class Learner(Handler):
         states, transitions, removed = self._model.hmm.take_changes()
         if states or transitions or any(removed.values()):
             self._seq += 1
-            yield ModelUpdate(self._epoch, self._seq, states, transitions, removed)
+            yield ModelUpdate(self._epoch, self._seq, states, transitions, removed, self._floor)
 
     def _snapshot(self, cursor: str | None) -> Reply:
         """Every page carries the first one's `seq`: the updates after it mend whatever changed."""
         epoch, seq, slot = map(int, cursor.split(":")) if cursor else (self._epoch, self._seq, 0)
         if epoch != self._epoch:
-            raise QueryError("old_cursor", "the learner has restarted; ask for a new snapshot")
+            raise QueryError("old_cursor", "the model was replaced; ask for a new snapshot")
         states, transitions, following = self._model.hmm.page(slot or 0, PAGE_SIZE)
         reply: Reply = {"epoch": epoch, "seq": seq, "frame": self._model.frame}
         reply |= {"states": states, "transitions": transitions}
@@ -193,21 +217,3 @@ def _answer(query: Query, model: SiteModel, people: LivePeople) -> Reply:
         case Cost():
             reply = planning_replies.cost(query, model, people)
     return reply | {"last_scan": people.t} if query.is_live else reply
-
-
-def field_of_view(view: View) -> FieldOfView:
-    return FieldOfView(view.t, complex(view.x, view.y), view.angle_min, view.angle_step, view.clear)
-
-
-def _displaced(correction: Move | None, pose: Placement | None) -> Problem:
-    remedy = "put it back or correct its pose, or if the place was rebuilt, `trodden model forget`"
-    if correction and pose:
-        (position,) = correction.of(np.array([complex(*pose[:2])]))
-        heading = math.remainder(pose[2] + correction.turn, math.tau)
-        fitting = f"[{position.real:z.2f}, {position.imag:z.2f}, {heading:z.3f}]"
-        remedy = f"put it back, or set localisation.pose = {fitting} and restart"
-    elif correction:
-        turn = math.degrees(correction.turn)
-        remedy = f"correct the localiser or the mount: they would fit if turned {turn:.0f}°"
-    cause = "the walls in view are not where the model has them, so the scanner has been moved"
-    return Problem("scanner_displaced", f"{cause} and nothing is learnt; {remedy}")

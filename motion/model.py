@@ -13,9 +13,12 @@ from trodden.motion.forecast.forecaster import Forecaster, Prediction
 from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
 from trodden.motion.forgotten import EVERYWHERE, Forgotten
 from trodden.motion.lock import FairLock
+from trodden.motion.map.fingerprint import Move
+from trodden.motion.map.floor_map import FloorMap
 from trodden.motion.origins import Origins
 from trodden.motion.patterns.matching import Match
 from trodden.motion.patterns.model import Hmm
+from trodden.motion.patterns.samples import SampleSet
 from trodden.motion.records import (
     CLUSTER,
     DEFAULT_MAX_SAMPLES,
@@ -69,6 +72,7 @@ class SiteModel:
         self._clock: float = clock  # s for which it has been learning; ΔT is measured on it
         self.max_samples: int = max_samples or limit
         self.origins, self._forgotten = Origins(tables), Forgotten(tables)
+        self.floor_map = FloorMap.read(tables)
         self.hmm = Hmm(tables, self.max_samples, self.origins.current)
         self.forecaster = Forecaster(tables, self.hmm)
         self.traffic = Traffic(tables, ZoneInfo(zone), self.lock)
@@ -103,11 +107,18 @@ class SiteModel:
         if not share:
             own = self.hmm.sheets() + self.forecaster.calibration.sheets() + self.traffic.sheets()
             digests = self.origins.digest_sheets(self._used_origins())
-            return [settings, origins, *digests, self._forgotten.sheet(), *own]
+            return [
+                settings,
+                origins,
+                *digests,
+                self._forgotten.sheet(),
+                *own,
+                *self.floor_map.sheets,
+            ]
         among = [number for number, origin in self.origins.by_number.items() if not origin.received]
         origins.columns["name"] = np.full(len(origins.present), "", object)
         own = [_from_origins(sheet, among) for sheet in self.hmm.sheets(share=True)]
-        own += self.forecaster.calibration.sheets()
+        own += self.forecaster.calibration.sheets() + self.floor_map.sheets
         return [settings, origins, *own, *self.traffic.sheets(set(among))]
 
     def tables(self) -> dict[str, Columns]:
@@ -157,6 +168,11 @@ class SiteModel:
         with self.lock:
             return self.hmm.match(history)
 
+    def keep_map(self, ground: FloorMap) -> None:
+        """A floor's first is saved as promptly as people are, since it is known again by it."""
+        self.batches_learnt += not self.floor_map
+        self.floor_map = ground
+
     def change_zone(self, name: str) -> None:
         """Renumber the hours, or raise ZoneChangeError."""
         self._end_origin()
@@ -166,6 +182,7 @@ class SiteModel:
         self._end_origin()
         for part in (self.hmm, self.traffic, self._forgotten):
             part.move(x, y, turn)
+        self.floor_map = self.floor_map.moved(Move(complex(x, y), turn))
 
     def forget(self, bounds: Bounds | None, now: float = 0.0, before: float | None = None) -> None:
         """Forget all that was seen in a region, or everywhere; or only the walks `before` a time.
@@ -204,16 +221,18 @@ class SiteModel:
             self.traffic.merge(other.traffic, origins, self._forgotten),
             self.forecaster.calibration.merge(other.forecaster.calibration),
         ]
-        return Merging(any(news), len(samples), self._learn_in_turns(turns, versions))
+        return Merging(any(news), len(samples), self._learn_in_turns(turns, ours, versions))
 
-    def _learn_in_turns(self, turns: Iterator[bool], versions: dict[int, int]) -> Iterator[None]:
+    def _learn_in_turns(
+        self, turns: Iterator[bool], samples: SampleSet, versions: dict[int, int]
+    ) -> Iterator[None]:
         while True:
             with self.lock:
                 if not next(turns, 0):
                     break
             yield
         for origin, serial in versions.items():  # later ones may have been thinned or forgotten
-            self.hmm.samples.note(origin, serial)
+            samples.note(origin, serial)
 
     def _used_origins(self) -> set[int]:
         return self.hmm.samples.versions.keys() | self.traffic.versions.keys()

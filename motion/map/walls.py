@@ -32,14 +32,15 @@ CERTAIN = 12  # evidence stops here, so that a steady wall gives a save nothing 
 SEEN_THROUGH = 0.3  # m
 
 WALLS = Table("walls", {"x": float, "y": float}, {"evidence": int, "changed": int})
-FLOOR = Table("floor", {"x": int, "y": int}, {})
+SEEN_GROUND = Table("seen_ground", {"x": int, "y": int}, {})
 
 
 class Walls:
     def __init__(self, tables: Tables) -> None:
         self.grid = Tiles(TILE_SIDE, 2, MAX_TILES)
         self._floor = Tiles(TILE_SIDE, 1, MAX_TILES)  # the 1 m cells that a scanner has seen
-        self._add_floor(FLOOR.read(tables)["x"] + 1j * FLOOR.read(tables)["y"])
+        ground = SEEN_GROUND.read(tables)
+        self._add_floor(ground["x"] + 1j * ground["y"])
         self.occupancy = OccupancyGrid(tables)
         self.version = 0  # rises whenever `points` may have changed
         stored = WALLS.read(tables)
@@ -60,16 +61,16 @@ class Walls:
         (evidence, changed), centres = self.grid.read(cells).T, np.round((cells + CENTRE) * CELL, 6)
         return [
             WALLS.sheet(x=centres.real, y=centres.imag, evidence=evidence, changed=changed),
-            FLOOR.sheet(x=ground.real.astype(np.int64), y=ground.imag.astype(np.int64)),
+            SEEN_GROUND.sheet(x=ground.real.astype(np.int64), y=ground.imag.astype(np.int64)),
             self.occupancy.sheet(),
         ]
 
     def fingerprint(self, bounds: Bounds | None = None) -> Fingerprint:
-        return Fingerprint(self.points(bounds), self._floor.cells())
+        return Fingerprint(self.points(bounds), _cells_within(self._floor, 1.0, bounds))
 
     def points(self, bounds: Bounds | None = None) -> Points:
         """The centres of the solid cells: all, or those in and near a rectangle."""
-        cells = self.grid.cells() if bounds is None else self._cells_within(bounds)
+        cells = _cells_within(self.grid, CELL, bounds)
         return np.asarray((cells[self.grid.read(cells)[:, EVIDENCE] >= SOLID] + CENTRE) * CELL)
 
     def draw(self, grid: Flags, corner: complex) -> None:
@@ -90,10 +91,10 @@ class Walls:
     def observe(self, view: FieldOfView, returns: Points) -> tuple[FieldOfView, Points]:
         """Learn from a view. Gives it back less what the walls must have hidden, and its cells."""
         self._add(floor(returns / CELL), HIT, view.t)
-        cells = self._cells_within(view.bounds)
+        cells = _cells_within(self.grid, CELL, view.bounds)
         cells = cells[self.grid.read(cells)[:, EVIDENCE] > 0]
         centres = (cells + CENTRE) * CELL
-        self._add(cells[_is_seen_through(centres, view)], -1, view.t)
+        self._add(cells[is_seen_through(centres, view)], -1, view.t)
         view = view.stopped_by(centres, CELL)
         self.occupancy.observe(view, returns)
         self._add_floor(watched := view.watched_cells())
@@ -110,11 +111,6 @@ class Walls:
         self._floor.forget(bounds)
         self.occupancy.forget(bounds)
         self.version += 1
-
-    def _cells_within(self, bounds: Bounds) -> Points:
-        side = self.grid.side
-        tiles = self.grid.find(side * cells_holding(tuple(np.divide(bounds, side * CELL))))[0]
-        return self.grid.cells(tiles[tiles != ABSENT])
 
     def _add(self, cells: Points, evidence: int, t: float) -> None:
         values = self.grid.read(cells).astype(np.int64)
@@ -139,6 +135,13 @@ class Walls:
         return bool(held.any())
 
 
+def _cells_within(grid: Tiles, cell: float, bounds: Bounds | None) -> Points:
+    if bounds is None:
+        return grid.cells()
+    tiles = grid.find(grid.side * cells_holding(tuple(np.divide(bounds, grid.side * cell))))[0]
+    return grid.cells(tiles[tiles != ABSENT])
+
+
 @kernel
 def _draw(corners: Points, tiles: Counts, grid: Flags) -> None:
     for tile, corner in enumerate(corners):
@@ -148,7 +151,7 @@ def _draw(corners: Points, tiles: Counts, grid: Flags) -> None:
                 grid[bottom + row, left + column] = tiles[tile, EVIDENCE, row, column] >= SOLID
 
 
-def _is_seen_through(centres: Points, view: FieldOfView) -> Flags:
+def is_seen_through(centres: Points, view: FieldOfView) -> Flags:
     """Both flanks must be clear too, or beams that graze a wall would wear it away."""
     rays = centres - view.scanner
     flank = 1j * rays * (CELL / np.maximum(abs(rays), CELL) + view.angle_step / 2)

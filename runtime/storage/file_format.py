@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,15 @@ def read_file(path: Path, is_foreign: bool = False) -> StoredModel:
     """Read and verify a model, whether or not it is in use."""
     with reading(path, is_foreign) as database:
         return read_database(path, database, is_foreign)
+
+
+def read_tables(path: Path, names: Set[str]) -> dict[str, Columns]:
+    """Those of a few tables that the file has: quickly, and so unverified."""
+    with reading(path) as database:
+        _version(path, database)
+        tables = {name: _read_table(database, name) for name in names & set(table_names(database))}
+        deltas = read_log(path, stated_checksums(database)).deltas if tables else {}
+    return tables | {name: applied(tables[name], deltas[name]) for name in names & deltas.keys()}
 
 
 def require_readable(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +11,11 @@ from pathlib import Path
 
 import structlog
 
+from trodden.motion.map.floor_map import EDITED, GIVEN_NAME
 from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Problem
-from trodden.runtime.storage import pace, shares
+from trodden.runtime.protocol.messages import Floor, Problem
+from trodden.runtime.storage import drafts, pace, shares
 from trodden.runtime.storage.changes import Shadow
 from trodden.runtime.storage.file_format import StorageError, read_file
 from trodden.runtime.storage.merging import require_same_hours, require_same_place
@@ -43,10 +45,17 @@ class Fleet:
         model_path: Path,
         model: SiteModel,
         clock: Callable[[], float] = time.monotonic,
+        floor: Floor = None,
     ) -> None:
-        self._folder, self._model_path, self._model, self._clock = folder, model_path, model, clock
+        """Each named floor has a folder of its own within `folder`."""
+        self._root, self._folder = folder, folder / (floor or "")
+        self._model_path, self._model, self._clock = model_path, model, clock
+        self._is_known_by_map = floor is None or bool(GIVEN_NAME.fullmatch(floor))
+        self._goes_by_maps = False  # whether some robot tells floors apart by theirs
+        self._origins = model.origins  # which are replaced if learning is undone
+        self._taken_for: object = None  # what the model was like, when `_taken` was begun
         self._note = shares.read_note(model_path) or ShareNote(shares.first_name(model_path))
-        self._own = folder / Path(self._note.path).name
+        self._own = self._folder / Path(self._note.path).name
         self._own_stamp: Stamp | None = None  # when it was last found safe to write over
         staged = shares.stage_share(model)
         self._at_start = staged.checksums_after(staged.changes()), model.own_versions()
@@ -57,6 +66,11 @@ class Fleet:
         self._pace = pace.Pace(pace.SHARE, clock(), model.batches_learnt)
         self._is_announced = True
         self._minding_own, self._merging = asyncio.Lock(), asyncio.Lock()
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether this robot's file holds all that it has learnt."""
+        return self._model.own_versions() == (self._shared or {})
 
     def problems(self) -> list[Problem]:
         found = [Problem("fleet_folder", fault) for fault in self._faults.values()][:1]
@@ -88,8 +102,10 @@ class Fleet:
                 return
             state, moment = self._model.own_versions(), (self._clock(), self._model.batches_learnt)
             is_early = is_paced and self._own_stamp and not self._pace.is_due(*moment)
-            if not state or state == self._shared or is_early:
+            is_undone = self._model.origins is not self._origins and self._own_stamp
+            if not is_undone and (not state or state == self._shared or is_early):
                 return
+            origins = self._model.origins
             write = partial(self._write, shares.stage_share(self._model), shares.origins_in(state))
             try:
                 self._own_stamp = await in_daemon_thread(write)
@@ -98,7 +114,7 @@ class Fleet:
                 self._faults["write"] = f"{error.cause}; {remedy}"
                 return
             self._faults.pop("write", None)
-            self._shared = state
+            self._shared, self._origins = state, origins
             self._pace.spend(self._own_stamp.size, *moment)
 
     async def take(self, announce: Callable[[], None]) -> None:
@@ -115,6 +131,8 @@ class Fleet:
             self._cannot_read(error)
             return
         self._faults.pop("read", None)
+        if (basis := (self._model.origins, bool(self._model.floor_map))) != self._taken_for:
+            self._taken, self._taken_for = {}, basis
         self._taken = {path: stamp for path, stamp in self._taken.items() if path in stamps}
         self._skipped = {path: cause for path, cause in self._skipped.items() if path in stamps}
         for path in [path for path, stamp in stamps.items() if stamp != self._taken.get(path)]:
@@ -122,6 +140,9 @@ class Fleet:
             self._taken[path] = stamps[path]
             try:
                 other, _ = await in_daemon_thread(partial(self._read, path, stamps[path]))
+                if not await in_daemon_thread(partial(self._is_of_this_floor, other, path)):
+                    self._skipped.pop(path, None)
+                    continue
                 await in_daemon_thread(partial(self._require_fitting, other, path))
             except TroddenError as error:
                 self._skipped[path] = str(error)
@@ -190,14 +211,30 @@ class Fleet:
 
     def _look(self) -> dict[Path, Stamp]:
         """rsync and Syncthing hide the files that they are still copying."""
-        self._folder.mkdir(exist_ok=True)
-        stamps = {}
-        for path in self._folder.iterdir():
+        self._make_folder()
+        stamps, folders = {}, {self._folder}
+        if self._is_known_by_map and self._model.floor_map:  # each robot numbers them its own way
+            given = {x for x in self._root.iterdir() if GIVEN_NAME.fullmatch(x.name) and x.is_dir()}
+            self._goes_by_maps, folders = bool(given), {self._root, *given}
+        for path in (path for folder in folders for path in folder.iterdir()):
             if path.suffix == ".db" and not path.name.startswith(".") and path != self._own:
                 with suppress(OSError):
                     if path.is_file() and path.resolve() != self._model_path.resolve():
                         stamps[path] = Stamp.of(path.stat())
         return dict(sorted(stamps.items(), key=lambda item: -item[1].modified)[:MOST_FILES])
+
+    def _make_folder(self) -> None:
+        """Other robots must be able to write to a floor's, as they can to the fleet's."""
+        self._root.mkdir(exist_ok=True)
+        if not self._folder.exists():
+            self._folder.mkdir(exist_ok=True)
+            with suppress(OSError):
+                shutil.copymode(self._root, self._folder)
+
+    def _is_of_this_floor(self, other: SiteModel, path: Path) -> bool:
+        if self._goes_by_maps and other.floor_map:
+            return self._model.floor_map.difference(other.floor_map) <= EDITED
+        return path.parent == self._folder
 
     def _read(self, path: Path, stamp: Stamp) -> tuple[SiteModel, dict[str, int]]:
         """The model, and its checksums."""
@@ -226,6 +263,8 @@ class Fleet:
             with suppress(StorageError):  # without it, a fresh start leaves the old share alone
                 shares.write_note(self._model_path, note)
                 self._note = note
+        with drafts.saving(self._own):
+            self._make_folder()
         return shares.write_share(self._own, staged)
 
 

@@ -33,6 +33,8 @@ def upgraded(tables: Tables) -> dict[str, Columns]:
     today = dict(tables) | _samples(tables) | _regressions(tables)
     for gone in ("correction_gram", "shape_cases"):
         today.pop(gone, None)
+    if "floor" in today:
+        today["seen_ground"] = today.pop("floor")
     if "states" in tables:
         today["states"] = {name: c for name, c in tables["states"].items() if name != "surprises"}
     if forgotten := tables.get("forgotten"):

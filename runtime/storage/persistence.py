@@ -2,22 +2,23 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
 
 from trodden.motion.model import SiteModel
 from trodden.runtime.config import ModelConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Problem
+from trodden.runtime.protocol.messages import Floor, Problem
 from trodden.runtime.storage import pace
 from trodden.runtime.storage.access import access_of
 from trodden.runtime.storage.drafts import unused_name
 from trodden.runtime.storage.file_format import SpoiltError, StorageError
+from trodden.runtime.storage.floors import path_of_floor
 from trodden.runtime.storage.model_file import ModelFile
 from trodden.runtime.storage.models import OpenModel
 
@@ -31,11 +32,15 @@ class Persistence:
     """Loads the service's model and saves its changes, without holding up the learner."""
 
     def __init__(
-        self, config: ModelConfig, held: ExitStack, clock: Callable[[], float] = time.monotonic
+        self,
+        config: ModelConfig,
+        held: ExitStack,
+        clock: Callable[[], float] = time.monotonic,
+        floor: Floor = None,
     ) -> None:
         """`held` keeps the model locked."""
         self._config, self._held, self._clock = config, held, clock
-        self._path = Path(config.path)
+        self._path = path_of_floor(Path(config.path), floor)
         self._open = self._load(held.enter_context(ModelFile(self._path)))
         self._is_sound = True
         self._calibration_due = clock()
@@ -53,7 +58,7 @@ class Persistence:
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[SiteModel]:
-        """A stop saves the model. A failure may have left it half changed, so that does not."""
+        """Leaving saves the model, as a stop does. A failure may have left it half changed."""
         if not self._is_sound:
             self._open = self._load(self._open.file)
         self._is_sound = False
@@ -63,16 +68,14 @@ class Persistence:
         try:
             yield model
         except asyncio.CancelledError:
-            with model.lock:
-                model.end_tracks()
-            try:
-                await self._save(to_log=True)  # which is quick, in case the stop is cut short
-                await self._save()
-            except StorageError as error:
-                await self._rescue(error)
+            await self._save_for_good()
             if self._rescued:
                 raise TroddenError(self._rescued[0].message) from None
             raise
+        try:
+            await _uninterrupted(self._save_for_good())
+        except StorageError as error:
+            self._unsaved = [Problem("not_saved", str(error))]
 
     async def keep_saved(self) -> None:
         while True:
@@ -94,6 +97,16 @@ class Persistence:
             self._unsaved = []
         except StorageError as error:
             self._unsaved = [Problem("not_saved", str(error))]
+
+    async def _save_for_good(self) -> None:
+        with (model := self._open.model).lock:
+            model.end_tracks()
+        try:
+            await self._save(to_log=True)  # which is quick, in case the rest is cut short
+            await self._save()
+        except StorageError as error:
+            await self._rescue(error)
+        self._unsaved = []
 
     def _load(self, file: ModelFile) -> OpenModel:
         config = self._config
@@ -124,7 +137,11 @@ class Persistence:
 
 async def to_the_end(work: Callable[[], T]) -> T:
     """Run in a thread. That cannot be cancelled, so a cancellation waits for it."""
-    task = asyncio.create_task(asyncio.to_thread(work))
+    return await _uninterrupted(asyncio.to_thread(work))
+
+
+async def _uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    task = asyncio.create_task(work)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:

@@ -47,6 +47,7 @@ def shares_of(model: Path, folder: Path | None) -> list[Path]:
     note = shares.read_note(model)
     known = [Path(note.path)] if note else []
     folders = {path.parent for path in known} | ({folder.resolve()} if folder else set())
+    folders |= {within for each in folders for within in each.glob("*/")}  # those of floors
     names = {shares.first_name(model), *(path.name for path in known)}
     others = [place / name for place in folders for name in names]
     return sorted({*known, *filter(os.path.lexists, others)})

@@ -8,10 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from trodden.actors.learner import Learner, field_of_view
+from trodden.actors.learner import Learner
+from trodden.actors.probation import Probation, field_of_view
 from trodden.api.wording import counted
 from trodden.drivers.track_files.track_file import TrackSet
-from trodden.motion.map.fingerprint import FEWEST, Fingerprint
+from trodden.motion.map.fingerprint import Fingerprint
+from trodden.motion.map.place_check import Placing
 from trodden.motion.map.walls import Walls
 from trodden.motion.model import SiteModel
 from trodden.motion.points import as_points
@@ -25,6 +27,7 @@ from trodden.runtime.supervision.handler import run_inline
 
 # A scanner's own frame is another's only if it stood in the same spot, and so saw the same walls.
 WallCheck: TypeAlias = Literal["none", "same_map", "same_spot"]
+FEWEST_IN_VIEW = 8  # wall points, 0.1 m apart, that tell one spot from another
 
 
 class Intake:
@@ -43,7 +46,9 @@ class Intake:
         model, digest = self._model, InputDigest()
         scans = KnownScans(model.origins.scans.rows)
         known, seen = model.traffic.wall_grid.fingerprint(), Walls({})
-        is_checked = check != "none" and len(known.walls) >= FEWEST
+        is_checked, learner = check != "none" and len(known.walls) > 0, Learner(model)
+        placing = Placing.FIXED if check == "same_spot" else Placing.DRIFTING
+        probation = None if check == "none" else learner.guard(placing)
 
         def observed() -> Iterator[Message]:
             """The place is judged by every view, as the new ones may be too few to show a wall."""
@@ -54,18 +59,26 @@ class Intake:
                 yield message
 
         with self._transaction(digest):
-            for _ in run_inline([Learner(model)], _new_parts(observed(), scans)):
+            for _ in run_inline([learner], _new_parts(observed(), scans)):
                 pass
+            learner.finish()
             self.is_new = scans.has_news and digest.uid not in model.origins
-            if self.is_new and is_checked and _is_elsewhere(seen.fingerprint(), known, check):
+            is_known_in_part = bool(scans.seconds)
+            if (
+                probation and self.is_new and is_checked and not is_known_in_part
+            ) and _is_elsewhere(seen.fingerprint(), known, probation):
                 raise TroddenError(
-                    f"the walls in {self._name} are not where the model has them, so it is of "
-                    "another place, or its frame has another origin; use another model, or pass "
-                    f"`--frame {model.frame}` if they do share their coordinates"
+                    f"the walls in {self._name} are not where the model has them (wrong_place), so "
+                    f"it is of another place, or its frame has another origin; {self._remedy}"
                 )
             model.origins.scans.add(self._own({"digest": np.array(scans.new_digests, np.int64)}))
         if self.is_new and scans.seconds:
             self.notes.append(f"left out, as learnt before: {counted(scans.seconds, 'second')}")
+        if probation and (seconds := round(probation.seconds_dropped)):
+            self.notes.append(
+                f"left out, as the walls in view contradict the model's (wrong_place): "
+                f"{counted(seconds, 'second')}; {self._remedy}"
+            )
 
     def learn_tracks(
         self, tracks: TrackSet, messages: Iterable[Message], alongside: Set[int]
@@ -87,6 +100,14 @@ class Intake:
             model.origins.walks.add(self._own(walks.digests()))
         if walks.count:
             self.notes.append(f"left out, as learnt before: {counted(walks.count, 'row')}")
+
+    @property
+    def _remedy(self) -> str:
+        return (
+            "learn another floor with `--floor NAME`, and another place into another model; after "
+            "rebuilding works, or if they do share their coordinates, pass "
+            f"`--frame {self._model.frame}`"
+        )
 
     @contextmanager
     def _transaction(self, digest: InputDigest) -> Iterator[None]:
@@ -135,7 +156,12 @@ def _earlier_inputs(model: SiteModel, rows: NDArray[Position]) -> Flags:
     return found
 
 
-def _is_elsewhere(seen: Fingerprint, known: Fingerprint, check: WallCheck) -> bool:
+def _is_elsewhere(seen: Fingerprint, known: Fingerprint, probation: Probation) -> bool:
+    """A recording that has shown itself to be here is only cut, wherever it leaves."""
     agreement, fewest = known.agreement(seen), min(len(seen.walls), len(known.walls))
-    is_unlike = fewest >= FEWEST and agreement.shared < fewest / 2
-    return agreement.contradicts or (check == "same_spot" and is_unlike)
+    if probation.placing is Placing.FIXED:
+        is_unlike = fewest >= FEWEST_IN_VIEW and agreement.shared < fewest / 2
+        return is_unlike or agreement.contradicts or probation.seconds_dropped > 0
+    if probation.check.has_fitted:
+        return probation.is_refuted
+    return probation.seconds_dropped > 0 or agreement.contradicts

@@ -22,7 +22,8 @@ from trodden.motion.records import Floats
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, ScannerConfig
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.messages import Message, Pose, Problem, Report, Scan, Tick
+from trodden.runtime.protocol.messages import Floor, Message, Pose, Problem, Report, Scan, Tick
+from trodden.runtime.storage.floors import path_of_floor
 from trodden.runtime.storage.models import open_model
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.inlet import Inlet
@@ -104,13 +105,14 @@ def poses(config: Config) -> str:
         raise TroddenError(
             f"they come too seldom; send one with a new stamp every {settings.max_pose_age / 2:g} s"
         )
-    return _rate(stamps)
+    floor = heard[-1][0].floor
+    return _rate(stamps) + (f", on floor {floor}" if floor else "")
 
 
-def model(config: Config) -> str:
+def model(config: Config, floor: Floor = None) -> str:
     if config.own_frame:
         return 'none is stored, since localisation.source is "scans"'
-    path = Path(config.model.path)
+    path = path_of_floor(Path(config.model.path), floor)
     settings = config.model
     with open_model(path, settings.frame, settings.max_samples, settings.time_zone) as opened:
         is_new, states = opened.is_new, opened.model.hmm.state_count

@@ -14,6 +14,7 @@ from trodden.client import Client, ServiceError
 from trodden.client.connection import Body
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.storage.floors import floors_of
 from trodden.runtime.storage.models import load_model
 
 SERVICE_WAIT = 2.0  # s
@@ -54,7 +55,8 @@ def _examine(path: Path) -> Iterator[Finding]:
     elif status:
         yield from _from_service(status)
         if not status["own_frame"]:
-            yield _check_file(Path(config.model.path))
+            site = Path(config.model.path)
+            yield from map(_check_file, ({None: site} | floors_of(site)).values())
     else:
         yield from _from_checks(config)
 
@@ -76,7 +78,9 @@ def _is_of_another(status: Body, config: Config) -> bool:
 
 
 def _from_service(status: Body) -> Iterator[Finding]:
-    yield Finding("service", status["state"] == "ok", f"it is running, and is {status['state']}")
+    where = f" on floor {status['floor']}" if status.get("floor") else ""
+    state = status["state"]
+    yield Finding("service", state == "ok", f"it is running{where}, and is {state}")
     for name, actor in status["actors"].items():
         faults = [problem["message"] for problem in status["problems"] if problem["actor"] == name]
         yield Finding(name, not faults, "; ".join(faults) or actor["state"])
@@ -101,6 +105,8 @@ def _from_checks(config: Config) -> Iterator[Finding]:
         yield _try(f"scanner {scanner.name}", partial(checks.scanner, config, scanner))
     yield _try("poses", partial(checks.poses, config))
     yield _try("model", partial(checks.model, config))
+    for floor in () if config.own_frame else filter(None, floors_of(Path(config.model.path))):
+        yield _try(f"floor {floor}", partial(checks.model, config, floor))
 
 
 def _try(subject: str, check: Callable[[], str]) -> Finding:

@@ -12,6 +12,7 @@ from trodden.cli.bag_options import add_bag_options, bag_options
 from trodden.cli.progress import progress_bar, tell, warn
 from trodden.cli.table_options import add_table_options, table_options
 from trodden.runtime.config import ModelConfig
+from trodden.runtime.storage.floors import path_of_floor
 from trodden.runtime.storage.models import open_model
 
 
@@ -21,6 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--model", type=Path, required=True, metavar="FILE", help="the model to add to, or create"
+    )
+    parser.add_argument(
+        "--floor", metavar="NAME", help="the floor that they are of: site.db keeps 2 in site.2.db"
     )
     add_input_options(parser)
 
@@ -42,7 +46,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     config = settings_from(arguments.config)
     settings = config.model if config else ModelConfig()
-    path, frame = arguments.model, arguments.frame
+    path, frame = path_of_floor(arguments.model, arguments.floor), arguments.frame
     with open_model(path, frame, settings.max_samples, settings.time_zone) as opened:
         tables = table_options(arguments, opened.model.traffic.zone)
         sources = open_sources(arguments.inputs, bag_options(arguments), tables)

@@ -50,8 +50,9 @@ def _show(status: Body, console: Console) -> None:
             "Tracks are in the tracker's own frame, and nothing is stored."
         )
     elif learner := status["actors"]["learner"]["figures"]:
+        place = repr(status["frame"]) + (f", floor {status['floor']}," if status["floor"] else "")
         console.print(
-            f"\n{status['scans']:,} scans since the start. The model of {status['frame']!r} has "
+            f"\n{status['scans']:,} scans since the start. The model of {place} has "
             f"{learner['states']:,} states, {learner['transitions']:,} transitions "
             f"and {learner['samples']:,} samples."
         )

@@ -10,6 +10,7 @@ class Mirror:
         self.states: dict[int, Body] = {}
         self.transitions: dict[tuple[int, int], Body] = {}  # by source and target
         self.frame = ""
+        self.floor: str | None = None
         self.epoch = self.seq = 0
         self.needs_snapshot = True
 
@@ -18,7 +19,7 @@ class Mirror:
         for page in pages:
             self._put(page)
         self.frame, self.epoch, self.seq = (pages[0][key] for key in ("frame", "epoch", "seq"))
-        self.needs_snapshot = False
+        self.floor, self.needs_snapshot = pages[0].get("floor"), False
 
     def hear(self, topic: str, message: Body) -> bool:
         """Apply a message on one of TOPICS, and say whether it changed the model."""

@@ -1,12 +1,15 @@
 """The parts that turn scans into clusters."""
 
 import secrets
+from collections.abc import Coroutine
+from typing import Any
 
 from trodden.runtime.supervision.host import Host
 from trodden.service.part import ID_BITS, Part, Setting
 
 
 def build_tracker(host: Host, setting: Setting) -> Part:
+    from trodden.actors.floor_tracker import FloorTracker
     from trodden.actors.tracker import Tracker
 
     def tracker() -> Tracker:
@@ -18,7 +21,10 @@ def build_tracker(host: Host, setting: Setting) -> Part:
             first_id=secrets.randbits(ID_BITS),  # new ids need neither a right clock nor a disk
         )
 
-    return Part(lambda: host.run(tracker()), tracker().warm_up)
+    def run() -> Coroutine[Any, Any, None]:
+        return host.run(tracker() if setting.config.own_frame else FloorTracker(tracker))
+
+    return Part(run, tracker().warm_up)
 
 
 def build_sampler(host: Host, _: Setting) -> Part:

@@ -13,6 +13,8 @@ from trodden.runtime.protocol.messages import View
 ROOM = box(-1, -5, 11, 6)
 FURNITURE = box(4, 2, 6, 3) + box(7, -4, 8, -2)
 HALL = ROOM + FURNITURE + polyline((3, -5), (3, -3)) + polyline((8, 6), (8, 4), (11, 4))
+UPSTAIRS = polyline((-1, 2), (6, 2), (6, 9), (14, 9), (14, -7), (4, -7), (4, -2), (-1, -2), (-1, 2))
+CAR = box(-0.5, -1, 1.5, 1)
 ALL_ROUND = Beams(720, -math.pi)
 
 
@@ -26,6 +28,19 @@ def views(walls, pose=(0, 0, 0), count=4, start=1.7e9, stated=None, beams=Beams(
         )
         clear, points = np.minimum(ranges - 0.1, 30), np.column_stack([hits.real, hits.imag])
         yield View(t, 1.0, x, y, heading + beams.angle_min, beams.angle_step, clear, points)
+
+
+def route(t):
+    """A loop of 24 s that keeps clear of the walls of both floors."""
+    phase = math.tau * t / 24
+    heading = math.atan2(math.cos(phase), 4 * math.sin(phase))
+    return 4.5 - 4 * math.cos(phase), math.sin(phase), heading
+
+
+def drive(walls, start=1.7e9, seconds=24, shift=0.0, **settings):
+    for t in range(seconds):
+        x, y, heading = route(t)
+        yield from views(walls, (x + shift, y, heading), 1, start + t, **settings)
 
 
 def having_seen(*seen, **settings):
