@@ -41,6 +41,7 @@ class Scan(Message, frozen=True):
     people: bytes | None = None  # float32 rows of x, y, sigma (0 if unknown) and log-odds
     field: float = 0.0  # rad that a detector watches, about straight ahead; 0 if not stated
     reach: float = 0.0  # m, likewise
+    turned_over: bool = False  # a cloud's floor has proved to be elsewhere than in earlier scans
 
     @property
     def distances(self) -> NDArray[np.float64]:
