@@ -70,7 +70,7 @@ def live(rig: Rig, tracks: Path | None, span: float) -> None:
             before = play(span)
             frames.clear()
             shares = (play(span) - before) / span
-            print("{}: service {:.0%}, viewer {:.0%}, page's thread {:.0%}".format(state, *shares))
+            print("{}: service {:.1%}, viewer {:.0%}, page's thread {:.0%}".format(state, *shares))
         print(
             f"  {page.inner_text('#count')}, {sum(frames) / span:.1f} frames a second "
             f"of {RATE:g}; the viewer holds {mebibytes(served.process):.0f} MiB"

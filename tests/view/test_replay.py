@@ -124,7 +124,8 @@ def test_a_map_is_drawn_and_forecasts_keep_to_it(rig, log):
     save_model(SiteModel(), rig.model)
     for shown in ([log], ["--model", rig.model]):
         served = Served(rig, *shown, "--map", rig.folder / "map.yaml")
-        assert served.data("status")["map"] == {"resolution": 0.1, "origin": [-1, -5]}
+        placed = {"resolution": 0.1, "origin": [-1, -5], "known": [[-1, -5], [9, 5]]}
+        assert served.data("status")["map"] == placed
         assert served.request("/data/map.png").body.startswith(b"\x89PNG")
         assert served.data("probe", history=WALKING_UP, horizon=4)["path"][-1][1] < 0.6
         served.stop()
@@ -143,6 +144,8 @@ def test_what_cannot_be_shown_gets_one_line(rig, log):
             ([log, "--port", 70_000], "--port"),
             ([rig.folder / "absent.bag", "--port", 0], "absent.bag"),
             ([log, "--model", rig.model, "--port", 0], "--frame upstairs"),
+            (["--model", log, "--port", 0], "is a recording; name it without --model"),
+            ([rig.model, "--model", rig.model, "--port", 0], "is a model too"),
             (["--config", rig.config, "--port", 0], "check that the service runs"),
         ]:
             done = rig.call("view", *arguments)

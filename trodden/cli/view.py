@@ -10,16 +10,23 @@ from trodden.cli.bag_options import add_bag_options, add_frame, bag_options
 from trodden.cli.progress import tell, warn
 from trodden.cli.serving import add_port, announce, until_signalled
 from trodden.client import AsyncClient
+from trodden.drivers.formats import is_model
 from trodden.drivers.ros_map import RosMap, read_map
 from trodden.runtime.config import Config, load_config
+from trodden.runtime.errors import TroddenError
 from trodden.view.source import Source
 
+BAG_SUFFIXES = (".bag", ".db3", ".mcap")  # which tell of a bag that would need options to open
 TIMEOUT = 3.0  # s for a reply from the service
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "recording", type=Path, nargs="?", metavar="RECORDING", help="a ROS bag or CARMEN log"
+        "recording",
+        type=Path,
+        nargs="?",
+        metavar="RECORDING",
+        help="a ROS bag or CARMEN log, or a model",
     )
     parser.add_argument(
         "--config",
@@ -49,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     from trodden.view.privacy import listen
     from trodden.view.server import Viewer
 
+    _sort_inputs(arguments)
     config = load_config(arguments.config, live=False) if arguments.config else None
     arguments.map = arguments.map or (config and config.model.map)
     ground = read_map(Path(arguments.map))[0] if arguments.map else None
@@ -58,6 +66,17 @@ def run(arguments: argparse.Namespace) -> int:
         source = _offline_source(arguments, config, ground) if is_offline else _live_source(config)
         viewer = Viewer(source, map_image(ground) if ground else None)
         until_signalled(viewer.serve(listener, announce))
+
+
+def _sort_inputs(arguments: argparse.Namespace) -> None:
+    """A model may be named alone, as a recording is."""
+    given = arguments.recording
+    if given and given.is_file() and is_model(given):
+        if arguments.model:
+            raise TroddenError(
+                f"{given} is a model too; give one model, or a recording and --model"
+            )
+        arguments.model, arguments.recording = given, None
 
 
 def _live_source(config: Config | None) -> Source:
@@ -80,7 +99,13 @@ def _offline_source(
     from trodden.view.local_model import ModelSource
     from trodden.view.replay import ReplaySource
 
-    model = load_model(arguments.model) if arguments.model else None
+    try:
+        model = load_model(arguments.model) if arguments.model else None
+    except TroddenError:
+        if _is_recording(arguments.model):
+            remedy = "name it without --model, which is for a model that `trodden learn` has made"
+            raise TroddenError(f"{arguments.model} is a recording; {remedy}") from None
+        raise
     if model and ground:
         give_map(model, arguments.map, ground)
     if model and not arguments.recording:
@@ -94,6 +119,16 @@ def _offline_source(
     site = SiteMap(arguments.map, ground) if ground else None
     title = _title(arguments.recording)
     return ReplaySource(title, open_replay, model, site, lambda text: tell(f"warning: {text}"))
+
+
+def _is_recording(path: Path) -> bool:
+    from trodden.drivers.recordings import open_recording
+
+    try:
+        open_recording(path)
+    except (TroddenError, OSError, ImportError):
+        return path.suffix in BAG_SUFFIXES and path.is_file() and not is_model(path)
+    return True
 
 
 def _title(path: Path) -> str:

@@ -20,6 +20,7 @@ from trodden.runtime.protocol.messages import Scan
 from trodden.view.frames import ROBOT_PATH, empty_frame, frame_at
 from trodden.view.journal import SILENCE, Journal
 from trodden.view.layers import describe_hmm
+from trodden.view.paced_forecasts import PacedForecasts
 from trodden.view.sightings import PERSON, Joiner, Tracked
 from trodden.view.source import Source
 
@@ -30,6 +31,7 @@ MAX_LAG = 2.0  # s of scans waiting to be heard, past which they are dropped
 QUERY_PATIENCE = 15.0  # s; asking a busy service again would only add to its work
 REST = 4.0  # after each query, in multiples of the time that it took
 LONGEST_REST = 1.0  # s
+CHANGING_FLOOR = "the service is changing floor"
 
 
 class OnDemand:
@@ -65,6 +67,17 @@ class LiveSource(Source):
         self._mirror = Mirror()
         self._scans, self._model = OnDemand(self._hear_scans), OnDemand(self._hear_model)
         self._turn, self._rest_until = asyncio.Lock(), 0.0
+        self._forecasts = PacedForecasts(self._predict_all)
+        self._tracks_floor: str | None = None
+
+    @property
+    def floor(self) -> str | None:
+        """The tracks say it first. With no scans, `health` still does."""
+        return self._tracks_floor if self._is_hearing else self._health.get("floor")
+
+    @property
+    def _is_hearing(self) -> bool:
+        return time.monotonic() - self._scan_heard < SILENCE
 
     @property
     def health(self) -> Body | None:
@@ -102,7 +115,13 @@ class LiveSource(Source):
         journal, health = self.journal, self.health
         frame = empty_frame(None) if journal.stamp is None else frame_at(journal, journal.end)
         problems = health["problems"] if health else [self._absence()]
-        return frame | {"outage": self._outage() or frame["outage"], "problems": problems}
+        outage = self._outage() or frame["outage"]
+        if self.floor != self._tracks_floor:  # the last scans were on another
+            frame = empty_frame(None)
+        return frame | {"outage": outage, "problems": problems}
+
+    async def forecasts(self, at: float, horizon: float) -> Body:
+        return await self._forecasts.ahead(horizon)
 
     async def ask(self, at: float, op: str, **fields: Any) -> Body:
         if self.health is None:
@@ -118,22 +137,28 @@ class LiveSource(Source):
         journal = self.journal
         if journal.stamp is not None and "last_scan" in reply:
             at = journal.end + reply["last_scan"] - journal.stamp
-        return reply | {"at": at}
+        if reply.get("floor", self.floor) != self.floor:
+            raise ServiceError("not_ready", CHANGING_FLOOR)
+        return reply | {"at": at, "took": now - began}
 
     async def hmm(self, at: float, have: str) -> Body:
         self._model.want()
         mirror = self._mirror
-        version = have if mirror.needs_snapshot else f"{mirror.epoch}:{mirror.seq}"
+        is_ready = not mirror.needs_snapshot
+        version = f"{mirror.epoch}:{mirror.seq}" if is_ready else have
         if version == have:
             return {"version": version}
         tables = describe_hmm(mirror.states.values(), mirror.transitions.values())
         return {"version": version, **tables}
 
+    async def _predict_all(self, horizon: float, step: float) -> Body:
+        return await self.ask(0.0, "predict", track="all", horizon=horizon, step=step)
+
     def _outage(self) -> str | None:
         now = time.monotonic()
         if self.health is None:
             return f"The service has been silent for {_span(now - self._health_heard)}"
-        if now - self._scan_heard < SILENCE:
+        if self._is_hearing:
             return None
         if self._health["state"] == "starting":
             return "The service is starting"
@@ -148,25 +173,33 @@ class LiveSource(Source):
     def _keep_up(self) -> None:
         """Scans that have queued up must not pass for the present."""
         stamp, newest = self.journal.stamp, self._health["last_scan"]
-        is_hearing = time.monotonic() - self._scan_heard < SILENCE
-        if is_hearing and stamp is not None and newest is not None and newest - stamp > MAX_LAG:
+        lag = 0.0 if stamp is None or newest is None else newest - stamp
+        if self._is_hearing and lag > MAX_LAG:
             self._scans.stop()
         self.journal.forget(self.journal.end - SILENCE, self.journal.end - ROBOT_PATH)
 
     async def _hear_scans(self) -> None:
-        self.journal, joiner = Journal(), Joiner()
+        joiner = self._start_again(self._health.get("floor"))
         self._scan_heard, self._listening_since = -math.inf, time.monotonic()
         async with aclosing(self._client.subscribe("scan", "tracks")) as messages:
             async for topic, body in messages:
                 if topic == "scan":
                     sightings = joiner.hear_scan(msgspec.convert(body, Scan))
                 else:
+                    if body.get("floor") != self._tracks_floor:
+                        joiner = self._start_again(body.get("floor"))
                     sightings = joiner.hear_tracks(_tracked(body))
                 for sighting in sightings:
                     self.journal.add(sighting)
                     self._scan_heard = time.monotonic()
                     self._news.set()
                     self._news.clear()
+
+    def _start_again(self, floor: str | None) -> Joiner:
+        """With no trails, path or forecasts from before."""
+        self.journal, self._tracks_floor = Journal(), floor
+        self._forecasts.forget()
+        return Joiner()
 
     async def _hear_model(self) -> None:
         async with aclosing(self._client.mirror()) as mirrors:

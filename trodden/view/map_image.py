@@ -18,6 +18,7 @@ class MapImage(NamedTuple):
     png: bytes  # clear where the map knows nothing
     resolution: float
     origin: tuple[float, float]  # of the bottom left corner
+    known: list[tuple[float, float]]  # two opposite corners of what it knows, if anything
 
 
 def map_image(ground: RosMap) -> MapImage:
@@ -31,4 +32,8 @@ def map_image(ground: RosMap) -> MapImage:
     image = Image.fromarray(shades[::-1])
     image.putpalette(np.outer(np.arange(256), TINT).astype(np.uint8).tobytes())
     image.save(png, "PNG", transparency=0)
-    return MapImage(png.getvalue(), stride * ground.resolution, ground.origin)
+    resolution, (x, y) = stride * ground.resolution, ground.origin
+    columns, rows = (np.flatnonzero(shades.any(axis)).tolist() for axis in (0, 1))
+    corners = [(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)] if rows else []
+    known = [(x + resolution * column, y + resolution * row) for column, row in corners]
+    return MapImage(png.getvalue(), resolution, ground.origin, known)

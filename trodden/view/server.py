@@ -4,6 +4,7 @@ The page asks for each thing when it is ready for it, so nothing queues up for a
 hidden one asks for nothing. Every route is a GET that changes nothing.
 """
 
+import math
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
@@ -18,17 +19,28 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from trodden.client import ServiceError
 from trodden.client.connection import Body
-from trodden.runtime.protocol.queries import Coordinate, Horizon, Hour, Time
+from trodden.motion.traffic.hours import Day
+from trodden.runtime.protocol.queries import Coordinate, Horizon, Hour, Time, TrackId
 from trodden.view import privacy
-from trodden.view.layers import describe_forecast, describe_traffic
+from trodden.view.layers import (
+    FORECAST_STEPS,
+    describe_forecast,
+    describe_forecasts,
+    describe_place,
+    describe_traffic,
+    describe_week,
+)
 from trodden.view.live import LiveSource
 from trodden.view.map_image import MapImage
 from trodden.view.metrics import HealthCollector
 from trodden.view.source import Source
 
 PAGE = Path(__file__).parent / "page"
-FORECAST_STEPS = 16
+DEFAULT_HORIZON = 4.0  # s
 TRAFFIC_REACH = 99.0  # m each way, where all the traffic is too much for one query
+PLACE_REACH = 48.0  # m each way, at most
+
+Extent = Annotated[float, Meta(gt=0, le=1e6)]
 
 
 class Request(Struct, frozen=True):
@@ -37,11 +49,19 @@ class Request(Struct, frozen=True):
     at: Time = 0.0
     step: Annotated[int, Meta(ge=-1, le=1)] = 0
     horizon: Horizon | None = None
+    person: TrackId | None = None  # the only one to forecast
     have: str = ""  # the version of the HMM that the page holds
     history: str = "[]"  # JSON rows of t, x, y
     hour: Hour | None = None
+    day: Day | None = None
     x: Coordinate = 0.0  # the middle of the picture
     y: Coordinate = 0.0
+    width: Extent = 1.0  # of the ground in it
+    height: Extent = 1.0
+
+    def bounds(self, reach: float = math.inf) -> list[float]:
+        across, up = min(self.width / 2, reach), min(self.height / 2, reach)
+        return [self.x - across, self.y - up, self.x + across, self.y + up]
 
 
 class Viewer:
@@ -64,7 +84,8 @@ class Viewer:
     def application(self) -> web.Application:
         app = web.Application(middlewares=[privacy.refuse_strangers])
         app.on_response_prepare.append(privacy.add_headers)
-        answers = (self.status, self.frame, self.forecasts, self.probe, self.hmm, self.traffic)
+        answers = [self.status, self.frame, self.forecasts, self.probe]
+        answers += [self.hmm, self.traffic, self.week, self.place]
         app.add_routes(web.get(f"/data/{each.__name__}", _as_json(each)) for each in answers)
         app.router.add_get("/", _index)
         app.router.add_get("/data/map.png", self._map)
@@ -74,17 +95,22 @@ class Viewer:
 
     async def status(self, _: Request) -> Body:
         source, ground = self._source, self._ground
-        placed = ground and {"resolution": ground.resolution, "origin": ground.origin}
+        placed = ground and {
+            name: getattr(ground, name) for name in ("resolution", "origin", "known")
+        }
         about = {"run": self._run, "mode": source.mode, "title": source.title, "map": placed}
         return about | source.status()
 
     async def frame(self, request: Request) -> Body:
-        return await self._source.frame(request.at, request.step, request.horizon or 0.0)
+        frame = await self._source.frame(request.at, request.step, request.horizon or 0.0)
+        return frame | {"floor": self._source.floor}
 
     async def forecasts(self, request: Request) -> Body:
-        reply = await self._predict(request, track="all")
-        people = [describe_forecast(person) for person in reply["people"]]
-        return {"at": reply["at"], "horizon": request.horizon, "people": people}
+        horizon = request.horizon or DEFAULT_HORIZON
+        if request.person is None:
+            return await self._source.forecasts(request.at, horizon)
+        reply = await self._predict(request, track=request.person)
+        return describe_forecasts([reply | {"id": request.person}], reply["at"], horizon)
 
     async def probe(self, request: Request) -> Body:
         history = msgspec.json.decode(request.history, type=list[tuple[float, float, float]])
@@ -103,13 +129,21 @@ class Viewer:
             x, y = request.x, request.y
             bounds = [x - TRAFFIC_REACH, y - TRAFFIC_REACH, x + TRAFFIC_REACH, y + TRAFFIC_REACH]
             all_day = await ask(at, "traffic", bounds=bounds)
-        if request.hour is None:
+        if request.hour is None and request.day is None:
             return describe_traffic(all_day, all_day)
-        return describe_traffic(await ask(at, "traffic", bounds=bounds, hour=request.hour), all_day)
+        then = await ask(at, "traffic", bounds=bounds, hour=request.hour, day=request.day)
+        return describe_traffic(then, all_day)
+
+    async def week(self, request: Request) -> Body:
+        return describe_week(await self._source.ask(request.at, "week", bounds=request.bounds()))
+
+    async def place(self, request: Request) -> Body:
+        bounds = request.bounds(PLACE_REACH)
+        return describe_place(await self._source.ask(request.at, "place", bounds=bounds))
 
     async def _predict(self, request: Request, **subject: object) -> Body:
-        horizon = request.horizon
-        step = horizon and horizon / FORECAST_STEPS
+        horizon = request.horizon or DEFAULT_HORIZON
+        step = horizon / FORECAST_STEPS
         return await self._source.ask(request.at, "predict", horizon=horizon, step=step, **subject)
 
     async def _map(self, _: web.Request) -> web.Response:

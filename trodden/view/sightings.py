@@ -98,10 +98,13 @@ class Joiner:
             yield from self._untracked(self._waiting.popleft())
 
     def _untracked(self, waiting: Waiting) -> Iterator[Sighting]:
-        """It lies where the robot last was. One that a sound tracker passed over is left out."""
+        """It lies where the robot last was. One that a sound tracker passed over is left out.
+
+        So is a detector's message, which beside a scanner only feeds that one's tracks.
+        """
         scan = waiting.scan
         since = scan.t - self._tracked_at.get(scan.scanner, -np.inf)
-        if waiting.problems or abs(since) > LATELY:
+        if scan.ranges and (waiting.problems or abs(since) > LATELY):
             yield self._sighting(waiting, _compose(self._robot, scan.mount), None)
 
     def _sighting(self, waiting: Waiting, pose: Pose, people: bytes | None) -> Sighting:

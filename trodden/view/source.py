@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from trodden.client.connection import Body
 from trodden.view.journal import Journal
+from trodden.view.layers import FORECAST_STEPS, describe_forecasts
 
 
 class Source(ABC):
@@ -23,6 +24,17 @@ class Source(ABC):
     async def run(self) -> None:
         """Work in the background until cancelled."""
         await asyncio.Event().wait()
+
+    @property
+    def floor(self) -> str | None:
+        """The name of the one that is shown now, if it has a name."""
+        return None
+
+    async def forecasts(self, at: float, horizon: float) -> Body:
+        """Everyone's, as the page draws them."""
+        step = horizon / FORECAST_STEPS
+        reply = await self.ask(at, "predict", track="all", horizon=horizon, step=step)
+        return describe_forecasts(reply["people"], reply["at"], horizon)
 
     @abstractmethod
     def status(self) -> Body:

@@ -55,19 +55,3 @@ export function freshPen(canvas) {
 export function counted(count, one, many = `${one}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }
-
-/** Runs `action` for a click on the button, or for one of its keys.
- * @param {string} id @param {string[]} keys @param {() => void} action
- */
-export function bind(id, keys, action) {
-  element(id).addEventListener("click", action);
-  addEventListener("keydown", (event) => {
-    const { key, target, ctrlKey, metaKey, altKey } = event;
-    const owner = key === " " ? "button, select, [type=checkbox]" : "select, aside [type=range]";
-    const isTaken = target instanceof Element && target.matches(owner);
-    if (keys.includes(key) && !(isTaken || ctrlKey || metaKey || altKey)) {
-      event.preventDefault();
-      action();
-    }
-  });
-}

@@ -20,6 +20,7 @@ export class Feed {
   /** @type {number | null} */
   #busySince = null;
   #due = 0;
+  #era = 0;
   #asked = { query: "", moment: "" };
 
   /**
@@ -54,17 +55,25 @@ export class Feed {
     }
   }
 
+  /** Asks afresh, and drops any reply that is on its way. */
+  restart() {
+    this.#asked.query = "";
+    this.#era++;
+  }
+
   /** @param {Query} query */
   async #fetch(query) {
     const { period, isPrompt, receive } = this.options;
     const search = new URLSearchParams(Object.entries(query).map(([key, v]) => [key, String(v)]));
     const signal = isPrompt ? AbortSignal.timeout(PATIENCE) : null;
+    const era = this.#era;
     this.#busySince = performance.now();
     this.#due = performance.now() + period + this.respite;
     const reply = await fetch(`data/${this.name}?${search}`, { signal })
       .then((response) => response.json())
       .catch(() => null);
     this.#busySince = null;
+    if (era !== this.#era) return;
     this.isReachable = reply !== null;
     if (!reply) this.#due = performance.now() + RETRY;
     this.refusal = reply ? (reply.refused ?? null) : "the viewer did not answer";

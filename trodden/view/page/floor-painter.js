@@ -5,12 +5,13 @@
 import { Camera } from "./camera.js";
 import { drawFlow, drawMap, drawTraffic, drawWalls } from "./draw/ground.js";
 import { drawStates, drawTransitions } from "./draw/hmm.js";
+import { bytesOf } from "./feed.js";
 
 /** @type {ImageBitmap | undefined} */
 let mapImage;
 
 /** @param {MessageEvent<Order>} event */
-self.onmessage = async ({ data: { view, ratio, layers, strength, map, hmm, traffic } }) => {
+self.onmessage = async ({ data: { view, ratio, layers, strength, map, hmm, traffic, place } }) => {
   const camera = new Camera(view);
   const canvas = new OffscreenCanvas(camera.width * ratio, camera.height * ratio);
   const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
@@ -20,6 +21,9 @@ self.onmessage = async ({ data: { view, ratio, layers, strength, map, hmm, traff
   if (layers.walls && map && mapImage) drawMap(pen, camera, mapImage, map);
   if (layers.traffic && traffic) drawTraffic(pen, camera, traffic);
   if (layers.walls && traffic && !map) drawWalls(pen, camera, traffic);
+  if (layers.place && place) {
+    drawMap(pen, camera, await createImageBitmap(new Blob([bytesOf(place.png)])), place);
+  }
   if (layers.states && hmm) drawStates(pen, camera, hmm, strength);
   if (layers.transitions && hmm) drawTransitions(pen, camera, hmm, strength);
   if (layers.flow && traffic) drawFlow(pen, camera, traffic);

@@ -1,6 +1,6 @@
 /** The picture under the scene. It is painted seldom, and slides and scales with the camera. */
 
-/** @import {Hmm, MapPlacement, Traffic} from "./types.js" */
+/** @import {Hmm, MapPlacement, Place, Traffic} from "./types.js" */
 
 import { Camera } from "./camera.js";
 import { find } from "./dom.js";
@@ -15,6 +15,7 @@ const REST = 120; // ms between paintings
  * @property {MapPlacement | null} map
  * @property {Hmm | null} hmm
  * @property {Traffic | null} traffic
+ * @property {Place | null} place
  *
  * @typedef {Content & {view: Camera, ratio: number}} Order
  */
@@ -72,6 +73,8 @@ function serves(old, wanted) {
     old.strength === wanted.strength &&
     old.hmm === wanted.hmm &&
     old.traffic === wanted.traffic &&
+    old.place === wanted.place &&
+    !old.map === !wanted.map &&
     a.scale === b.scale &&
     a.width === b.width &&
     a.height === b.height &&

@@ -12,6 +12,7 @@ export function showHealth(world) {
   const [state, level] = stateOf(world, problems.length > 0);
   document.title = `${outage ? "⚠ " : ""}${status?.title ?? ""} · Trodden`;
   setText(element("title"), status?.title ?? "");
+  setText(element("floor-name"), world.floor === null ? "" : `floor ${world.floor}`);
   setText(element("state"), state);
   element("state").dataset.level = level;
   const count = frame && !outage ? counted(frame.people.length, "person", "people") : "";
@@ -26,7 +27,8 @@ export function showHealth(world) {
   const notes = status?.notes ?? [];
   element("health-section").hidden = !actors.length;
   element("notes-section").hidden = !notes.length;
-  const cells = actors.flatMap(([name, actor]) => [name, describe(actor)]);
+  const isKnown = world.statusFeed.isReachable;
+  const cells = actors.flatMap(([name, actor]) => [name, isKnown ? describe(actor) : "unknown"]);
   setItems(element("actors"), cells, (cell) => (cell % 2 ? "dd" : "dt"));
   setItems(element("notes"), notes);
 }

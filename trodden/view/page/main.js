@@ -16,10 +16,8 @@ const changed = () => {
 
 const camera = new Camera();
 const player = new Player();
-const panel = new Panel(changed, (id) => {
-  world.chosen = world.chosen === id ? null : id;
-  changed();
-});
+/** @type {Panel} */
+const panel = new Panel(changed, (id) => stage.seek(id));
 const world = new World(panel, player, camera, changed);
 const stage = new Stage(camera, world, changed);
 

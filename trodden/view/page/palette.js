@@ -12,13 +12,20 @@ export const WALL = "#5f6f85";
 export const FONT = "Inter, system-ui, sans-serif";
 
 /** From nobody to the busiest, as red, green and blue. */
-export const HEAT = [
+const HEAT = [
   [22, 30, 45],
   [51, 40, 110],
   [138, 47, 124],
   [217, 85, 91],
   [249, 176, 106],
 ];
+
+/** As red, green and blue. @param {number} share of the busiest traffic */
+export function heat(share) {
+  const place = Math.min(share, 0.999) * (HEAT.length - 1);
+  const [low, high] = HEAT.slice(Math.floor(place));
+  return low.map((value, channel) => value + (high[channel] - value) * (place % 1));
+}
 
 const PEOPLE = ["#f590e0", "#ffb454", "#ff7d96", "#a3e86b", "#bba1ff", "#ffe36e", "#ff9166"];
 

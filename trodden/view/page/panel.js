@@ -1,12 +1,12 @@
-/** The layers' switches, which are also the legend, the sliders, and the list of people. */
+/** The layers' switches, which are also the legend, and the sliders. */
 
-/** @import {Person} from "./types.js" */
+/** @import {Hmm} from "./types.js" */
 /** @import {World} from "./world.js" */
 
-import { counted, element, find, make, setPressed, setText } from "./dom.js";
+import { counted, element, find, setText } from "./dom.js";
 import { STATE_COLUMNS, TRANSITION_COLUMNS } from "./draw/hmm.js";
-import { shortId } from "./draw/people.js";
-import { personColour } from "./palette.js";
+import { showPeople } from "./people-list.js";
+import { DAYS, WeekChart } from "./week-chart.js";
 
 export class Panel {
   /** @type {Record<string, boolean>} a new object after each change */
@@ -14,6 +14,11 @@ export class Panel {
   #switches = [...document.querySelectorAll("input")].filter(({ type }) => type === "checkbox");
   #horizon = find("horizon", HTMLInputElement);
   #hour = find("hour", HTMLInputElement);
+  #day = find("day", HTMLInputElement);
+  #week = new WeekChart((day, hour) => {
+    [this.#day.valueAsNumber, this.#hour.valueAsNumber] = [day, hour];
+    this.#hour.dispatchEvent(new Event("input", { bubbles: true }));
+  });
 
   /** @param {() => void} changed @param {(id: number) => void} pick */
   constructor(changed, pick) {
@@ -23,10 +28,12 @@ export class Panel {
     };
     read();
     element("panel").addEventListener("input", read);
-    this.#hour.addEventListener("input", () => {
-      if (this.layers.traffic || this.layers.flow) return;
-      for (const box of this.#switches) box.checked ||= ["traffic", "flow"].includes(box.name);
-    });
+    for (const slider of [this.#day, this.#hour]) {
+      slider.addEventListener("input", () => {
+        if (this.layers.traffic || this.layers.flow) return;
+        for (const box of this.#switches) box.checked ||= ["traffic", "flow"].includes(box.name);
+      });
+    }
     element("people").addEventListener("click", ({ target }) => {
       const row = target instanceof Element && target.closest("button");
       if (row) pick(Number(row.value));
@@ -40,13 +47,17 @@ export class Panel {
     return this.#horizon.valueAsNumber;
   }
 
-  /** Null for all day. */
-  get hour() {
-    return this.#hour.valueAsNumber < 0 ? null : this.#hour.valueAsNumber;
+  /** The `day` and the `hour` whose traffic is shown, unless it is that of all. */
+  get when() {
+    const [day, hour] = [this.#day.valueAsNumber, this.#hour.valueAsNumber];
+    return {
+      ...(day < 0 ? null : { day: DAYS[day].slice(0, 3).toLowerCase() }),
+      ...(hour < 0 ? null : { hour }),
+    };
   }
 
   /** @param {World} world */
-  show({ status, hmm, traffic, frame, outage, chosen }) {
+  show({ status, hmm, traffic, week, place, frame, outage, chosen }) {
     for (const part of document.querySelectorAll("[data-modes]")) {
       const modes = part.getAttribute("data-modes")?.split(" ");
       part.toggleAttribute("hidden", !(status && modes?.includes(status.mode)));
@@ -54,45 +65,32 @@ export class Panel {
     setText(element("ground"), status?.map ? "Map" : "Walls");
     setText(element("horizon-text"), `${this.horizon} s ahead`);
     element("size").hidden = !(this.layers.states || this.layers.transitions);
-    if (hmm) {
-      const states = counted(hmm.states.length / STATE_COLUMNS, "state");
-      const transitions = counted(hmm.transitions.length / TRANSITION_COLUMNS, "transition");
-      setText(element("size"), `${states}, ${transitions}`);
-    }
+    setText(element("size"), hmm ? sizeOf(hmm) : "");
+    const isBlank = this.layers.place && place?.known === false;
+    element("place-key").hidden = isBlank;
+    element("no-place").hidden = !isBlank;
     const busy = Number(traffic?.busy.toPrecision(2) ?? 0).toLocaleString("en");
-    const scale = traffic?.busy ? `0 to ${busy} people an hour` : "nobody has passed";
+    const scale = traffic?.busy ? `0 to ${busy} or more people an hour` : "nobody has passed";
     setText(element("busy"), traffic ? scale : "not loaded");
-    const hour = `${this.hour}:00 ${traffic?.time_zone ?? ""}`;
+    const [day, hour] = [this.#day.valueAsNumber, this.#hour.valueAsNumber];
     const unwatched = traffic && !traffic.watched ? ", never watched" : "";
-    setText(element("hour-text"), this.hour === null ? "all day" : hour + unwatched);
+    const dayText = `${DAYS[day]}${hour < 0 ? unwatched : ""}`;
+    const hourText = `${hour}:00 ${traffic?.time_zone ?? ""}${unwatched}`;
+    describe(this.#day, day < 0 ? "all days" : dayText);
+    describe(this.#hour, hour < 0 ? "all day" : hourText);
+    this.#week.show(this.layers.week, week, day, hour);
     showPeople(outage ? [] : (frame?.people ?? []), chosen);
   }
 }
 
-/** @param {Person[]} people @param {number | null} chosen */
-function showPeople(people, chosen) {
-  const list = element("people");
-  element("people-section").hidden = !people.length;
-  while (list.children.length > people.length) list.lastElementChild?.remove();
-  people.forEach(({ id, vx, vy, seen, confidence }, row) => {
-    const button = (list.children[row] ?? list.appendChild(newRow())).children[0];
-    const [dot, ...cells] = /** @type {HTMLCollectionOf<HTMLElement>} */ (button.children);
-    const speed = `${Math.hypot(vx, vy).toFixed(1)} m/s`;
-    const texts = [
-      shortId(id),
-      speed,
-      `${Math.round(100 * confidence)}%`,
-      seen ? "seen" : "hidden",
-    ];
-    for (const [column, cell] of cells.entries()) setText(cell, texts[column]);
-    dot.style.color = personColour(id);
-    Object.assign(button, { value: id, title: `id ${id}`, className: seen ? "" : "unseen" });
-    setPressed(button, id === chosen);
-  });
+/** @param {Hmm} hmm */
+function sizeOf({ states, transitions }) {
+  const count = counted(states.length / STATE_COLUMNS, "state");
+  return `${count}, ${counted(transitions.length / TRANSITION_COLUMNS, "transition")}`;
 }
 
-function newRow() {
-  const row = make("li");
-  row.appendChild(make("button")).append(...["i", "b", "span", "span", "span"].map((t) => make(t)));
-  return row;
+/** @param {HTMLInputElement} slider @param {string} text what its value means */
+function describe(slider, text) {
+  setText(element(`${slider.id}-text`), text);
+  slider.ariaValueText = text;
 }

@@ -2,11 +2,13 @@
 
 /** @import {Frame, Timeline} from "./types.js" */
 
-import { bind, counted, element, find, freshPen, setPressed, setText } from "./dom.js";
+import { counted, element, find, freshPen, setPressed, setText } from "./dom.js";
+import { bind } from "./keys.js";
 import { BUSY, FAULT, FLOOR, RAISED } from "./palette.js";
 
 const LONGEST_TICK = 250; // ms; a tab that was hidden resumes where it stopped
 const PROBLEM_BAND = 5; // pixels
+const REMEMBERED = "replay"; // the key in the tab's storage
 
 export class Player {
   #at = 0;
@@ -20,6 +22,7 @@ export class Player {
   #marks = find("marks", HTMLCanvasElement);
   #isHeld = false;
   #presses = 0;
+  #run = "";
 
   constructor() {
     bind("play", [" "], () => {
@@ -29,6 +32,10 @@ export class Player {
     });
     bind("back", ["ArrowLeft"], () => this.#step(-1));
     bind("forward", ["ArrowRight"], () => this.#step(1));
+    addEventListener("pagehide", () => {
+      const state = [this.#run, this.#at, this.#isPlaying, this.#speed.value];
+      if (this.#timeline) sessionStorage.setItem(REMEMBERED, JSON.stringify(state));
+    });
     this.#seek.addEventListener("input", () => {
       this.#at = this.#seek.valueAsNumber;
       this.#steps = this.#stepping = 0;
@@ -60,8 +67,9 @@ export class Player {
     setText(element("stamp"), frame.t?.toFixed(3) ?? "");
   }
 
-  /** @param {Timeline} timeline */
-  hearTimeline(timeline) {
+  /** @param {Timeline} timeline @param {string} run of the viewer */
+  hearTimeline(timeline, run) {
+    if (!this.#timeline) this.#resume(run);
     this.#timeline = timeline;
     this.#seek.max = String(timeline.length);
     this.#drawMarks();
@@ -79,6 +87,13 @@ export class Player {
     if (!this.#isHeld) this.#seek.valueAsNumber = this.#at;
     setPressed(element("play"), this.#isPlaying);
     setText(element("time"), `${clock(this.#at)} / ${is_read ? "" : "~"}${clock(length, 0)}`);
+  }
+
+  /** Goes on from before a reload, unless that showed another recording. @param {string} run */
+  #resume(run) {
+    const [earlier, ...state] = JSON.parse(sessionStorage.getItem(REMEMBERED) ?? "[]");
+    if (earlier === run) [this.#at, this.#isPlaying, this.#speed.value] = state;
+    this.#run = run;
   }
 
   /** @param {number} scans */

@@ -10,7 +10,7 @@ import { drawGrid } from "./draw/grid.js";
 import { drawFuture, drawNames, drawPerson, drawTrail } from "./draw/people.js";
 import { drawFloorInView, drawReturns, drawRobot } from "./draw/robot.js";
 import { circle, fill, stroke, trace } from "./draw/shapes.js";
-import { ACCENT, personColour } from "./palette.js";
+import { ACCENT, FLOOR, personColour } from "./palette.js";
 
 const FEW = 7; // people, up to whom every forecast is drawn in full
 const CROWD = 30; // people, past whom lines are thin and solid: clearer, and far quicker to draw
@@ -53,27 +53,30 @@ export function drawScene(pen, camera, world, layers) {
 }
 
 /** @param {World} world @param {Person[]} people @returns {[Forecast, Look][]} */
-function forecastsOf({ frame, forecasts, outage, chosen, walk, answer }, people) {
-  /** @type {[Forecast, Look][]} */
-  const found = [];
-  const age = frame && forecasts && !outage ? frame.at - forecasts.at : Infinity;
-  if (forecasts && -OVERTAKING < age && age < forecasts.horizon) {
-    const byId = new Map(people.map((person) => [person.id, person]));
-    const hasFocus = answer || (chosen !== null && byId.has(chosen));
-    const usual = Math.min(Math.sqrt(FEW / people.length), hasFocus ? 0.3 : 1);
+export function forecastsOf(world, people) {
+  const { frame, outage, chosen, walk, answer } = world;
+  /** @type {Map<number | null, [Forecast, Look]>} */
+  const found = new Map();
+  const byId = new Map(people.map((person) => [person.id, person]));
+  const hasFocus = answer || (chosen !== null && byId.has(chosen));
+  const usual = Math.min(Math.sqrt(FEW / people.length), hasFocus ? 0.3 : 1);
+  for (const forecasts of [world.forecasts, chosen === null ? null : world.chosenForecast]) {
+    const age = frame && forecasts && !outage ? frame.at - forecasts.at : Infinity;
+    if (!forecasts || age <= -OVERTAKING || age >= forecasts.horizon) continue;
     const spent = Math.max(age, 0) / forecasts.horizon;
     for (const forecast of forecasts.people) {
       const person = byId.get(forecast.id ?? NaN);
       if (!person) continue;
-      const [colour, weight] = [personColour(person.id), person.id === chosen ? 1 : usual];
-      const isPlain = people.length > CROWD && person.id !== chosen;
-      found.push([forecast, { colour, weight, isPlain, from: [person.x, person.y], spent }]);
+      const isBold = person.id === chosen;
+      const [colour, weight] = [personColour(person.id), isBold ? 1 : usual];
+      const look = { colour, weight, isBold, isPlain: people.length > CROWD && !isBold, spent };
+      found.set(person.id, [forecast, { ...look, from: [person.x, person.y] }]);
     }
   }
   const from = walk.at(-1);
-  if (answer && from)
-    found.push([answer, { colour: ACCENT, weight: 1, isPlain: false, from, spent: 0 }]);
-  return found;
+  const asked = { colour: ACCENT, weight: 1, isBold: true, isPlain: false, spent: 0 };
+  if (answer && from) found.set(null, [answer, { ...asked, from }]);
+  return [...found.values()];
 }
 
 /** @param {Pen} pen @param {Camera} camera @param {World} world */
@@ -81,7 +84,8 @@ function drawWalk(pen, camera, { walk }) {
   const end = walk.at(-1);
   if (!end) return;
   trace(pen, camera, walk);
-  stroke(pen, ACCENT, 4, 0.45);
+  stroke(pen, FLOOR, 7, 0.8);
+  stroke(pen, ACCENT, 4, 0.6);
   circle(pen, camera.toScreen(...end), 6);
   fill(pen, ACCENT);
 }

@@ -4,15 +4,20 @@
 /** @import {World} from "./world.js" */
 
 import { Camera, cornersOf } from "./camera.js";
-import { bind, element, find, freshPen, setPressed, setText } from "./dom.js";
+import { element, find, freshPen, setPressed, setText } from "./dom.js";
+import { outlineOf } from "./draw/forecasts.js";
 import { wallsOf } from "./draw/ground.js";
 import { STATE_COLUMNS } from "./draw/hmm.js";
 import { returnsOf } from "./draw/robot.js";
 import { Floor } from "./floor.js";
 import { distance, watchGestures } from "./gestures.js";
-import { drawScene } from "./scene.js";
+import { bind, onKeys } from "./keys.js";
+import { drawScene, forecastsOf } from "./scene.js";
 
 const ZOOM_STEP = 1.4;
+const PAN_STEP = 40; // pixels
+/** @type {Record<string, Point>} which way each key moves the picture */
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const REACH = 24; // pixels within which a tap picks a person
 const DRIVING = 1; // m from its start, beyond which a robot is followed unasked
 const EASING = 250; // ms
@@ -20,13 +25,18 @@ const STRAYS = 0.03; // the share of returns, the farthest, that a fit leaves ou
 
 export class Stage {
   #canvas = find("scene", HTMLCanvasElement);
+  /** @type {Record<string, boolean>} */
+  #layers = {};
   #isAsking = false;
   #isFollowing = false;
+  #isSeeking = false; // it keeps the chosen person in the middle
   #isSteered = false; // the user has moved the camera, so it no longer moves by itself
   /** @type {Point[] | null} the corners of what it holds meanwhile */
   #fitted = null;
   /** @type {Point | null} */
   #start = null;
+  /** @type {string | null} the name of the floor that it has been looking at */
+  #floorName = null;
 
   /** @param {Camera} camera @param {World} world @param {() => void} changed */
   constructor(camera, world, changed) {
@@ -43,12 +53,15 @@ export class Stage {
         move(...values);
         changed();
       };
+    const pan = steer((/** @type {number} */ right, /** @type {number} */ down) => {
+      this.#isFollowing = this.#isSeeking = false;
+      camera.pan(right, down);
+    });
     watchGestures(this.#canvas, {
-      pan: steer((right, down) => {
-        this.#isFollowing = false;
-        camera.pan(right, down);
+      pan,
+      zoom: steer((factor, about) => {
+        camera.zoom(factor, this.#isFollowing || this.#isSeeking ? undefined : about);
       }),
-      zoom: steer((factor, about) => camera.zoom(factor, this.#isFollowing ? undefined : about)),
       tap: steer((pixel) => this.#pick(pixel)),
       stroke: steer((pixels) => world.ask(pixels.map((pixel) => camera.toFloor(...pixel)))),
       isAsking: () => this.#isAsking,
@@ -66,17 +79,30 @@ export class Stage {
     bind(
       "follow",
       ["f"],
-      steer(() => (this.#isFollowing = !this.#isFollowing)),
+      steer(() => ([this.#isFollowing, this.#isSeeking] = [!this.#isFollowing, false])),
     );
     bind(
       "fit",
       ["0"],
       steer(() => this.#fitAll()),
     );
-    bind("ask", ["a"], () => {
-      this.#isAsking = !this.#isAsking;
-      world.ask([]);
-      changed();
+    bind("ask", ["a"], () => this.#setAsking(!this.#isAsking));
+    for (const [key, [right, down]] of Object.entries(ARROWS)) {
+      const move = () => pan(PAN_STEP * right, PAN_STEP * down);
+      const outranksReplay = (/** @type {KeyboardEvent} */ { shiftKey }) =>
+        shiftKey || this.#isAsking || down !== 0 || world.status?.mode !== "replay";
+      onKeys([key], move, outranksReplay);
+    }
+    const mark = steer(() => world.ask([...world.walk, [camera.x, camera.y]]));
+    onKeys(["Enter"], mark, () => this.#isAsking);
+    onKeys(
+      ["Backspace"],
+      () => this.#setAsking(true),
+      () => this.#isAsking,
+    );
+    onKeys(["Escape"], () => {
+      if (!this.#isAsking && !world.walk.length) world.chosen = null;
+      this.#setAsking(false);
     });
     new ResizeObserver(() => {
       camera.width = this.#canvas.clientWidth;
@@ -86,9 +112,29 @@ export class Stage {
     }).observe(this.#canvas);
   }
 
+  /** Picks someone and brings them into view, or lets go of them. @param {number} id */
+  seek(id) {
+    this.#isSeeking = this.world.chosen !== id;
+    this.world.chosen = this.#isSeeking ? id : null;
+    [this.#isSteered, this.#isFollowing] = [true, false];
+    this.changed();
+  }
+
+  /** @param {boolean} isAsking */
+  #setAsking(isAsking) {
+    this.#isAsking = isAsking;
+    this.world.ask([]);
+    if (isAsking) this.#canvas.focus(); // or Enter would press the button again
+    this.changed();
+  }
+
   /** @param {number} elapsed ms since the last tick */
   tick(elapsed) {
     const { camera } = this;
+    if (this.#floorName !== this.world.floor) {
+      this.#floorName = this.world.floor;
+      this.#fitted = this.#start = null;
+    }
     const goal = this.#goal();
     const zoom = goal.scale / camera.scale;
     const way = distance([goal.x, goal.y], [camera.x, camera.y]) * camera.scale;
@@ -102,8 +148,10 @@ export class Stage {
 
   /** Until the user steers, it follows a robot that drives, or widens to hold everyone's way. */
   #goal() {
-    const { frame } = this.world;
+    const { frame, chosen } = this.world;
     const goal = new Camera(this.camera);
+    const sought = this.#isSeeking && frame?.people.find(({ id }) => id === chosen);
+    if (sought) return Object.assign(goal, { x: sought.x, y: sought.y });
     if (!frame?.robot) return goal;
     const [x, y] = frame.robot;
     this.#start ??= [x, y];
@@ -122,11 +170,12 @@ export class Stage {
 
   /** @param {Record<string, boolean>} layers */
   show(layers) {
-    const { status, hmm, traffic, answer, outage } = this.world;
+    const { status, hmm, traffic, place, answer, outage } = this.world;
     if (!status) return;
+    this.#layers = layers;
     if (!this.#fitted && !this.#isSteered) this.#fitFirst();
     const strength = status.mode === "model" && !answer ? 0.9 : 0.45;
-    this.floor.show({ layers, strength, map: status.map, hmm, traffic });
+    this.floor.show({ layers, strength, map: status.map, hmm, traffic, place });
     drawScene(freshPen(this.#canvas), this.camera, this.world, layers);
 
     setPressed(element("follow"), this.#isFollowing);
@@ -142,7 +191,11 @@ export class Stage {
     const { answer, walk, hmm, status, excuse } = this.world;
     if (excuse) return excuse;
     if (answer && !answer.known) return "Nothing has been learnt here, so this only extrapolates.";
-    if (this.#isAsking && !walk.length) return "Drag along the floor, as someone would walk.";
+    if (this.#isAsking && walk.length < 2) {
+      return this.#canvas.matches(":focus-visible")
+        ? "Drag a walk, or aim with the arrows and mark it with Enter."
+        : "Drag along the floor, as someone would walk.";
+    }
     return status?.mode === "model" && hmm?.states.length === 0
       ? "The model has no routes yet."
       : "";
@@ -154,6 +207,7 @@ export class Stage {
     /** @param {{x: number, y: number}} person */
     const gap = ({ x, y }) => distance(camera.toScreen(x, y), pixel);
     const near = world.frame?.people.filter((person) => gap(person) < REACH) ?? [];
+    this.#isSeeking = false;
     world.chosen = near.sort((a, b) => gap(a) - gap(b))[0]?.id ?? null;
     world.ask([]);
   }
@@ -168,9 +222,23 @@ export class Stage {
   }
 
   #fitAll() {
-    const points = [...this.#inView(), ...this.#learnt(), ...(this.world.frame?.path ?? [])];
-    this.#isFollowing = false;
+    const { frame, walk } = this.world;
+    const points = [this.#inView(), this.#learnt(), this.#ways(), frame?.path ?? [], walk].flat();
+    this.#isFollowing = this.#isSeeking = false;
     if (points.length) this.camera.fit(points);
+  }
+
+  /** Where people are, have been, and are forecast to go. @returns {Point[]} */
+  #ways() {
+    const people = this.world.frame?.people ?? [];
+    /** @type {Point[]} */
+    const points = [];
+    for (const { x, y, trail, future } of people) points.push([x, y], ...trail, ...future);
+    for (const [{ path, routes, region }] of forecastsOf(this.world, people)) {
+      if (this.#layers.routes) points.push(...path, ...routes.flatMap((route) => route.path));
+      if (this.#layers.regions) points.push(...region.flatMap((each) => outlineOf(each)));
+    }
+    return points;
   }
 
   /** @returns {Point[]} */
@@ -185,8 +253,9 @@ export class Stage {
   }
 
   #learnt() {
-    const { hmm, traffic } = this.world;
+    const { status, hmm, traffic } = this.world;
     const points = traffic ? wallsOf(traffic) : [];
+    if (this.#layers.walls) points.push(...(status?.map?.known ?? []));
     const states = hmm?.states ?? [];
     for (let n = 0; n < states.length; n += STATE_COLUMNS) points.push([states[n], states[n + 1]]);
     return points;

@@ -34,6 +34,7 @@
 /**
  * @typedef {object} Frame
  * @property {number} at
+ * @property {string | null} floor its name, if it has one
  * @property {number | null} t the scan's stamp
  * @property {string | null} outage why who is there is unknown
  * @property {Problem[]} problems
@@ -67,12 +68,20 @@
  * @property {number} resolution
  * @property {number} columns
  * @property {string} time_zone
- * @property {boolean} watched whether anything was, in this hour
+ * @property {boolean} watched whether anything was, at the time asked for
  * @property {number} busy the people per hour at the top of the scale
  * @property {string} people_per_hour
  * @property {string} heading
  * @property {string} one_way
+ * @property {string} watched_s
  * @property {string} walls float64 rows of x, y
+ */
+
+/**
+ * @typedef {object} Week of the ground in view
+ * @property {(number | null)[]} people_per_hour from midnight on Monday; null if never watched
+ *
+ * @typedef {MapPlacement & {png: string, known: boolean}} Place the occupancy grid, in base64
  */
 
 /**
@@ -100,7 +109,7 @@
  * @property {string} run
  * @property {"live" | "replay" | "model"} mode
  * @property {string} title
- * @property {MapPlacement | null} map
+ * @property {MapPlacement & {known: Point[]} | null} map with two corners of what it knows
  * @property {{state: string, actors: Record<string, Actor>} | null} [health]
  * @property {Timeline} [timeline]
  * @property {string[]} [notes]

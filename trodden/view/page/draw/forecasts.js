@@ -1,6 +1,7 @@
 /** @import {Camera} from "../camera.js" */
 /** @import {Ellipse, Forecast, Pen, Point} from "../types.js" */
 
+import { FLOOR } from "../palette.js";
 import { circle, fill, stroke, tag, trace } from "./shapes.js";
 
 const OUTLINE_POINTS = 64;
@@ -11,12 +12,13 @@ const PLAIN_OUTLINE_POINTS = 20;
  * @property {string} colour
  * @property {number} weight from 0 to 1; forecasts in a crowd are fainter
  * @property {boolean} isPlain
+ * @property {boolean} isBold on a dark ground of its own, so that it shows over any layer
  * @property {Point} from where the person is now
  * @property {number} spent the share of the forecast that is already past
  */
 
 /** @param {Pen} pen @param {Camera} camera @param {Forecast} forecast @param {Look} look */
-export function drawRegion(pen, camera, { region }, { colour, weight, isPlain }) {
+export function drawRegion(pen, camera, { region }, { colour, weight, isPlain, isBold }) {
   const outlines = region.map((each) =>
     outlineOf(each, isPlain ? PLAIN_OUTLINE_POINTS : OUTLINE_POINTS),
   );
@@ -25,7 +27,8 @@ export function drawRegion(pen, camera, { region }, { colour, weight, isPlain })
     pen.moveTo(...camera.toScreen(...outline[0]));
     for (const point of outline) pen.lineTo(...camera.toScreen(...point));
   }
-  fill(pen, colour, (isPlain ? 0.15 : 0.1) * weight);
+  if (isBold) fill(pen, FLOOR, 0.55);
+  fill(pen, colour, isBold ? 0.25 : (isPlain ? 0.15 : 0.1) * weight);
   if (isPlain) return;
   pen.beginPath();
   outlines.forEach((outline, own) => {
@@ -36,7 +39,8 @@ export function drawRegion(pen, camera, { region }, { colour, weight, isPlain })
       wasOutside = isOutside;
     }
   });
-  stroke(pen, colour, 1, 0.4 * weight);
+  if (isBold) stroke(pen, FLOOR, 5, 0.8);
+  stroke(pen, colour, isBold ? 2 : 1, isBold ? 1 : 0.4 * weight);
 }
 
 /** @param {Pen} pen @param {Camera} camera @param {Forecast} forecast @param {Look} look */
@@ -44,7 +48,7 @@ export function drawRoutes(
   pen,
   camera,
   { path, routes },
-  { colour, weight, isPlain, from, spent },
+  { colour, weight, isPlain, isBold, from, spent },
 ) {
   /** @param {Point[]} points */
   const ahead = (points) => [from, ...points.slice(Math.floor(spent * points.length))];
@@ -55,6 +59,7 @@ export function drawRoutes(
     else stroke(pen, colour, 1 + weight * route.probability, 0.6 * alpha, [4, 5]);
   }
   trace(pen, camera, ahead(path));
+  if (isBold) stroke(pen, FLOOR, 5, 0.8);
   stroke(pen, colour, isPlain ? 1 : 1 + 1.25 * weight, alpha);
   circle(pen, camera.toScreen(...path[path.length - 1]), 1.5 + 2 * weight);
   fill(pen, colour, alpha);
@@ -71,8 +76,8 @@ export function drawChances(pen, camera, { routes }, { colour }, taken) {
   }
 }
 
-/** @param {Ellipse} ellipse @param {number} points @returns {Point[]} */
-function outlineOf([x, y, along, across, heading], points) {
+/** @param {Ellipse} ellipse @param {number} [points] @returns {Point[]} */
+export function outlineOf([x, y, along, across, heading], points = PLAIN_OUTLINE_POINTS) {
   const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
   return Array.from({ length: points + 1 }, (_, n) => {
     const angle = (2 * Math.PI * n) / points;

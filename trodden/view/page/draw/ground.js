@@ -4,7 +4,7 @@
 /** @import {MapPlacement, Pen, Point, Traffic} from "../types.js" */
 
 import { bytesOf } from "../feed.js";
-import { HEAT, TEXT, WALL } from "../palette.js";
+import { heat, TEXT, WALL } from "../palette.js";
 import { arrow, stroke } from "./shapes.js";
 
 const WALL_CELL = 0.1; // m
@@ -42,14 +42,27 @@ export function drawWalls(pen, camera, traffic) {
   pen.fill();
 }
 
-/** Ground that was never watched stays clear. @param {Pen} pen @param {Camera} camera @param {Traffic} traffic */
-export function drawTraffic(pen, camera, { x, y, resolution, columns, busy, people_per_hour }) {
-  const rates = new Float32Array(bytesOf(people_per_hour));
+/**
+ * Ground that was never watched stays clear, and ground that was only watched at other times is hatched.
+ * @param {Pen} pen @param {Camera} camera @param {Traffic} traffic
+ */
+export function drawTraffic(pen, camera, traffic) {
+  const { x, y, resolution, columns, busy } = traffic;
+  const [rates, seconds] = gridsOf(traffic.people_per_hour, traffic.watched_s);
   if (!rates.length) return;
   const cells = new ImageData(columns, rates.length / columns);
+  const half = resolution / 2;
+  pen.beginPath();
   rates.forEach((rate, cell) => {
-    if (rate >= 0) cells.data.set([...heat(busy ? rate / busy : 0), 255], 4 * cell);
+    if (!(rate >= 0)) return;
+    const centre = centreOf(traffic, cell);
+    if (seconds[cell] > 0) cells.data.set([...heat(busy ? rate / busy : 0), 255], 4 * cell);
+    else if (camera.sees(...centre, half)) {
+      pen.moveTo(...camera.toScreen(centre[0] - half, centre[1] - half));
+      pen.lineTo(...camera.toScreen(centre[0] + half, centre[1] + half));
+    }
   });
+  stroke(pen, WALL, 1, 0.6);
   const image = new OffscreenCanvas(cells.width, cells.height);
   image.getContext("2d")?.putImageData(cells, 0, 0);
   const side = resolution * camera.scale;
@@ -64,16 +77,14 @@ export function drawTraffic(pen, camera, { x, y, resolution, columns, busy, peop
 
 /** @param {Pen} pen @param {Camera} camera @param {Traffic} traffic */
 export function drawFlow(pen, camera, traffic) {
-  const { x, y, resolution, columns, busy } = traffic;
-  const [rates, headings, oneWay] = [traffic.people_per_hour, traffic.heading, traffic.one_way].map(
-    (grid) => new Float32Array(bytesOf(grid)),
-  );
+  const { resolution, columns, busy, people_per_hour, heading, one_way, watched_s } = traffic;
+  const [rates, headings, oneWay, seconds] = gridsOf(people_per_hour, heading, one_way, watched_s);
   const every = Math.ceil(CLOSEST_ARROWS / (resolution * camera.scale));
   const half = Math.min(0.36 * every * resolution * camera.scale, 16);
   rates.forEach((rate, cell) => {
     const [column, row] = [cell % columns, Math.floor(cell / columns)];
-    if (column % every || row % every || !(rate > QUIET * busy)) return;
-    const [left, top] = camera.toScreen(x + column * resolution, y + row * resolution);
+    if (column % every || row % every || !(rate > QUIET * busy && seconds[cell] > 0)) return;
+    const [left, top] = camera.toScreen(...centreOf(traffic, cell));
     const [dx, dy] = [half * Math.cos(headings[cell]), -half * Math.sin(headings[cell])];
     pen.beginPath();
     arrow(
@@ -86,9 +97,10 @@ export function drawFlow(pen, camera, traffic) {
   });
 }
 
-/** @param {number} share of the busiest traffic */
-function heat(share) {
-  const place = Math.min(share, 0.999) * (HEAT.length - 1);
-  const [low, high] = HEAT.slice(Math.floor(place));
-  return low.map((value, channel) => value + (high[channel] - value) * (place % 1));
+/** @param {string[]} packed */
+const gridsOf = (...packed) => packed.map((grid) => new Float32Array(bytesOf(grid)));
+
+/** @param {Traffic} traffic @param {number} cell @returns {Point} */
+function centreOf({ x, y, resolution, columns }, cell) {
+  return [x + (cell % columns) * resolution, y + Math.floor(cell / columns) * resolution];
 }
