@@ -2,12 +2,15 @@
 
 import asyncio
 
+import pytest
 import zmq
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.live.crowd import Crowd
 from tests.live.rig import PATIENCE, eventually
+from tests.live.test_floors import Ride
 from tests.live.test_keys import free_endpoints
+from tests.motion.traffic.places import HALL, map_of
 from tests.view.viewing import Served
 from trodden.cli.main import main
 from trodden.client import AsyncClient, Client
@@ -47,6 +50,32 @@ def test_it_shows_people_and_metrics_and_then_that_scans_and_service_have_gone(r
     eventually(lambda: "service has been silent" in served.data("frame")["outage"])
     assert metrics(served) == {("trodden_up",): 0}
     assert "refused" in served.data("forecasts", horizon=3)
+
+
+@pytest.mark.slow
+def test_it_follows_the_robot_to_another_floor(rig):
+    for name, shift in (("map", 0), ("map.1", 100)):
+        ground = map_of(HALL, shift)
+        (rig.folder / f"{name}.pgm").write_bytes(ground.as_pgm())
+        (rig.folder / f"{name}.yaml").write_text(ground.as_yaml(f"{name}.pgm"))
+    ride = Ride(rig)
+    served = Served(rig, "--config", rig.config, "--map", rig.folder / "map.yaml")
+    assert served.data("status")["map"]["origin"][0] < 0
+
+    def has_a_path():
+        ride.drive(HALL, 1, "1")
+        return len(served.data("frame")["path"]) > 7
+
+    ride.drive(HALL, 16, "1")
+    states = eventually(lambda: served.data("hmm").get("states"))
+    eventually(has_a_path)
+    assert served.data("status")["map"]["origin"][0] > 90
+    ride.drive(HALL, 1, "2")
+    ride.wait_for("2")
+    eventually(lambda: served.data("frame")["floor"] == "2")
+    assert len(served.data("frame")["path"]) < 7
+    assert len(served.data("hmm").get("states", "")) < len(states)
+    assert served.data("status")["map"] is None
 
 
 def test_it_uses_the_keys_in_the_configuration(rig):

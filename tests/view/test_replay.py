@@ -125,7 +125,7 @@ def test_a_map_is_drawn_and_forecasts_keep_to_it(rig, log):
     for shown in ([log], ["--model", rig.model]):
         served = Served(rig, *shown, "--map", rig.folder / "map.yaml")
         placed = {"resolution": 0.1, "origin": [-1, -5], "known": [[-1, -5], [9, 5]]}
-        assert served.data("status")["map"] == placed
+        assert served.data("status")["map"] == placed | {"floor": None}
         assert served.request("/data/map.png").body.startswith(b"\x89PNG")
         assert served.data("probe", history=WALKING_UP, horizon=4)["path"][-1][1] < 0.6
         served.stop()

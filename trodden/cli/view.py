@@ -52,20 +52,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from trodden.view.map_image import map_image  # these need the extra, and --help does not
+    from trodden.view.floor_maps import FloorMaps  # these need the extra, and --help does not
     from trodden.view.privacy import listen
     from trodden.view.server import Viewer
 
     _sort_inputs(arguments)
     config = load_config(arguments.config, live=False) if arguments.config else None
+    is_chosen = arguments.map is not None
     arguments.map = arguments.map or (config and config.model.map)
     ground = read_map(Path(arguments.map))[0] if arguments.map else None
     warn(arguments.map, ground.notes if ground else ())
     with listen(arguments.port) as listener:
         is_offline = arguments.recording or arguments.model
         source = _offline_source(arguments, config, ground) if is_offline else _live_source(config)
-        viewer = Viewer(source, map_image(ground) if ground else None)
-        until_signalled(viewer.serve(listener, announce))
+        maps = FloorMaps(Path(arguments.map), ground, is_chosen, _warn) if ground else None
+        until_signalled(Viewer(source, maps).serve(listener, announce))
+
+
+def _warn(text: str) -> None:
+    tell(f"warning: {text}")
 
 
 def _sort_inputs(arguments: argparse.Namespace) -> None:
@@ -118,7 +123,7 @@ def _offline_source(
 
     site = SiteMap(arguments.map, ground) if ground else None
     title = _title(arguments.recording)
-    return ReplaySource(title, open_replay, model, site, lambda text: tell(f"warning: {text}"))
+    return ReplaySource(title, open_replay, model, site, _warn)
 
 
 def _is_recording(path: Path) -> bool:

@@ -144,7 +144,7 @@ class LiveSource(Source):
     async def hmm(self, at: float, have: str) -> Body:
         self._model.want()
         mirror = self._mirror
-        is_ready = not mirror.needs_snapshot
+        is_ready = not mirror.needs_snapshot and mirror.floor == self.floor
         version = f"{mirror.epoch}:{mirror.seq}" if is_ready else have
         if version == have:
             return {"version": version}

@@ -22,6 +22,7 @@ from trodden.client.connection import Body
 from trodden.motion.traffic.hours import Day
 from trodden.runtime.protocol.queries import Coordinate, Horizon, Hour, Time, TrackId
 from trodden.view import privacy
+from trodden.view.floor_maps import FloorMaps
 from trodden.view.layers import (
     FORECAST_STEPS,
     describe_forecast,
@@ -31,7 +32,6 @@ from trodden.view.layers import (
     describe_week,
 )
 from trodden.view.live import LiveSource
-from trodden.view.map_image import MapImage
 from trodden.view.metrics import HealthCollector
 from trodden.view.source import Source
 
@@ -65,8 +65,8 @@ class Request(Struct, frozen=True):
 
 
 class Viewer:
-    def __init__(self, source: Source, ground: MapImage | None = None) -> None:
-        self._source, self._ground = source, ground
+    def __init__(self, source: Source, maps: FloorMaps | None = None) -> None:
+        self._source, self._maps = source, maps
         self._run = secrets.token_hex(8)  # tells a page that another viewer has taken this port
 
     async def serve(self, listener: socket.socket, announce: Callable[[str], None]) -> None:
@@ -94,10 +94,11 @@ class Viewer:
         return app
 
     async def status(self, _: Request) -> Body:
-        source, ground = self._source, self._ground
-        placed = ground and {
-            name: getattr(ground, name) for name in ("resolution", "origin", "known")
-        }
+        source = self._source
+        placed: Body | None = None
+        if ground := self._maps and self._maps.of(source.floor):
+            placed = {"floor": source.floor, "known": ground.known}
+            placed |= {"resolution": ground.resolution, "origin": ground.origin}
         about = {"run": self._run, "mode": source.mode, "title": source.title, "map": placed}
         return about | source.status()
 
@@ -147,9 +148,9 @@ class Viewer:
         return await self._source.ask(request.at, "predict", horizon=horizon, step=step, **subject)
 
     async def _map(self, _: web.Request) -> web.Response:
-        if self._ground is None:
+        if not (ground := self._maps and self._maps.of(self._source.floor)):
             raise web.HTTPNotFound
-        return web.Response(body=self._ground.png, content_type="image/png")
+        return web.Response(body=ground.png, content_type="image/png")
 
     async def _metrics(self, _: web.Request) -> web.Response:
         if not isinstance(self._source, LiveSource):

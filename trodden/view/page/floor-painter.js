@@ -9,6 +9,8 @@ import { bytesOf } from "./feed.js";
 
 /** @type {ImageBitmap | undefined} */
 let mapImage;
+/** @type {string | null} */
+let mapFloor = null;
 
 /** @param {MessageEvent<Order>} event */
 self.onmessage = async ({ data: { view, ratio, layers, strength, map, hmm, traffic, place } }) => {
@@ -17,6 +19,7 @@ self.onmessage = async ({ data: { view, ratio, layers, strength, map, hmm, traff
   const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(ratio, ratio);
   pen.lineCap = pen.lineJoin = "round";
+  if (map && map.floor !== mapFloor) [mapFloor, mapImage] = [map.floor, undefined];
   if (map) mapImage ??= await loadMap().catch(() => undefined);
   if (layers.walls && map && mapImage) drawMap(pen, camera, mapImage, map);
   if (layers.traffic && traffic) drawTraffic(pen, camera, traffic);

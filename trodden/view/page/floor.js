@@ -1,6 +1,6 @@
 /** The picture under the scene. It is painted seldom, and slides and scales with the camera. */
 
-/** @import {Hmm, MapPlacement, Place, Traffic} from "./types.js" */
+/** @import {FloorMap, Hmm, Place, Traffic} from "./types.js" */
 
 import { Camera } from "./camera.js";
 import { find } from "./dom.js";
@@ -12,7 +12,7 @@ const REST = 120; // ms between paintings
  * @typedef {object} Content
  * @property {Record<string, boolean>} layers
  * @property {number} strength of the HMM's colours, which are fainter under people
- * @property {MapPlacement | null} map
+ * @property {FloorMap | null} map
  * @property {Hmm | null} hmm
  * @property {Traffic | null} traffic
  * @property {Place | null} place
@@ -74,7 +74,7 @@ function serves(old, wanted) {
     old.hmm === wanted.hmm &&
     old.traffic === wanted.traffic &&
     old.place === wanted.place &&
-    !old.map === !wanted.map &&
+    old.map?.floor === wanted.map?.floor &&
     a.scale === b.scale &&
     a.width === b.width &&
     a.height === b.height &&

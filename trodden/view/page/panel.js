@@ -57,12 +57,12 @@ export class Panel {
   }
 
   /** @param {World} world */
-  show({ status, hmm, traffic, week, place, frame, outage, chosen }) {
+  show({ status, map, hmm, traffic, week, place, frame, outage, chosen }) {
     for (const part of document.querySelectorAll("[data-modes]")) {
       const modes = part.getAttribute("data-modes")?.split(" ");
       part.toggleAttribute("hidden", !(status && modes?.includes(status.mode)));
     }
-    setText(element("ground"), status?.map ? "Map" : "Walls");
+    setText(element("ground"), map ? "Map" : "Walls");
     setText(element("horizon-text"), `${this.horizon} s ahead`);
     element("size").hidden = !(this.layers.states || this.layers.transitions);
     setText(element("size"), hmm ? sizeOf(hmm) : "");

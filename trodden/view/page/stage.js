@@ -170,12 +170,12 @@ export class Stage {
 
   /** @param {Record<string, boolean>} layers */
   show(layers) {
-    const { status, hmm, traffic, place, answer, outage } = this.world;
+    const { status, map, hmm, traffic, place, answer, outage } = this.world;
     if (!status) return;
     this.#layers = layers;
     if (!this.#fitted && !this.#isSteered) this.#fitFirst();
     const strength = status.mode === "model" && !answer ? 0.9 : 0.45;
-    this.floor.show({ layers, strength, map: status.map, hmm, traffic, place });
+    this.floor.show({ layers, strength, map, hmm, traffic, place });
     drawScene(freshPen(this.#canvas), this.camera, this.world, layers);
 
     setPressed(element("follow"), this.#isFollowing);
@@ -253,9 +253,9 @@ export class Stage {
   }
 
   #learnt() {
-    const { status, hmm, traffic } = this.world;
+    const { map, hmm, traffic } = this.world;
     const points = traffic ? wallsOf(traffic) : [];
-    if (this.#layers.walls) points.push(...(status?.map?.known ?? []));
+    if (this.#layers.walls) points.push(...(map?.known ?? []));
     const states = hmm?.states ?? [];
     for (let n = 0; n < states.length; n += STATE_COLUMNS) points.push([states[n], states[n + 1]]);
     return points;

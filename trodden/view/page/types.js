@@ -104,12 +104,13 @@
 
 /**
  * @typedef {{resolution: number, origin: Point}} MapPlacement
+ * @typedef {MapPlacement & {floor: string | null, known: Point[]}} FloorMap with two corners of what it knows
  *
  * @typedef {object} Status
  * @property {string} run
  * @property {"live" | "replay" | "model"} mode
  * @property {string} title
- * @property {MapPlacement & {known: Point[]} | null} map with two corners of what it knows
+ * @property {FloorMap | null} map
  * @property {{state: string, actors: Record<string, Actor>} | null} [health]
  * @property {Timeline} [timeline]
  * @property {string[]} [notes]

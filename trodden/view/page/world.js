@@ -152,6 +152,11 @@ export class World {
     ];
   }
 
+  /** The ROS map of the floor that is shown, if there is one. */
+  get map() {
+    return this.status?.map?.floor === this.floor ? this.status.map : null;
+  }
+
   /** Why who is there is unknown, if it is. */
   get outage() {
     if (!this.statusFeed.isReachable || !this.frameFeed.isReachable) {
@@ -199,7 +204,7 @@ export class World {
     this.forecasts = this.hmm = this.traffic = this.week = this.place = this.chosen = null;
     this.#hmmVersion = "";
     this.ask([]);
-    for (const feed of this.modelFeeds) feed.restart();
+    for (const feed of [this.statusFeed, ...this.modelFeeds]) feed.restart();
   }
 
   #history() {
