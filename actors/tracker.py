@@ -206,6 +206,8 @@ class Tracker(Handler):
 
     def _on_scan(self, scan: Scan, pose: PoseReading) -> Iterator[Message]:
         yield from self._keep_time(scan.t)
+        if scan.turned_over:
+            self._pipeline.start_afresh()
         outcome: Observation | str = "blind"
         if _is_detector(scan):
             outcome = self._pipeline.follow(scan.scanner, _output(scan), self._now, pose)

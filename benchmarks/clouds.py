@@ -1,18 +1,18 @@
 """What point clouds cost: in the service, in the ROS bridge, and in `trodden track`."""
 
 import argparse
-import os
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgpack
 import zmq
 
-from benchmarks.live import cpu_seconds
+from benchmarks.live import cpu_seconds, memory_mib
 from benchmarks.score import TRODDEN
 from benchmarks.scorers.clouds import write_drive
 from tests.live.rig import Rig
@@ -97,10 +97,13 @@ def tracking_a_bag(seconds: float) -> tuple[float, float]:
         write_drive(bag, hall, SENSORS["rings_16"], seconds)
         command, started = [TRODDEN, "track", bag, "--out", f"{bag}.csv"], time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
+            while process.poll() is None:
+                with suppress(IndexError):  # it has just ended
+                    peak = memory_mib(process.pid, "VmHWM")
+                time.sleep(0.05)
+        if process.returncode:
             raise RuntimeError("`track` failed")
-        return time.perf_counter() - started, usage.ru_maxrss / 1024
+        return time.perf_counter() - started, peak
 
 
 if __name__ == "__main__":

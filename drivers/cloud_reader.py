@@ -47,12 +47,15 @@ class CloudReader:
         self, t: float, points: Singles, delays: Singles, placed: Transform | None
     ) -> tuple[Scan, Levelled]:
         stated = placed and StatedMount(placed.inverse().rotate((0, 0, 1)), placed.shift[2])
-        axes, first, ranges, people, delay = self._reducer.reduce(t, points, delays, stated)
+        axes, first, ranges, people, delay, turned_over = self._reducer.reduce(
+            t, points, delays, stated
+        )
         scan = Scan(
             *(t, first, STEP, ranges.tobytes(), self._name),
             stamped_at_start=True,
             delay=delay,
             people=people.tobytes(),
+            turned_over=turned_over,
         )
         return scan, Levelled(forward=tuple(axes[0]), up=tuple(axes[2]))
 
@@ -64,4 +67,5 @@ def warm_up() -> None:
     fields = dict(zip("xyz", points.reshape(-1, 3).T, strict=True))
     reader, cloud = CloudReader(""), PointCloud(0.0, "", fields | {"t": np.linspace(0, 0.1, 6000)})
     for t in (0.0, 0.1, 0.2):
+        points[1, :, 0] += 0.01
         reader.read(t, cloud)

@@ -51,7 +51,7 @@ class PointCloud:
             if not times:
                 return points, np.zeros(0, np.float32)
             is_valid = abs(points[:, 0]) + abs(points[:, 2]) > 0  # the others may have any time
-            return points, _delays(times[0].astype(np.float64), is_valid, self.stamp)
+            return points, _delays(times[0], is_valid, self.stamp)
 
 
 def read_cloud(data: bytes, *, is_livox: bool, is_ros1: bool = False) -> PointCloud:
@@ -148,15 +148,14 @@ def _views(
     return views
 
 
-def _delays(
-    times: NDArray[np.float64], is_valid: NDArray[np.bool_], t: float
-) -> NDArray[np.float32]:
+def _delays(times: NDArray[Any], is_valid: NDArray[np.bool_], t: float) -> NDArray[np.float32]:
     """Times may count from the stamp `t`, from the epoch, or by the sensor's own clock."""
-    valid = times[is_valid := is_valid & np.isfinite(times)]
-    first, last = valid.min(initial=np.inf), valid.max(initial=-np.inf)
+    times = times.astype(np.float64)
+    times[~is_valid] = np.nan
+    first, last = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=-np.inf)
     unit = next((unit for unit in TIME_UNITS if 0 < (last - first) * unit < LONGEST_SWEEP), 0.0)
     if not unit:
         return np.zeros(0, np.float32)
     starts = first * unit, first * unit - t
     start = min(starts, key=abs) if min(map(abs, starts)) < LONGEST_SWEEP else 0.0
-    return np.asarray((np.where(is_valid, times, first) - first) * unit + start, np.float32)
+    return np.asarray(np.fmax(times - first, 0) * unit + start, np.float32)

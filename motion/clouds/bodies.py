@@ -159,7 +159,7 @@ def _layers_at(relief: Relief, place: complex) -> int:
 def _add_up(relief: Relief, place: complex, bounds: Ints, sums: Singles) -> None:
     """Sums over the columns about a place, slab by slab."""
     cells, turn, sums[:] = int(AROUND / CELL), place.conjugate() / norm(place), 0
-    middle_x, middle_y = _cell(place)
+    (middle_x, middle_y), masks = _cell(place), (1 << bounds[:, 1]) - (1 << bounds[:, 0])
     for i in range(middle_x - cells, middle_x + cells + 1):
         for j in range(middle_y - cells, middle_y + cells + 1):
             column = relief.columns[np.uintp(i), np.uintp(j)]
@@ -167,20 +167,16 @@ def _add_up(relief: Relief, place: complex, bounds: Ints, sums: Singles) -> None
                 continue
             offset = (_place(i, j) - place) * turn
             x, y, distance = offset.real, offset.imag, norm(offset)
-            side = BEHIND + (x < 0) if abs(x) > abs(y) else LEFT + (y < 0)
-            for slab in range(len(sums) if distance < AROUND else 0):
-                is_filled = column & ((1 << bounds[slab, 1]) - (1 << bounds[slab, 0])) != 0
-                if not is_filled or distance >= CORE:
-                    sums[slab, side] += is_filled
-                    continue
-                sums[slab, COUNT] += 1
-                sums[slab, X] += x
-                sums[slab, Y] += y
-                sums[slab, DEPTH] += x * x
-                sums[slab, WIDTH] += y * y
-                sums[slab, THICKNESS] += x * y
-                sums[slab, BULGE] += x * y * y
-                sums[slab, IN_MIDDLE] += distance < INNER
+            if distance < CORE:
+                terms = 1.0, x, y, x * x, y * y, x * y, x * y * y, 1.0 * (distance < INNER)
+                for slab in range(len(masks)):
+                    if column & masks[slab]:
+                        for k in range(len(terms)):
+                            sums[slab, k] += terms[k]
+            elif distance < AROUND:
+                side = np.uintp(BEHIND + (x < 0) if abs(x) > abs(y) else LEFT + (y < 0))
+                for slab in range(len(masks)):
+                    sums[slab, side] += column & masks[slab] != 0
 
 
 @kernel

@@ -5,6 +5,7 @@ things stand. Where none is in view, it is taken to lie at the lowest returns.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,19 +16,21 @@ from trodden.motion.jit import kernel
 from trodden.motion.records import Floats
 
 SEARCH_POINTS, FOLLOW_POINTS = 12_000, 3_000  # of a cloud, that are looked at
-SEARCH_EVERY = 64  # clouds; more often at first
+SEARCH_EVERY = (12, 100)  # clouds, before and after it is sure which way is up
 CELL, SIDE = 0.2, 160  # m, and cells of the plan about the sensor
 ANKLE, KNEE, HEAD = 0.12, 0.5, 2.1  # m above the floor
 WIDEST_THING = 2.5  # m; anything wider may be a wall, which touches floor and ceiling alike
 ENOUGH_FLOOR = 1.5  # m² of bare floor, that leave no doubt of a plane
+SOMEONE = 0.5  # m of things that stand, which may be a person
+EXACT = 2e-4  # m
 SAME_WAY = math.cos(math.radians(20))
 UPRIGHT = math.cos(math.radians(55))
 
 # What counts for a plane, as rough log-odds.
 AS_STATED, AS_USUAL, SIDEWAYS = 5.0, 2.2, -1.5  # by its direction; upside down is 0
-SEEN, THINGS_STAND = 2.0, 4.0  # at most
+SEEN, THINGS_STAND, PEOPLE = 2.0, 4.0, 5.0  # at most
 BENEATH, HEIGHT = -30.0, -0.2  # for all of the points, and for each metre up to the sensor
-INCUMBENT = (1.0, 3.0)  # for the way up that is in use: at first, and in the end
+INCUMBENT = (1.0, 6.0)  # for the way up that is in use, before and after it is sure
 
 
 class StatedMount(NamedTuple):
@@ -38,53 +41,74 @@ class StatedMount(NamedTuple):
 
 
 class FloorFinder:
-    """For one sensor."""
+    """For one sensor. `shows_people` says whether a cloud, levelled so, has someone in it."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_people: Callable[[Singles, Floats, float], bool]) -> None:
+        self._shows_people = shows_people
         self._floor: Plane | None = None
-        self._is_seen = self._is_optical = False
+        self._is_seen = self._is_sure = self._is_optical = False
         self._clouds = 0
+        self.has_turned_over = False  # at the latest cloud
 
     def find(self, points: Singles, stated: StatedMount | None) -> tuple[Floats, float]:
         """Rows of forward, left and up in the sensor's frame, and the sensor's height."""
-        count = self._clouds
-        if not self._floor or count % SEARCH_EVERY == 0 or count in (2, 4, 8, 16, 32):
-            self._search(_sample(points, SEARCH_POINTS), stated)
-        self._clouds += self._floor is not None
-        if self._floor and self._is_seen:
+        before = self._floor
+        if self._clouds % SEARCH_EVERY[self._is_sure] == 0 or self._clouds in (2, 5):
+            self._search(points, stated)
+        if not self._floor:
+            return np.eye(3), 0.0
+        self.has_turned_over = bool(before and before.up @ self._floor.up < SAME_WAY)
+        self._clouds += 1
+        if self._is_seen:
             self._floor = _refined(self._floor, _sample(points, FOLLOW_POINTS))
-        up, height = self._floor or Plane(np.array([0.0, 0.0, 1.0]), 0.0)
-        return _axes(up, self._is_optical), height
+        return _axes(self._floor.up, self._is_optical), self._floor.height
 
-    def _search(self, points: Floats, stated: StatedMount | None) -> None:
-        if len(points) < 100:
+    def is_exact(self, points: Singles) -> bool:
+        """Whether the floor's points have no noise, as a simulator's may not."""
+        if not self._floor:
+            return False
+        heights = _levelled(_sample(points, SEARCH_POINTS), self._floor)[:, 2]
+        heights = heights[abs(heights) < ANKLE / 2]
+        return bool(len(heights) and np.median(abs(heights - np.median(heights))) < EXACT)
+
+    def _search(self, cloud: Singles, stated: StatedMount | None) -> None:
+        if len(points := _sample(cloud, SEARCH_POINTS)) < 100:
             return
         if not self._floor:  # a camera sees only what lies along its z
             self._is_optical = bool(np.mean(points[:, 2] > 0.4 * abs(points[:, 0])) > 0.999)
         usual = np.array([0.0, -1.0, 0.0] if self._is_optical else [0.0, 0.0, 1.0])
         # A tf that gives no tilt and no height is often a mere placeholder.
-        is_stated = stated is not None and (stated.height > 0.05 or stated.up[2] < 0.999)
-        expected = np.array(stated.up) if stated and is_stated else usual
-        planes = large_planes(points)
-        ceilings = [-plane.up for plane in planes if -plane.up @ expected > UPRIGHT]
-        way = expected if is_stated or not ceilings else max(ceilings, key=expected.dot)
-        depth = max(-float(np.quantile(points @ way, 0.001)), stated.height if stated else 0.0)
-        floors = [*([self._floor] if self._floor else []), *planes, Plane(way, depth)]
-        merits, areas = [], []
-        for floor in floors:
-            area, beneath, standing = _judge(_levelled(points, floor))
-            merit = SEEN * min(area / ENOUGH_FLOOR, 1) + BENEATH * beneath + HEIGHT * floor.height
-            merit += THINGS_STAND * math.tanh(standing / THINGS_STAND)
-            if (alike := floor.up @ expected) > UPRIGHT:
-                merit += (AS_STATED if is_stated else AS_USUAL) + (alike - 1)
-            merit += SIDEWAYS * (abs(alike) <= UPRIGHT)
-            if self._floor and floor.up @ self._floor.up > SAME_WAY:
-                merit += float(np.interp(self._clouds, [0, 10 * SEARCH_EVERY], INCUMBENT))
-            merits.append(merit + (floor is self._floor) * (1 + SEEN * self._is_seen) / 2)
-            areas.append(area)
+        stated = stated if stated and (stated.height > 0.05 or stated.up[2] < 0.999) else None
+        expected = np.array(stated.up) if stated else usual
+        floors = [*([self._floor] if self._floor else []), *_candidates(points, expected, stated)]
+        areas, beneath, standing = np.array([_judge(_levelled(points, x)) for x in floors]).T
+        ups, heights = np.array([x.up for x in floors]), np.array([x.height for x in floors])
+        merits = SEEN * np.minimum(areas / ENOUGH_FLOOR, 1) + BENEATH * beneath + HEIGHT * heights
+        alike, prior = ups @ expected, AS_STATED if stated else AS_USUAL
+        merits += np.where(alike > UPRIGHT, prior + alike - 1, SIDEWAYS * (alike > -UPRIGHT))
+        merits += THINGS_STAND * np.tanh(standing / THINGS_STAND)
+        # In a bare room only a person tells the floor from the ceiling.
+        rival = int(np.argmax(merits - prior * (alike > UPRIGHT)))
+        axes = _axes(ups[rival], self._is_optical)
+        has_people = not self._is_sure and standing[rival] > SOMEONE
+        if has_people := has_people and self._shows_people(cloud, axes, float(heights[rival])):
+            merits += PEOPLE * (ups @ ups[rival] > SAME_WAY)
+        if self._floor:
+            merits += INCUMBENT[self._is_sure] * (ups @ self._floor.up > SAME_WAY)
+            merits[0] += (1 + SEEN * self._is_seen) / 2
         best = int(np.argmax(merits))
-        was_seen = self._is_seen and floors[best] is self._floor
-        self._floor, self._is_seen = floors[best], was_seen or areas[best] > ENOUGH_FLOOR / 3
+        self._is_seen = (self._is_seen and not best) or areas[best] > ENOUGH_FLOOR / 3
+        self._is_sure |= bool(has_people or stated or standing[best] > THINGS_STAND)
+        self._floor = floors[best]
+
+
+def _candidates(points: Floats, expected: Floats, stated: StatedMount | None) -> list[Plane]:
+    """The planes in view; and one that is not, at the lowest returns and parallel to a ceiling."""
+    planes = large_planes(points)
+    ceilings = [-plane.up for plane in planes if -plane.up @ expected > UPRIGHT]
+    up = expected if stated or not ceilings else max(ceilings, key=expected.dot)
+    depth = max(-float(np.quantile(points @ up, 0.001)), stated.height if stated else 0.0)
+    return [*planes, Plane(up, depth)]
 
 
 def _sample(points: Singles, most: int) -> Floats:

@@ -36,6 +36,7 @@ class Localiser(ABC):
         self.scene_problems: dict[str, str | None] = {}  # by scanner
         self.has_moved = False  # from where it started
         self.breaks = 0  # how often a frame with no poses has lost its place
+        self._is_fixed = False  # whether its pose is
 
     @property
     @abstractmethod
@@ -90,7 +91,7 @@ class Localiser(ABC):
             self.scene_problems[name] = "walls_gone"
         elif lost and present > gone / 8 and _only_reveals(features, foreground):
             pass  # a shutter has opened, or a lorry has left
-        elif lost and odometry.is_pinned:
+        elif lost and self._is_fixed:  # a robot that stands may have been in a lift
             self.scene_problems[name] = "scanner_displaced"
         elif lost:
             self._give_up_landmarks()
@@ -122,6 +123,7 @@ class PoseLocaliser(Localiser):
         return self._monitor.jumps
 
     def predict(self, t: float, given: PoseReading) -> bool:
+        self._is_fixed = given.fixed
         return self.odometry.predict(t, given.pose, given.jumped)
 
     def judge(self, name: str, t: float, given: PoseReading, is_matched: bool) -> str | None:

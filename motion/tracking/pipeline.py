@@ -11,6 +11,7 @@ from trodden.motion.detection.network import Weights
 from trodden.motion.detection.place import UNKNOWN_PLACE, Place
 from trodden.motion.detection.segments import STATIC
 from trodden.motion.odometry.features import Feature, extract
+from trodden.motion.odometry.landmarks import LandmarkMap
 from trodden.motion.odometry.localiser import Localiser, PoseLocaliser, ScanLocaliser
 from trodden.motion.odometry.poses import LONGEST_LEAD, PoseHistory, PoseReading
 from trodden.motion.odometry.states import Trust
@@ -163,6 +164,13 @@ class Pipeline:
         for front in self.front_ends.values():
             front.forget_scene()
             front.distrust()
+
+    def start_afresh(self) -> None:
+        """The scans so far were wrong, so their walls must not contradict the next."""
+        self.localiser.odometry.landmarks = LandmarkMap()
+        self.localiser.scene_problems.clear()
+        self.people.clear()
+        self._forget_scene()
 
     def _observation(self, now: float, mount: SE2, pose_problem: str | None) -> Observation:
         map_from_odom, robot = self.localiser.map_from_odom, self.localiser.odometry.pose

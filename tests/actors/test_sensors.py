@@ -22,6 +22,7 @@ from trodden.runtime.protocol.sensors import MAX_POINTS, Cloud, Detections
 from trodden.runtime.transport.inlet import decode_sent
 
 ENDPOINT = ScannerConfig().endpoint
+WALLS = [upright(BOX, 6.1 * way, (0, 3), 0.1 + 7j, way) for way in (1, 1j, -1, -1j)]
 TIMES = np.arange(0, 5, 0.1).tolist()
 
 
@@ -70,9 +71,8 @@ def error_of(path):
 
 def test_a_walker_in_clouds_is_tracked_and_learnt_from_and_the_walls_are_seen():
     robot, sensor = StillRobot(), Sensor(rings(16, 15, 720), 0.8, roll=math.pi)
-    walls = [upright(BOX, 6.1 * way, (0, 3), 0.1 + 6j, way) for way in (1, 1j, -1, -1j)]
     for k, t in enumerate(TIMES):
-        solids = np.array(walls + person(1, walk(t), 1j, walked=t))
+        solids = np.array(WALLS + person(1, walk(t), 1j, walked=t))
         points, delays, _ = sensor.measure(solids, 3.0, t, (SE2(), SE2()), k)
         robot.send(
             "cloud",
@@ -86,6 +86,30 @@ def test_a_walker_in_clouds_is_tracked_and_learnt_from_and_the_walls_are_seen():
     assert sum(len(steps.rows) for steps in robot.all(Steps)) > 30
     assert robot.watches(-3 + 3j)
     assert np.median(abs(robot.all(View)[-1].walls).max(axis=1)) == pytest.approx(6, abs=0.1)
+
+
+def send_clouds(robot, sensor, solids_at):
+    for k, t in enumerate(TIMES):
+        points, *_ = sensor.measure(np.array(WALLS + solids_at(t)), 2.6, t, (SE2(), SE2()), k)
+        robot.send("cloud", t=t, points=points.astype("<f4").tobytes())
+
+
+def test_a_lidar_upside_down_in_a_bare_room_is_righted_by_the_first_walker():
+    robot, sensor = StillRobot(), Sensor(rings(16, 20, 720), 1.2, roll=math.pi)
+    send_clouds(robot, sensor, lambda t: person(1, walk(t), 1j, walked=t) * (t > 1))
+    (path,) = robot.paths()
+    assert min(path) < 3
+    assert error_of(path) < 0.15
+    assert robot.tracker.report().problems == []
+
+
+@pytest.mark.parametrize(("noise", "problems"), [(0.015, ["frozen"]), (0.0, [])])
+def test_a_cloud_that_repeats_is_frozen_unless_it_has_no_noise(noise, problems):
+    robot, sensor = StillRobot(), Sensor(rings(16, 15, 720), 0.8, noise=noise)
+    points, *_ = sensor.measure(np.array(WALLS), 2.6, 0.0, (SE2(), SE2()), 0)
+    for t in TIMES[:20]:
+        robot.send("cloud", t=t, points=points.astype("<f4").tobytes())
+    assert [problem.code for problem in robot.tracker.report().problems] == problems
 
 
 def test_detections_alone_are_tracked_through_their_mount_and_learnt_from():

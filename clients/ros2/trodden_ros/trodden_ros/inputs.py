@@ -23,7 +23,7 @@ from trodden_ros.service import Body, Service
 
 # A best-effort subscriber hears reliable publishers too.
 STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-CLOUDS = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+CLOUDS_QUEUED = 5
 STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 AUTOMATIC = "auto"
@@ -80,6 +80,8 @@ class Inputs:
         if self._seeks_clouds:
             clouds = sensors.cloud_topics(kinds, self._namespace, self._has_scans)
         for topic in (kinds.keys() & {*clouds, *self._detection_topics}) - self._found:
+            if not self._listener.count_publishers(topic):
+                continue
             self._found.add(topic)
             try:
                 self._subscribe(topic, kinds[topic], topic in clouds)
@@ -117,17 +119,24 @@ class Inputs:
     def _subscribe(self, topic: str, kind: str, for_clouds: bool) -> None:
         if for_clouds and sensors.is_cloud(kind):
             hear = partial(self._on_cloud, topic, kind != sensors.POINT_CLOUD)
-            self._stream(sensors.message_type(kind), topic, hear, raw=True)
+            # A large message goes in many packets, and by best effort one lost loses it all.
+            publishers = self._listener.get_publishers_info_by_topic(topic)
+            offers = {each.qos_profile.reliability for each in publishers}
+            reliability = offers.pop() if len(offers) == 1 else ReliabilityPolicy.BEST_EFFORT
+            qos = QoSProfile(depth=CLOUDS_QUEUED, reliability=reliability)
+            self._stream(sensors.message_type(kind), topic, hear, qos, raw=True)
         elif not for_clouds and kind in sensors.DETECTIONS:
             self._stream(sensors.message_type(kind), topic, partial(self._on_detections, topic))
         else:
             self._unreadable[topic] = f"the type {kind} is not one that can be used"
 
-    def _stream(self, kind: type, topic: str, hear: Callable, raw: bool = False) -> str:
+    def _stream(
+        self, kind: type, topic: str, hear: Callable, qos: QoSProfile = STREAM, raw: bool = False
+    ) -> str:
         """Subscribe, and return the topic's full name."""
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self._listener.create_subscription(
-            kind, topic, hear, CLOUDS if raw else STREAM, event_callbacks=no_events, raw=raw
+            kind, topic, hear, qos, event_callbacks=no_events, raw=raw
         ).topic_name
 
     def _on_scan(self, scan: LaserScan) -> None:
