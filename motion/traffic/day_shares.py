@@ -48,8 +48,8 @@ def from_words(words: Ints) -> Shares:
 
 
 def without_repeats(words: Ints) -> Ints:
-    """Of (cell, hour). A 0 takes no room in a file, and most hours are like the one before."""
-    return np.where(np.diff(words, prepend=0) == 0, 0, words)
+    """Of (cell, hour). A 0 takes no room in a file, and most are like the last one watched."""
+    return np.where(np.diff(with_repeats(words), prepend=0) == 0, 0, words)
 
 
 def with_repeats(words: Ints) -> Ints:

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,9 @@ from tests.motion.traffic.walking import MONDAY, WORKING_WEEK, at, walking, week
 from tests.runtime.disk import files_limited_to
 from trodden.motion.model import SiteModel
 from trodden.motion.traffic.hours import DAYS
+from trodden.motion.traffic.tallies import PASSED_CELLS, WATCHED_CELLS
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.file_format import create_statement, read_file
 from trodden.runtime.storage.models import load_model, open_model, restore_model, save_model
 
 ROOT = Path(__file__).parents[2]
@@ -116,21 +118,22 @@ def test_older_traffic_is_of_no_particular_day_until_days_are_learnt(version, tm
     assert (friday.people_per_hour, sunday.people_per_hour) == pytest.approx((60, 0), abs=6)
 
 
-def bytes_in(database):
-    database.executescript("VACUUM")
-    return len(database.serialize())
+def traffic_bytes(model, with_days):
+    tables = model.tables()
+    with closing(sqlite3.connect(":memory:")) as database:
+        for table in (WATCHED_CELLS, PASSED_CELLS):
+            kept = {n: kind for n, kind in table.values.items() if with_days or "days" not in n}
+            database.execute(create_statement(stored := replace(table, values=kept)))
+            rows = zip(*(tables[table.name][name].tolist() for name in stored.kinds), strict=True)
+            marks = ",".join("?" * len(stored.kinds))
+            database.executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+        return len(database.serialize())
 
 
-def test_days_make_a_file_of_nothing_but_traffic_under_half_as_large_again(tmp_path):
-    model, path = weeks_of(WORKING_WEEK / 10 + 1, days=14, lanes=(0.5, 1.5)), tmp_path / "m.db"
+def test_days_take_little_room():
+    model = weeks_of(WORKING_WEEK / 10 + 1, days=14, lanes=(0.5, 1.5))
     model.traffic.survey(MONDAY, MONDAY + 14 * 86_400, 9j + np.arange(2_000))
-    save_model(model, path)
-    with closing(sqlite3.connect(path)) as database:
-        with_days = bytes_in(database)
-        for table in ("watched", "passes"):
-            for name in [name for name in model.tables()[table] if name.startswith("days")]:
-                database.execute(f"ALTER TABLE {table} DROP COLUMN {name}")
-        assert with_days < 1.5 * bytes_in(database)
+    assert 1 < traffic_bytes(model, with_days=True) / traffic_bytes(model, with_days=False) < 1.5
 
 
 def test_the_walks_of_format_2_can_be_erased_by_date_and_do_not_return(released):
