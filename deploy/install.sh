@@ -60,13 +60,13 @@ install_or_upgrade() {
     trap abandon EXIT
     build
     prepare_system
-    back_up_model
+    back_up_models
     echo "Compiling the kernels, which takes minutes on a small computer."
     as_service "$new/bin/trodden" compile
     trap - EXIT
 
     if ! switch_to "$new"; then
-        [[ ! $old ]] || take_model_back || echo "The old version cannot read the model." >&2
+        [[ ! $old ]] || take_models_back || echo "The old version cannot read a model." >&2
         [[ ! $old ]] || switch_to "$old" || echo "The old version does not start either." >&2
         fail "the new version did not start${old:+, so the old one is back}; see its journal"
     fi
@@ -119,22 +119,31 @@ prepare_system() {
     fi
 }
 
-# This also shows that the new version accepts the configuration and the model. The old version
-# writes the backup, in a format that it can read again.
-back_up_model() {
-    model=$(as_service "$new/bin/python" -I "$new/source/deploy/model_path.py" "$config")
-    [[ $model == "$root"/* ]] || model=$root$model
-    [[ -e $model ]] || return 0
-    as_service "$new/bin/trodden" model check --model "$model"
-    backup=$(as_service "${old:-$new}/bin/trodden" model backup --model "$model")
-    echo "$backup"
-    backup=${backup#Backed up as } backup=${backup%.}
+# This also shows that the new version accepts the configuration and each floor's model. The old
+# version writes the backups, in a format that it can read again.
+back_up_models() {
+    local models model said
+    declare -gA backups=()
+    models=$(as_service "$new/bin/python" -I "$new/source/deploy/model_paths.py" "$config" "$root")
+    [[ $models ]] || return 0
+    while IFS= read -r model; do
+        as_service "$new/bin/trodden" model check --model "$model"
+        said=$(as_service "${old:-$new}/bin/trodden" model backup --model "$model")
+        echo "$said"
+        said=${said#Backed up as }
+        backups[$model]=${said%.}
+    done <<<"$models"
 }
 
-# The new version may have converted the model before it failed.
-take_model_back() {
-    [[ ! ${backup:-} ]] || as_service "$old/bin/trodden" model check --model "$model" &>/dev/null ||
-        as_service "$old/bin/trodden" model restore --model "$model" --from "$backup"
+# The new version may have converted some before it failed.
+take_models_back() {
+    local model status=0
+    for model in "${!backups[@]}"; do
+        as_service "$old/bin/trodden" model check --model "$model" &>/dev/null ||
+            as_service "$old/bin/trodden" model restore --model "$model" \
+                --from "${backups[$model]}" || status=1
+    done
+    return "$status"
 }
 
 abandon() {

@@ -41,6 +41,9 @@ class FloorMap:
         )
         return cls((walls + CENTRE) * CELL, ground)
 
+    def __len__(self) -> int:
+        return len(self._walls)
+
     def __bool__(self) -> bool:
         return len(self._walls) >= FEWEST
 
@@ -58,6 +61,11 @@ class FloorMap:
         matched, extra, confirmed, missing = self.fingerprint.agreement(other.fingerprint, move)
         in_common = max(matched / len(other._walls), confirmed / len(self._walls))
         return max(1 - in_common, (extra + missing) / max(matched + confirmed, 1))
+
+    def has_grown_into(self, other: "FloorMap") -> bool:
+        """Whether the other has all its walls, and more ground."""
+        kept = np.mean(other.fingerprint.distances(self.fingerprint.walls) <= SAME)
+        return bool(kept >= 1 - EDITED and len(other._ground) > (1 + EDITED) * len(self._ground))
 
     def difference_once_moved(self, other: "FloorMap") -> float:
         """Infinite if the best fit leaves it where it is."""
@@ -91,7 +99,7 @@ class MapHistory:
             floor = _closest(known, differences, new)
             self._is_growing = bool(last) and floor == current
             return floor
-        if last and was_growing and differences[0] <= MAPPED_AGAIN:
+        if last and (last.has_grown_into(new) or (was_growing and differences[0] <= MAPPED_AGAIN)):
             self._is_growing = True
             return current
         differences = [ground.difference_once_moved(new) for _, ground in known]
@@ -106,7 +114,7 @@ def _closest(
     known: list[tuple[str | None, FloorMap]], differences: list[float], new: FloorMap
 ) -> str | None:
     """Of those that differ least, the nearest in size: one floor may be a part of another."""
-    gaps = [abs(len(ground._walls) - len(new._walls)) for _, ground in known]
+    gaps = [abs(len(ground) - len(new)) for _, ground in known]
     return known[int(np.lexsort((gaps, differences))[0])][0]
 
 

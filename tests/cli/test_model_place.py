@@ -133,7 +133,7 @@ def test_merge_refuses_another_place_unless_told(saved, capsys, walls, frame, ca
     ("first", "second", "is_refused"),
     [
         ("hall_01", "hall_02", False),
-        ("hall_01", "legs_three_people.bag", True),
+        ("hall_07", "legs_three_people.bag", True),
         ("hall_08-06", "legs_three_people.bag", True),
         ("lms291_still.log.gz", "lms200_passer_by.log.gz", True),
     ],
@@ -168,3 +168,11 @@ def test_a_recording_is_learnt_once(shared, tmp_path, capsys):
     for _ in range(2):
         assert run("learn", shared / "data/scans/hall_01", "--model", tmp_path / "m.db") == 0
     assert capsys.readouterr().err.count("learnt before") == 1
+
+
+def test_learn_keeps_a_floor_in_a_file_of_its_own(tmp_path, capsys):
+    site, tracks = tmp_path / "site.db", write_tracks(tmp_path / "a.csv", range(3))
+    assert run("learn", tracks, "--model", site, "--floor", "../2") == 1
+    assert "cannot name a floor" in capsys.readouterr().err
+    assert run("learn", tracks, "--model", site, "--floor", "2") == 0
+    assert [path.name for path in tmp_path.glob("*.db")] == ["site.2.db"]

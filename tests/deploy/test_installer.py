@@ -150,6 +150,7 @@ def test_an_upgrade_keeps_the_settings_backs_up_and_restarts(installed):
     edited = {name: (root / name).read_text() + "# mine\n" for name in (CONFIG, RULE)}
     for name, text in edited.items():
         (root / name).write_text(text)
+    upstairs = shutil.copy(root / MODEL, (root / MODEL).with_name("model.2.db"))
     model, state = (root / MODEL).read_bytes(), files_in((root / MODEL).parent)
 
     result = installed.upgrade_to("2.0")
@@ -158,8 +159,11 @@ def test_an_upgrade_keeps_the_settings_backs_up_and_restarts(installed):
     assert (root / "opt/trodden/current/bin/python").samefile(SYSTEM_PYTHON)
     assert {name: (root / name).read_text() for name in edited} == edited
     assert (root / MODEL).read_bytes() == model
-    (backup,) = files_in((root / MODEL).parent).keys() - state.keys()
-    assert load_model((root / MODEL).with_name(backup)).frame == "map"
+    backups = sorted(files_in((root / MODEL).parent).keys() - state.keys())
+    assert [name.partition(".backup")[0] for name in backups] == ["model.2.db", "model.db"]
+    assert {load_model((root / MODEL).with_name(name)).frame for name in backups} == {"map"}
+    for path in upstairs.parent.glob("model.2.db*"):
+        path.unlink()
     assert orders() == ["daemon-reload", "try-restart"]
 
 

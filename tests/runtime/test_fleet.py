@@ -12,9 +12,11 @@ import pytest
 from tests.deploy.tools import need_program
 from tests.motion.fleet import MORNING, rate, robot, watch
 from tests.motion.models import contents
-from tests.motion.traffic.places import having_seen, views
+from tests.motion.traffic.places import HALL, UPSTAIRS, having_seen, map_of, views
 from trodden.cli.main import main
 from trodden.drivers.simulation.scene import box
+from trodden.drivers.site_map import fingerprint_of
+from trodden.motion.map.floor_map import FloorMap
 from trodden.motion.model import SiteModel
 from trodden.runtime.storage import fleet, shares
 from trodden.runtime.storage.fleet import Fleet
@@ -236,3 +238,37 @@ def test_a_folder_that_is_not_there_is_reported_until_it_is(tmp_path):
     (tmp_path / "share").mkdir()
     exchange(member)
     assert not member.problems()
+
+
+def test_each_floor_takes_only_its_own_shares(tmp_path):
+    def member(name, floor, model, walls=None):
+        if walls:
+            faces = fingerprint_of(map_of(walls))
+            model.keep_map(FloorMap(faces.walls, faces.floor))
+        return Fleet(tmp_path / "fleet", tmp_path / name, model, floor=floor)
+
+    for name, floor, people, walls in (
+        ("a", "2", 10, None),
+        ("b", None, 20, HALL),
+        ("c", "map1", 30, UPSTAIRS),
+    ):
+        asyncio.run(member(name, floor, robot(count=people), walls).share())
+    rates = []
+    # This robot came to the two floors with no name in the other order.
+    for floor, walls in (("2", None), (None, UPSTAIRS), ("map1", HALL)):
+        taker = member("d", floor, model := SiteModel(), walls)
+        asyncio.run(taker.take(lambda: None))
+        assert not taker.problems()
+        rates.append(rate(model))
+    assert rates == pytest.approx([10, 30, 20], rel=0.01)
+
+
+def test_learning_that_is_undone_leaves_the_share(tmp_path):
+    member = Fleet(tmp_path / "fleet", tmp_path / "m.db", model := SiteModel())
+    before = model.tables()
+    robot(model=model)
+    asyncio.run(member.share())
+    model.replace(before)
+    asyncio.run(member.share(is_paced=True))
+    (share,) = (tmp_path / "fleet").iterdir()
+    assert load_model(share).is_empty

@@ -22,6 +22,7 @@ from trodden.runtime.errors import TroddenError
 from trodden.runtime.storage import purging
 from trodden.runtime.storage.drafts import back_up
 from trodden.runtime.storage.file_format import read_file
+from trodden.runtime.storage.floors import floors_of
 from trodden.runtime.storage.merging import require_same_hours, require_same_place
 from trodden.runtime.storage.models import (
     OpenModel,
@@ -111,6 +112,8 @@ def describe(arguments: argparse.Namespace) -> None:
         "transitions": f"{model.hmm.transition_count:,}",
         "samples": f"{model.hmm.samples.count:,} of at most {model.max_samples:,}",
     }
+    if floors := list(filter(None, floors_of(arguments.model))):
+        facts["other floors"] = ", ".join(floors)
     for name, value in facts.items():
         print(f"{name:12} {value}")
     show_record(model.forecaster.record(), Console(markup=False, highlight=False))
@@ -210,6 +213,8 @@ def forget(arguments: argparse.Namespace) -> None:
                 f"The erased walks remain in {', '.join(map(str, holders))}. "
                 "To leave no trace of them, run this again with --purge."
             )
+    if others := [str(file) for floor, file in floors_of(path).items() if floor]:
+        print(f"Each other floor is a model of its own, and is unchanged: {', '.join(others)}.")
 
 
 def _moment(date: str, zone: str) -> float:
