@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds .venv-ros: a real rclpy with both packages, for tests. Users have a ROS of their own.
+# Builds .venv-ros: a real rclpy with the bridge and its messages, for tests. Users have a ROS of their own.
 # It needs Python 3.11 on x86-64, cmake and a C++ compiler.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -19,6 +19,6 @@ find "$env/share" -name '*.cmake' -exec sed --in-place --regexp-extended \
 CMAKE_PREFIX_PATH=$env colcon --log-base "$env/log" build --merge-install \
     --build-base "$env/build" --install-base "$env" \
     --event-handlers console_direct- \
-    --paths clients/ros2/trodden_* tests/ros2/stand_ins/*_msgs \
+    --paths clients/ros2/trodden_{msgs,ros} tests/ros2/stand_ins/*_msgs \
     --cmake-args -Wno-dev --no-warn-unused-cli -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$env/bin/python"
 touch "$env/built"

@@ -27,19 +27,23 @@ KINDS = {
     "clock": "rosgraph_msgs/msg/Clock",
     "diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
     "people": "people_msgs/msg/People",
+    "trodden/floor": "std_msgs/msg/String",
     "trodden/people": "trodden_msgs/msg/People",
     "trodden/poses": "geometry_msgs/msg/PoseArray",
     "trodden/forecasts": "trodden_msgs/msg/Forecasts",
     "trodden/markers": "visualization_msgs/msg/MarkerArray",
     "trodden/occupancy": "nav_msgs/msg/OccupancyGrid",
+    "trodden/people_cost": "nav_msgs/msg/OccupancyGrid",
     "trodden/traffic": "nav_msgs/msg/OccupancyGrid",
 }
 QOS = {
     "scan": "best effort",
     "tf_static": "latched",
     "map": "latched",
+    "trodden/floor": "latched",
     "trodden/traffic": "latched",
     "trodden/occupancy": "latched",
+    "trodden/people_cost": "latched",
 }
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -34,7 +35,7 @@ class Player:
 
     def __init__(self, ros, start=OLD, has_clock=False):
         self._ros, self.start, self._has_clock = ros, start, has_clock
-        self.t, self.people = 0.0, []
+        self.t, self.people, self.scene = 0.0, [], SCENE
         ros.subscribe("trodden/people")
         for topic, message in drive.fixtures():
             ros.send(topic, message)
@@ -52,7 +53,7 @@ class Player:
     def repeat(self):
         if self._has_clock:
             self._ros.send("clock", make("rosgraph_msgs/Clock", stamp(self.start + self.t)))
-        for topic, message in drive.moment(self.t, self.start):
+        for topic, message in drive.moment(self.t, self.start, scene=self.scene):
             self._ros.send(topic, message)
 
     def play(self, duration):
@@ -88,7 +89,9 @@ class Player:
 
 def cost_at(grid, x, y):
     corner, size = grid.info.origin.position, grid.info.resolution
-    return grid.data[int((y - corner.y) / size) * grid.info.width + int((x - corner.x) / size)]
+    row, column = math.floor((y - corner.y) / size), math.floor((x - corner.x) / size)
+    is_inside = 0 <= row < grid.info.height and 0 <= column < grid.info.width
+    return grid.data[row * grid.info.width + column] if is_inside else -1
 
 
 @pytest.mark.parametrize(
@@ -163,8 +166,8 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
 
     grids = [grid for grid in ros.heard("trodden/occupancy") if grid.data.max() > 0]
     assert {serialised(grid.info) for grid in grids} == {serialised(drive.ros_map().info)}
-    assert 50 < max(grid.data.max() for grid in grids) < 100
-    assert np.median([max(cost_at(x, *place) for place in player.truth(x)) for x in grids]) > 10
+    assert max(grid.data.max() for grid in grids) == 90
+    assert np.median([max(cost_at(x, *place) for place in player.truth(x)) for x in grids]) == 90
     assert {cost_at(grid, -6.5, 0) for grid in grids} == {-1}
 
     ros.subscribe("trodden/traffic")
@@ -190,6 +193,57 @@ def test_every_output_shows_the_people_and_goes_stale_with_them(ros):
     eventually(
         lambda: all(x == DELETE or key[0] == "routes" for key, x in latest_markers().items())
     )
+
+
+def test_people_cost_is_a_window_about_the_robot_that_needs_no_map(ros):
+    ros.subscribe("trodden/people_cost")
+    ros.start_bridge(robot_speed=1.0)
+    assert ros.wait_for("trodden/people_cost").data.tolist() == [-1]
+    ros.start()
+    player = Player(ros)
+    player.until_tracked()
+    grids = [player.until("trodden/people_cost", lambda x: x.data.max() > 0) for _ in range(15)]
+
+    assert {(grid.header.frame_id, len(grid.data) < 7_000) for grid in grids} == {("map", True)}
+    assert max(grid.data.max() for grid in grids) == 98
+    assert np.median([max(cost_at(x, *place) for place in player.truth(x)) for x in grids]) > 90
+    blank = ros.wait_for("trodden/people_cost", lambda grid: grid.data.max() == -1)
+    assert seconds(blank) <= OLD + player.t + 1e-3
+
+
+def test_people_cost_is_centred_on_the_robot_and_not_on_its_scanner(ros):
+    ros.subscribe("trodden/people_cost")
+    ros.start()
+    ros.start_bridge(robot_frame="cart")
+    ros.wait_for_listeners("tf_static")
+    ros.send("tf_static", drive.transform(0, "odom", "shelf", 10, 20, math.pi / 2))
+    ros.send("tf_static", drive.transform(0, "shelf", "cart", 3, 0))
+    wanted = np.add((10, 23), drive.MAP_TO_ODOM)
+
+    def is_centred(grid):
+        corner, half = grid.info.origin.position, grid.info.resolution / 2
+        middle = corner.x + half * grid.info.width, corner.y + half * grid.info.height
+        return math.dist(middle, wanted) < 0.2
+
+    assert Player(ros).until("trodden/people_cost", is_centred).data.max() == -1  # out of view
+
+
+def test_traffic_belongs_to_its_floor(ros):
+    ros.send("map", drive.ros_map())
+    ros.subscribe("trodden/traffic")
+    ros.start()
+    ros.start_bridge()
+    player = Player(ros)
+
+    def is_walked(grid):
+        return cost_at(grid, 5, -2.2) > 0
+
+    player.until("trodden/traffic", is_walked)
+    player.scene = replace(SCENE, walkers=[])
+    player.play(5)
+    ros.send("trodden/floor", make("std_msgs/String", "2"))
+    player.until("trodden/traffic", lambda grid: not is_walked(grid))
+    eventually(lambda: player.step() and ros.client.status()["floor"] == "2")
 
 
 def test_the_services_answer_or_say_why_not(ros):
@@ -225,7 +279,7 @@ def test_each_starts_first_and_survives_the_others_restart(ros):
     bridge, player = ros.start_bridge(), Player(ros)
     assert "start it" in ros.wait_for_diagnostic(ERROR, "service_away").message
     ros.subscribe("trodden/traffic", "trodden/occupancy")
-    assert ros.wait_for("trodden/traffic").data.max() == -1  # or Nav2 would wait for it
+    assert ros.wait_for("trodden/traffic").data.max() == -1
     assert ros.wait_for("trodden/occupancy").data.max() == -1
     service = ros.start()
     player.until_tracked()

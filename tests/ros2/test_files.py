@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 from ruamel.yaml import YAML
 
-from tests.ros2.ros import KINDS, PACKAGES
+from tests.ros2.ros import KINDS, PACKAGES, QOS
 from trodden.runtime.config import load_config
 
-BRIDGE = PACKAGES / "trodden_ros"
+BRIDGE, LAYER = PACKAGES / "trodden_ros", PACKAGES / "trodden_nav2"
 
 
 def test_the_service_beside_the_bridge_takes_its_scans_and_transforms():
@@ -17,14 +17,33 @@ def test_the_service_beside_the_bridge_takes_its_scans_and_transforms():
     assert len({config.model.path for config in configs}) == 2
 
 
-def test_rviz_and_nav2_are_given_topics_that_there_are():
-    rviz, nav2 = (YAML().load(BRIDGE / "config" / x) for x in ("trodden.rviz", "nav2.yaml"))
-    topics = {display["Topic"]["Value"] for display in rviz["Visualization Manager"]["Displays"]}
-    for name, costmap in nav2.items():
-        parameters = costmap[name]["ros__parameters"]
-        (layer,) = parameters.keys() & set(parameters["plugins"])
-        topics.add(parameters[layer]["map_topic"].lstrip("/"))
-    assert topics <= KINDS.keys()
+def test_rviz_is_given_topics_that_there_are():
+    displays = YAML().load(BRIDGE / "config/trodden.rviz")["Visualization Manager"]["Displays"]
+    assert {display["Topic"]["Value"] for display in displays} <= KINDS.keys()
+
+
+def test_nav2_is_given_only_our_own_layer_on_latched_topics():
+    """Any other key would change the whole costmap, and a stock layer can erase walls."""
+    (plugin,) = ElementTree.parse(LAYER / "plugins.xml").iter("class")
+    source = (LAYER / "src/cost_layer.cpp").read_text()
+    assert (
+        f"PLUGINLIB_EXPORT_CLASS({plugin.get('type')}, {plugin.get('base_class_type')})" in source
+    )
+    for name, costmap in YAML().load(BRIDGE / "config/nav2.yaml").items():
+        layers = costmap[name]["ros__parameters"]
+        assert layers.pop("filters") == list(layers)
+        for layer in layers.values():
+            assert layer.pop("plugin") == plugin.get("type")
+            assert all(f'("{key}", ' in source for key in layer)
+            assert QOS[layer.pop("topic")] == "latched"
+            assert all(isinstance(value, float) for value in layer.values())  # ROS is strict
+
+
+def test_the_launch_file_respawns_both_and_fixes_no_namespace():
+    launch = ElementTree.parse(BRIDGE / "launch/trodden.launch.xml")
+    assert launch.find("arg[@name='namespace']").get("default") == ""  # "/" would undo a push
+    for process in ("executable", "node[@pkg='trodden_ros']"):
+        assert launch.find(process).get("respawn") == "true"
 
 
 def test_the_launch_file_uses_its_arguments_and_files_that_are_shipped():

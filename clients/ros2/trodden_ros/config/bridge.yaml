@@ -8,3 +8,6 @@
     secret_key: ""                       # the bridge's secret key file, likewise
     horizon: 4.8                         # s that trodden/forecasts looks ahead
     step: 0.4                            # s between its steps
+    robot_frame: base_link               # the middle of trodden/people_cost
+    robot_speed: 0.5                     # m/s; the top speed that Nav2 allows the robot
+    robot_radius: 0.22                   # m; as in Nav2's costmaps

@@ -1,25 +1,25 @@
-# Merge these into Nav2's parameters, keeping your own layers' names. The new layers come before
-# inflation, and their costs stay below the lethal 100. In a namespace, put it before each topic.
+# Build trodden_nav2, and merge these into Nav2's parameters. If you have `filters` already, add the
+# new names to your lists. Nothing else changes, and the topics follow the robot's namespace.
 
 global_costmap:
   global_costmap:
     ros__parameters:
-      plugins: [static_layer, obstacle_layer, traffic_layer, inflation_layer]
-      use_maximum: true       # or each static layer would overwrite those before it
-      trinary_costmap: false  # or every cost below lethal would read as free
-      traffic_layer:
-        plugin: nav2_costmap_2d::StaticLayer
-        map_topic: /trodden/traffic
-        map_subscribe_transient_local: true
+      filters: [trodden_traffic, trodden_people]
+      trodden_traffic:
+        plugin: trodden_nav2::CostLayer
+        topic: trodden/traffic
+        weight: 0.25   # more would drown out the people
+        timeout: 60.0  # s without a new grid, after which the old one goes
+      trodden_people:
+        plugin: trodden_nav2::CostLayer
+        topic: trodden/people_cost
+        timeout: 1.5
 
 local_costmap:
   local_costmap:
     ros__parameters:
-      plugins: [voxel_layer, people_layer, inflation_layer]
-      use_maximum: true
-      trinary_costmap: false
-      track_unknown_space: false  # so that what the scanners cannot see costs nothing
-      people_layer:
-        plugin: nav2_costmap_2d::StaticLayer
-        map_topic: /trodden/occupancy
-        map_subscribe_transient_local: true
+      filters: [trodden_people]
+      trodden_people:
+        plugin: trodden_nav2::CostLayer
+        topic: trodden/people_cost
+        timeout: 1.5

@@ -15,6 +15,7 @@ from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
+from trodden_ros import costs
 from trodden_ros.diagnostics import Diagnostics
 from trodden_ros.inputs import Inputs
 from trodden_ros.outputs import Outputs
@@ -33,6 +34,9 @@ PARAMETERS = {
     "secret_key": ("", "the bridge's secret key file, likewise"),
     "horizon": (4.8, "seconds that trodden/forecasts looks ahead"),
     "step": (0.4, "seconds between its steps"),
+    "robot_frame": ("base_link", "the middle of trodden/people_cost; if tf lacks it, the scanner"),
+    "robot_speed": (0.5, "the robot's top speed in m/s, as Nav2 has it"),
+    "robot_radius": (0.22, "its radius in metres, likewise"),
 }
 BAD_SETTINGS = (OSError, ValueError, zmq.ZMQError, ParameterException, NameValidationException)
 GIL_TURN = 0.0005  # s for which drawing can keep a scan waiting; Python's own is 0.005
@@ -82,6 +86,7 @@ def _build(node: Node) -> list[tuple[Callable[[], None], float]]:
         (views.people, 1 / 8),
         (views.forecasts, 1 / 3),
         (views.occupancy, 0.5),
+        (views.people_cost, costs.PERIOD),
         (views.traffic, 1.0),
     ]
 

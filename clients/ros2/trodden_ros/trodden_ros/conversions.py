@@ -52,6 +52,18 @@ def from_transform(entry: TransformStamped) -> tuple:
     return seconds(header.stamp), *frames, (v.x, v.y, v.z), (q.x, q.y, q.z, q.w)
 
 
+def place_of(frame: str, root: str, transforms: dict[str, tuple]) -> complex | None:
+    """Where a frame lies in an ancestor, by each child's row from `from_transform`."""
+    place = np.zeros(3)
+    for _ in range(len(transforms)):  # tf may have a loop
+        if frame == root or frame not in transforms:
+            break
+        _, parent, _, shift, (*axis, w) = transforms[frame]
+        place = shift + place + 2 * np.cross(axis, np.cross(axis, place) + w * place)
+        frame = parent.lstrip("/")
+    return complex(*place[:2]) if frame == root and np.isfinite(place).all() else None
+
+
 def from_map(grid: OccupancyGrid) -> Body:
     """Like Nav2 and AMCL, it ignores the yaw of the origin."""
     corner = grid.info.origin.position

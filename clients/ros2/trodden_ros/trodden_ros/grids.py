@@ -1,25 +1,21 @@
-"""Costs for Nav2, on the map's own grid. They stay below its lethal 100."""
+"""The service's grids as ROS's: on the map's own cells, or in a window of their own."""
 
 import array
 import math
 from collections.abc import Iterator
 
 import numpy as np
+from geometry_msgs.msg import Point, Pose
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from std_msgs.msg import Header
 
 from trodden_ros.conversions import as_array
+from trodden_ros.costs import FINEST, Presence
 from trodden_ros.service import Body
 
 UNKNOWN = -1
-PERSON_COST = 90
-TRAFFIC_COST = 70
-BUSY_QUANTILE = 0.95  # of the walked cells, above which traffic costs the most
-PERSONAL_SPACE = math.pi * 0.5**2  # m²
-
-HORIZON, STEP = 3.0, 0.25  # s; a little more than Nav2's MPPI looks ahead
+HORIZON, STEP = 3.0, 0.25  # s, of trodden/occupancy
 MARGIN = 6.0  # m around each person, which holds where they can get to
-FINEST = 0.2  # m
 MAX_CELLS = 15_000  # in a step of occupancy, to keep within the service's limits
 TILE = 190.0  # m; likewise for traffic
 
@@ -31,15 +27,11 @@ class Canvas:
         self._costs = np.full_like(self._ground, UNKNOWN)
 
     def paint(self, reply: Body, costs: np.ndarray) -> None:
-        """`costs` lie on the grid of `reply`. NaN is unknown, and so is what the map does not know.
-
-        Nav2 would take any cost there for open floor.
-        """
+        """`costs` lie on the grid of `reply`. What the map does not know stays unknown."""
         corner, (height, width) = self._info.origin.position, self._costs.shape
         rows, from_rows = self._overlap(corner.y, height, reply["y"], reply, costs.shape[0])
         columns, from_columns = self._overlap(corner.x, width, reply["x"], reply, costs.shape[1])
-        values = np.nan_to_num(np.rint(costs), nan=UNKNOWN).astype(np.int8)
-        values = values[from_rows][:, from_columns]
+        values = _as_cells(costs)[from_rows][:, from_columns]
         self._costs[rows, columns] = np.where(self._ground[rows, columns] < 0, UNKNOWN, values)
 
     def to_message(self, header: Header) -> OccupancyGrid:
@@ -74,17 +66,33 @@ def occupancy_query(tracks: Body) -> Body:
     return {"bounds": bounds, "resolution": resolution, "horizon": HORIZON, "step": STEP}
 
 
-def occupancy_costs(reply: Body) -> np.ndarray:
-    """By the chance that someone is within half a metre, at the step when that is greatest."""
-    density = as_array(reply["probability"]).max(0) / reply["resolution"] ** 2
-    costs = np.rint(PERSON_COST * np.minimum(density * PERSONAL_SPACE, 1))
-    return np.where((costs == 0) & (as_array(reply["unseen"]) > 0), np.nan, costs)
+def presence_of(reply: Body, tracks: Body) -> Presence:
+    return Presence(
+        as_array(reply["probability"]),
+        complex(reply["x"], reply["y"]),
+        reply["resolution"],
+        [complex(track["x"], track["y"]) for track in tracks["tracks"]],
+    )
 
 
-def busy_rate(replies: list[Body]) -> float:
-    rates = np.concatenate([as_array(reply["people_per_hour"]).ravel() for reply in replies])
-    return float(np.quantile(rates[rates > 0], BUSY_QUANTILE)) if (rates > 0).any() else 1.0
+def unless_unseen(reply: Body, costs: np.ndarray) -> np.ndarray:
+    """No cost is unknown, where the scanner cannot see."""
+    return np.where((np.rint(costs) == 0) & (as_array(reply["unseen"]) > 0), np.nan, costs)
 
 
-def traffic_costs(reply: Body, busy: float) -> np.ndarray:
-    return TRAFFIC_COST * np.minimum(as_array(reply["people_per_hour"]) / busy, 1)
+def window(header: Header, reply: Body, costs: np.ndarray) -> OccupancyGrid:
+    """`costs` on the grid of `reply`."""
+    side, (height, width) = reply["resolution"], costs.shape
+    corner = Pose(position=Point(x=reply["x"] - side / 2, y=reply["y"] - side / 2))
+    info = MapMetaData(resolution=side, width=width, height=height, origin=corner)
+    return OccupancyGrid(
+        header=header, info=info, data=array.array("b", _as_cells(costs).tobytes())
+    )
+
+
+def unknown_window(header: Header) -> OccupancyGrid:
+    return window(header, {"x": 0.0, "y": 0.0, "resolution": FINEST}, np.full((1, 1), np.nan))
+
+
+def _as_cells(costs: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(np.rint(costs), nan=UNKNOWN).astype(np.int8)

@@ -2,15 +2,17 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 
 from trodden_msgs.msg import Forecasts
-from trodden_ros import grids, markers
-from trodden_ros.conversions import header_of, to_forecast
+from trodden_ros import costs, grids, markers
+from trodden_ros.conversions import as_array, header_of, place_of, to_forecast
 from trodden_ros.grids import Canvas
 from trodden_ros.inputs import LATCHED, Inputs
 from trodden_ros.outputs import DEPTH, Outputs
@@ -18,13 +20,12 @@ from trodden_ros.service import Body, Refusal, Service
 
 LIFETIME = 1  # s of a person's markers
 TRAFFIC_PERIOD = 15  # s
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+CLOCK_SET = 978_307_200  # s; a stamp from before 2001, as a simulator's, has no day or hour
 
 
 class Views:
-    """Each method is called over and over. Only traffic is asked for while nobody listens.
-
-    Both grids are published on any map, if only as unknown: Nav2 would wait for them for ever.
-    """
+    """Each method is called over and over. Only traffic is asked for while nobody listens."""
 
     def __init__(
         self, node: Node, service: Service, inputs: Inputs, outputs: Outputs, settings: Body
@@ -35,9 +36,14 @@ class Views:
         self._forecasts = node.create_publisher(Forecasts, "trodden/forecasts", DEPTH)
         self._occupancy = node.create_publisher(OccupancyGrid, "trodden/occupancy", LATCHED)
         self._traffic = node.create_publisher(OccupancyGrid, "trodden/traffic", LATCHED)
+        self._people_cost = node.create_publisher(OccupancyGrid, "trodden/people_cost", LATCHED)
+        self._robot_frame = settings["robot_frame"].lstrip("/")
+        self._robot = costs.SteeredRobot(0j, settings["robot_speed"], settings["robot_radius"])
+        self._has_people_cost, self._last_people_cost = True, 0.0  # so it starts with a blank
         self._blank_on: OccupancyGrid | None = None  # the map, while occupancy is all unknown
         self._last_occupancy = 0.0  # its stamp
         self._traffic_for: tuple = ()
+        self._was_traffic_refused = False
         self._listeners: deque[tuple] = deque([()] * 3, 3)
         self._sent_map: OccupancyGrid | None = None
 
@@ -74,7 +80,7 @@ class Views:
             self._markers.show("forecasts", markers.of_forecasts(header, people), LIFETIME)
 
     def occupancy(self) -> None:
-        """Without tracking it turns unknown under its last stamp, or Nav2 would keep ghosts."""
+        """Without tracking it turns unknown under its last stamp, so that no ghost is latched."""
         if not (ground := self._inputs.map):
             return
         reply, tracks = {}, self._outputs.tracks
@@ -83,27 +89,46 @@ class Views:
         if reply or self._blank_on is not ground:
             canvas, self._blank_on = Canvas(ground), None if reply else ground
             if reply:
-                canvas.paint(reply, grids.occupancy_costs(reply))
+                percents = costs.occupancy_costs(grids.presence_of(reply, tracks))
+                canvas.paint(reply, grids.unless_unseen(reply, percents))
                 self._last_occupancy = reply["last_scan"]
             header = header_of(self._last_occupancy, ground.header.frame_id)
             self._occupancy.publish(canvas.to_message(header))
 
+    def people_cost(self) -> None:
+        """It needs no map, and turns unknown as `occupancy` does."""
+        reply, tracks, frame = {}, self._outputs.tracks, self._outputs.frame
+        if tracks and self._people_cost.get_subscription_count():
+            place = place_of(self._robot_frame, frame, self._inputs.latest)
+            scanner = complex(*tracks["scanner_pose"][:2])
+            robot = replace(self._robot, place=scanner if place is None else place)
+            reply = self._ask("occupancy", **robot.occupancy_query())
+        if reply:
+            self._last_people_cost = reply["last_scan"]
+        header = header_of(self._last_people_cost, frame or "map")
+        if reply:
+            percents = grids.unless_unseen(
+                reply, robot.people_costs(grids.presence_of(reply, tracks))
+            )
+            self._people_cost.publish(grids.window(header, reply, percents))
+        elif self._has_people_cost:
+            self._people_cost.publish(grids.unknown_window(header))
+        self._has_people_cost = bool(reply)
+
     def traffic(self) -> None:
-        ground, is_up = self._ground(), self._outputs.health.get("epoch") is not None
+        ground, health = self._ground(), self._outputs.health
         viewers = self._markers.publisher.get_subscription_count()
-        wanted = (
-            id(self._inputs.map),
-            bool(ground),
-            is_up,
-            viewers,
-            time.monotonic() // TRAFFIC_PERIOD,
-        )
-        if wanted == self._traffic_for:
-            return
-        self._traffic_for, replies = wanted, []
-        if is_up and (ground or viewers):
+        model = health.get("epoch"), health.get("floor"), self._outputs.tracks.get("floor")
+        turn = time.monotonic() // TRAFFIC_PERIOD
+        wanted = id(self._inputs.map), bool(ground), model, viewers, turn
+        is_shown, self._traffic_for, replies = wanted == self._traffic_for, wanted, []
+        is_due = self._was_traffic_refused or not is_shown  # it is refused while a floor loads
+        if is_due and health.get("epoch") is not None and (ground or viewers):
             tiles = Canvas(ground).tiles() if ground else [None]
             replies = [reply for bounds in tiles if (reply := self._ask("traffic", bounds=bounds))]
+            self._was_traffic_refused = not replies
+        if is_shown and not replies:
+            return
         now = self._outputs.tracks.get("t", self._node.get_clock().now().nanoseconds / 1e9)
         header = header_of(now, self._outputs.frame)
         routes = (x for reply in replies if viewers for x in markers.of_routes(header, reply))
@@ -116,11 +141,17 @@ class Views:
         """The whole day sets the scale, so that a quiet hour costs little."""
         canvas = Canvas(ground)
         if all_day:
-            hour = datetime.fromtimestamp(now, ZoneInfo(all_day[0]["time_zone"])).hour
-            busy = grids.busy_rate(all_day)
+            when = {}
+            if now >= CLOCK_SET:
+                local = datetime.fromtimestamp(now, ZoneInfo(all_day[0]["time_zone"]))
+                when = {"day": DAYS[local.weekday()], "hour": local.hour}
+            rates = [as_array(reply["people_per_hour"]).ravel() for reply in all_day]
+            busy = costs.busy_rate(np.concatenate(rates))
             for bounds in canvas.tiles():
-                if reply := self._ask("traffic", bounds=bounds, hour=hour):
-                    canvas.paint(reply, grids.traffic_costs(reply, busy))
+                if reply := self._ask("traffic", bounds=bounds, **when):
+                    canvas.paint(
+                        reply, costs.traffic_costs(as_array(reply["people_per_hour"]), busy)
+                    )
         return canvas
 
     def _ground(self) -> OccupancyGrid | None:
