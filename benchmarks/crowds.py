@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scorers.walks import read_tracks, write_tracks
-from trodden.api.evaluation import LEARNT_SHARE
+from trodden.api.evaluation import LEARNT_SHARE, cases_of, straight_lines
 from trodden.cli.main import main as trodden
 from trodden.motion.forecast.live_people import MEMORY
+from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
 from trodden.motion.model import SiteModel
+from trodden.motion.patterns.trail import times_of
 from trodden.runtime.storage.models import load_model
 
 
@@ -44,3 +46,20 @@ def learn_and_hold_out(path: Path) -> tuple[SiteModel, Crowd]:
         if trodden(["learn", str(past), "--model", str(model)]):
             raise SystemExit(1)
         return load_model(model), Crowd(later)
+
+
+def constant_velocity(crowd: Crowd, steps: int = 12):
+    """A forecaster with the smoothing that suits these people best, and a spread that fits them."""
+    grid = times_of(steps)
+    cases = [case for case in cases_of(crowd.tracks, 3000) if len(case.future) >= len(grid)]
+    misses = np.array([abs(straight_lines(c.history, grid) - c.future[: len(grid)]) for c in cases])
+    best = misses.mean(axis=(0, 2)).argmin()
+    sigmas = np.quantile(misses[:, best], 0.9, axis=0) / R90_IN_SIGMAS
+
+    def forecast(history: np.ndarray, times: np.ndarray) -> Mixture:
+        ahead = (times - history[-1, 0])[:, None]
+        means = straight_lines(history, ahead[:, 0])[best, :, None].copy()
+        variances = 2 * np.interp(ahead, grid, sigmas) ** 2
+        return Mixture(np.ones_like(ahead), means, variances, np.zeros_like(means))
+
+    return forecast

@@ -10,12 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.crowds import Crowd, history_until, learn_and_hold_out, places
+from benchmarks.crowds import Crowd, constant_velocity, history_until, learn_and_hold_out, places
 from examples.planner import AHEAD, ARRIVED, CYCLE, PATIENCE, PERSONAL_SPACE, SPEED, Planner
 from trodden.actors.learner import Learner
-from trodden.api.evaluation import cases_of, straight_lines
-from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
-from trodden.motion.patterns.trail import times_of
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.people import forecast_at, resampled, times_ahead
 from trodden.runtime.protocol.queries import TrafficQuery
@@ -42,7 +39,7 @@ def main() -> None:
 def _compare(tracks: Path, trips: int, patience: float) -> None:
     model, crowd = learn_and_hold_out(tracks)
     planner, rng = Planner(Learner(model).answer(TrafficQuery())), np.random.default_rng(0)
-    rivals = None, _constant_velocity(crowd), lambda *asked: forecast_at(model, *asked).mixture
+    rivals = None, constant_velocity(crowd), lambda *asked: forecast_at(model, *asked).mixture
     results = []  # by trip and rival: close passes, seconds
     while len(results) < trips:
         start, goal = planner.first + rng.choice(np.argwhere(planner.floor), 2)
@@ -76,22 +73,6 @@ def _drive(steer, way, departure: float, crowd: Crowd, forecaster) -> tuple[int,
     robot, around = places(np.array(driven), ticks), crowd.during(departure, now)
     passes = sum((abs(places(track, ticks) - robot) < PERSONAL_SPACE).any() for track in around)
     return passes, now - departure
-
-
-def _constant_velocity(crowd: Crowd):
-    grid = times_of(12)
-    cases = [case for case in cases_of(crowd.tracks, 3000) if len(case.future) >= len(grid)]
-    misses = np.array([abs(straight_lines(c.history, grid) - c.future[: len(grid)]) for c in cases])
-    best = misses.mean(axis=(0, 2)).argmin()
-    sigmas = np.quantile(misses[:, best], 0.9, axis=0) / R90_IN_SIGMAS
-
-    def forecast(history: np.ndarray, times: np.ndarray) -> Mixture:
-        ahead = (times - history[-1, 0])[:, None]
-        means = straight_lines(history, ahead[:, 0])[best, :, None].copy()
-        variances = 2 * np.interp(ahead, grid, sigmas) ** 2
-        return Mixture(np.ones_like(ahead), means, variances, np.zeros_like(means))
-
-    return forecast
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def _arguments(name: str, folder: Path) -> list[object]:
         "occlusion": [tracks / "atc.csv", "--minutes", 0.5],
         "score": ["prediction", "atc", "--data", folder / "data"],
         "driving": [tracks, "--places", "atc", "--trips", 2],
+        "nav2": [tracks, "--places", "atc", "--trips", 2],
         "occupancy": [tracks, "--places", "atc", "--moments", 5],
         "planning": [tracks, "--places", "atc", "--trips", 3],
         "speed": [folder, "--brief"],
