@@ -32,7 +32,7 @@ def test_it_keeps_to_its_share_and_always_reaches_the_horizon(monkeypatch, took,
             clock.now = tick / 10
             shown = await paced.ahead(horizon)
             (person,) = shown["people"]
-            assert 0 <= clock.now - shown["at"] + 1e-9 < max(horizon / 3, 0.3)
+            assert 0 <= clock.now - shown["at"] + 1e-9 < horizon / 2
             ends = person["path"][-1][0], person["region"][0][0]
             assert ends == pytest.approx([shown["at"] + horizon] * 2, abs=1e-3)
 

@@ -14,8 +14,8 @@ from trodden.client.connection import Body
 from trodden.runtime.protocol.queries import MAX_HORIZON
 from trodden.view.layers import FORECAST_STEPS, describe_forecasts
 
-SERVICE_SHARE = 0.025  # of one core
-PERIODS = (0.15, 4.0)  # s between questions, least and most
+SERVICE_SHARE = 0.02  # of one core
+PERIODS = (0.15, 5.0)  # s between questions, least and most
 
 
 class Round(NamedTuple):
