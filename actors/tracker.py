@@ -68,12 +68,10 @@ PROBLEMS = SCANNER_PROBLEMS | {
     "pose_wrong": "the poses do not move as the scans do, so {effect}; check that just "
     "one localiser sends them, and the scanner's mount, upside_down and time_offset",
     "scan_turned": "the scans are turned by {degrees:.0f}° against the poses, so {effect}; add "
-    "that to the heading of the scanner's mount, or find the mount with `trodden calibrate`; "
-    "start a new model if this one began with that mount",
+    "that to the heading of the scanner's mount, or find the mount with `trodden calibrate`",
     "scan_mirrored": "the scans are mirrored, as they turn against the poses, so {effect}; the "
     "scanner is upside down or its beams are in reverse order: correct that in tf, in its driver "
-    "or with upside_down, and check the mount with `trodden calibrate`; start a new model if this "
-    "one began with that mount",
+    "or with upside_down, and check the mount with `trodden calibrate`",
     "heading_lost": "the robot turns among too few walls and has lost its heading, so nobody is "
     "tracked; supply poses, from odometry at least",
 }

@@ -2,7 +2,8 @@
 
 The halls are of the kind that the network was fitted to, with other seeds. tf gives the odometry,
 but not the sensor's height or tilt. Someone counts in a cloud if they are within 8 m and 15 points
-hit them; a match is within 0.75 m. A ghost is a row within 8 m that is on nobody.
+hit them, with their middle in a camera's view. A
+match is within 0.75 m. A ghost is a row within 8 m that is on nobody.
 """
 
 from collections import defaultdict
@@ -16,6 +17,7 @@ from benchmarks.scorers.clear_mot import GATE
 from training.clouds.scenes import SPEED, FurnishedHall
 from training.clouds.sensors import PERIOD, SENSORS
 
+CAMERA_FIELD = np.radians(87)
 COUNTED, FEWEST_POINTS = 8.0, 15
 
 
@@ -36,7 +38,12 @@ def write_drive(path, hall, sensor, seconds) -> list[tuple]:
             bag.transform(START + t, "odom", "lidar", robot.xyh)
             bag.cloud(START + t, points if sensor.is_camera else np.column_stack([points, delays]))
             hits = np.bincount(owners + 1, minlength=len(hall.figures) + 1)[1:]
-            truth.append((START + t, (hall.places(t) - robot.position) / robot.rotation, hits))
+            places = (hall.places(t) - robot.position) / robot.rotation
+            if sensor.is_camera:
+                hits *= (abs(places) < sensor.reach - 0.3) & (
+                    abs(np.angle(places)) < CAMERA_FIELD / 2
+                )
+            truth.append((START + t, places, hits))
     return truth
 
 

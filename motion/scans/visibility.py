@@ -21,15 +21,6 @@ def field_of(sweep: Sweep, reach: float) -> FieldOfView:
     return FieldOfView(sweep.t, sweep.origin, first, sweep.step, clear)
 
 
-def beyond(detector: FieldOfView, scanners: Sequence[FieldOfView]) -> FieldOfView:
-    """A detector's field passes through walls, so it counts only in directions that no scan has."""
-    bearings = detector.angle_min + detector.angle_step * np.arange(len(detector.clear))
-    clear = detector.clear.copy()
-    for scanner in scanners:
-        clear[scanner.depth(scanner.scanner + np.exp(1j * bearings)) > WALL_MARGIN - 1] = 0
-    return detector._replace(clear=clear)
-
-
 def union(parts: Sequence[FieldOfView]) -> FieldOfView:
     """One fan for them all, so that floor which two scanners watch is not counted twice."""
     if len(parts) == 1:

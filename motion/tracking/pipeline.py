@@ -20,7 +20,7 @@ from trodden.motion.scans.background import Foreground
 from trodden.motion.scans.beams import LocalScan, Outline, RawScan, clean, clear_of_body
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.scans.sweep import Sweep, deskew
-from trodden.motion.scans.visibility import beyond, field_of, union
+from trodden.motion.scans.visibility import field_of, union
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.front_end import FrontEnd
 from trodden.motion.tracking.outside_detector import DetectorOutput, OutsideDetector
@@ -29,10 +29,9 @@ from trodden.motion.tracking.reflections import is_reflection
 from trodden.motion.tracking.reidentification import NO_ROUTES, Routes
 from trodden.motion.tracking.steps import StepSelector
 from trodden.motion.tracking.walks import judge_walks
-from trodden.motion.tracking.witness import Sightings
+from trodden.motion.tracking.witness import MISSED, Sightings, returns_on
 
 INSTANT = 1e-6  # s; each sensor's turn has a time of its own
-BODY_RADIUS = 0.5  # m about a person, in which a cloud's returns are theirs
 
 
 class Observation(NamedTuple):
@@ -122,19 +121,22 @@ class Pipeline:
         if localiser.jumps != jumps or not self._may_learn():
             self.steps.interrupt()
         self._trail.add(output.t, robot := localiser.odometry.pose)
-        self.assist(name, output, now)
+        self.assist(name, output, now, prior=0.0)
         self._select_steps(now, robot.apply(output.mount.position), is_repeat=False)
         return self._observation(now, output.mount, pose_problem)
 
-    def assist(self, name: str, output: DetectorOutput, now: float) -> None:
-        """Add a detector's people to the tracks, which stay at `now` however late it is."""
+    def assist(self, name: str, output: DetectorOutput, now: float, prior: float = MISSED) -> None:
+        """Add a detector's people to the tracks, which stay at `now` however late it is.
+
+        The `prior` is low where a scanner has found nothing in their place.
+        """
         if name not in self.detectors:
             self.detectors[name] = OutsideDetector(self.sensors)
         detector, people = self.detectors[name], self.people
         if not (robot := self._trail.read(output.t).pose):
             return
         pose, t = robot.compose(output.mount), self._turn(now)
-        seen = Sightings.of(self._off_robot(output.people, output.mount), pose, t - output.t)
+        seen = Sightings.of(self._off_robot(output.people, output.mount), pose, t - output.t, prior)
         view = detector.watch(output, now, pose)
         detector.witness.testify(people, t, seen, view, robot, self._routes_in_odom())
         vouched = (people.tracks["testified_at"] == t) & (people.tracks["id"] != 0)
@@ -144,8 +146,10 @@ class Pipeline:
         """In the map: the floor in view of the sensors heard lately, and the fixtures on it."""
         fronts = [(x, x.sweep) for x in self.front_ends.values() if x.sweep and x.sweep.t >= since]
         fields = [field_of(sweep, front.background.reach) for front, sweep in fronts]
-        watched = [x.view for x in self.detectors.values() if x.view and x.view.t >= since]
-        whole = union(fields + [beyond(view, fields) for view in watched])
+        # A detector's field passes through walls, so it counts only where there is no scan.
+        whole = union(
+            fields or [x.view for x in self.detectors.values() if x.view and x.view.t >= since]
+        )
         fixtures = [sweep.points[x.foreground < STATIC] for x, sweep in fronts]
         walls = np.concatenate([np.zeros(0, complex), *fixtures])
         map_from_odom = self.localiser.map_from_odom
@@ -238,8 +242,7 @@ class Pipeline:
         seen = Sightings.of(self._off_robot(people, raw.mount), pose, t - raw.t - raw.first_delay)
         view = field_of(sweep, self._max_range)
         front.witness.testify(self.people, t, seen, view, odometry.pose, self._routes_in_odom())
-        gaps = sweep.points - self.people.likely_positions(t)[:, None]
-        return np.asarray((gaps.real**2 + gaps.imag**2 < BODY_RADIUS**2).any(axis=0))
+        return returns_on(self.people.likely_positions(t), sweep.points)
 
     def _forget_scene(self) -> None:
         """The frame has slipped by an unknown amount, which must not pass for a walk."""

@@ -35,6 +35,7 @@ def weigh_testimony(track: Track, t: float) -> None:
         track["log_odds"] = told - COASTING * (t - track["seen_at"])
         return
     if told > 0:
+        told *= 1 - 1 / track["testimonies"]  # a single one may be false, and fall on anything
         told *= math.exp((track["testified_at"] - t) / MEMORY)
         scanned = max(scanned, WORST - COASTING * (t - track["testified_at"]))
     track["log_odds"] = scanned + max(told, WORST)

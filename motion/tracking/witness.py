@@ -32,6 +32,7 @@ ERROR_MEMORY = (5, 200)  # sightings that the first guess counts as, and that ar
 MEMORY = 5  # messages
 SUREST, MISSED, INITIATE = 6.0, -3.0, -1.5  # log-odds: at most, of a miss, and to start a track
 TRAVELLER = 2.5  # log-odds more for what has travelled, as it may be any kind of person
+BELIEVED = 1.0  # likewise for someone who has been confirmed, perhaps from a better angle
 BEHIND = 0.4  # m past the end of a beam, within which a person is what ended it
 
 
@@ -43,12 +44,13 @@ class Sightings(NamedTuple):
     log_odds: Floats
     sensor: complex
     lag: float  # s by which they are older than the tracks
+    prior: float  # the log-odds of someone whom no track expects
 
     @classmethod
-    def of(cls, rows: Floats, sensor: SE2, lag: float) -> "Sightings":
+    def of(cls, rows: Floats, sensor: SE2, lag: float, prior: float = 0.0) -> "Sightings":
         """From rows of x, y, sigma and log-odds in the sensor's frame."""
         places = sensor.position + sensor.rotation * (rows[:, 0] + 1j * rows[:, 1])
-        return cls(places, rows[:, 2].copy(), rows[:, 3].copy(), sensor.position, lag)
+        return cls(places, rows[:, 2].copy(), rows[:, 3].copy(), sensor.position, lag, prior)
 
 
 class Witness:
@@ -75,6 +77,16 @@ class Witness:
         _update(tables, t, seen, self._errors, chosen[:count], self._bit)
         _weigh(tables.tracks, t, seen, chosen[:count], in_view, (robot.position, robot.rotation))
         people.confirm(count, routes)
+
+
+@kernel
+def returns_on(people: Points, returns: Points) -> Flags:
+    """Which returns of a virtual scan are on these people."""
+    flags = np.zeros(len(returns), np.bool_)
+    for place in people:
+        for i, point in enumerate(returns):
+            flags[i] |= squared(point - place) < life.PERSONAL_SPACE**2
+    return flags
 
 
 @kernel
@@ -125,6 +137,7 @@ def _associate(
             distance /= a * d - b * b
             if distance < GATE and estimates[i]["t"] - track["seen_at"] < LOST_AFTER:
                 prior = min(track["log_odds"], 2.0) / 2 + 2 * (track["id"] != 0)
+                prior += 3 * (track["seen_by"] & SCANNERS != 0 and track["scanned"] > 0)
                 prior += min(seen.log_odds[k], 2.0) / 2
                 matches.append(((distance + math.log(a * d - b * b)) / 2 - prior, i, k))
     is_taken = np.zeros(len(seen.places), np.bool_)
@@ -149,6 +162,7 @@ def _initiate(
             is_new &= other < 0 or squared(seen.places[other] - place) > life.PERSONAL_SPACE**2
         if is_new:
             life.start(tables, count, t, place, newborn)
+            tables.tracks[count]["testimony"] = seen.prior
             chosen[count], count = k, count + 1
     return count
 
@@ -208,7 +222,9 @@ def _weigh(
         track, told = tracks[i], MISSED
         if k >= 0:
             has_travelled = track["walked"] or track["furthest"] > WALK / 2
-            told = min(seen.log_odds[k] + TRAVELLER * has_travelled, SUREST)
+            told = min(
+                seen.log_odds[k] + TRAVELLER * has_travelled + BELIEVED * (track["id"] != 0), SUREST
+            )
             track["testified_at"] = t
             if not track["seen_by"] & SCANNERS:
                 _judge_walk(track, (track["position"] - robot[0]) * robot[1].conjugate())

@@ -20,11 +20,12 @@ from trodden.motion.detection.network import Singles
 from trodden.motion.se2 import SE2
 
 OUT = Path(__file__).parents[2] / "motion/clouds/weights.npz"
-ROUNDS, VIEWS = 3, 3  # and views of each hall
+STEPS = (1, 3, 18)  # of fitting in each round, for each hall that a round adds
+VIEWS = 3  # of each hall
 ON_PERSON, OFF_PERSON = 0.3, 0.5  # m from their middle; a candidate in between teaches nothing
 FEWEST_POINTS = 8  # on a person, for them to count
 KEPT = 0.04  # of the negatives that the network already gets right; each then counts for more
-BATCH, RATE, DECAY, NOISE = 512, 4e-3, 0.05, 0.06
+BATCH, RATE, DECAY, NOISE = 512, 3e-3, 0.03, 0.05
 LOG_ODDS, AWAY, ASIDE, WEIGHT = range(-4, 0)  # the columns of an example after its inputs
 
 
@@ -119,12 +120,12 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     network, reliefs, examples = BodyNetwork(), ReliefMaker(), []
-    for round_ in range(ROUNDS):
+    for round_ in range(len(STEPS)):
         for seed in range(arguments.halls * round_, arguments.halls * (round_ + 1)):
             views = examples_of(10**6 + seed, reliefs)
             examples += [thinned(torch.from_numpy(rows), network) for rows in views]
         examples = [torch.cat(examples)]
-        loss = fit(network, examples[0], 3 * arguments.halls * (round_ + 1))
+        loss = fit(network, examples[0], arguments.halls * STEPS[round_])
         print(f"round {round_ + 1}: {len(examples[0]):,} examples, loss {loss:.4f}", flush=True)
         arguments.out.write_bytes(stored({"body": network}))
 

@@ -21,8 +21,6 @@ def person(
     trunk = complex(vary(0.1, 0.15), vary(0.17, 0.21)) * girth
     if is_plain:
         lean, trunk = 0j, trunk if chance() < 0.6 else complex(1, 1) * vary(0.15, 0.24)
-    if is_plain and not seat and height > 1.5 and chance() < 0.15:
-        return [upright(CYLINDER, at, (0, height), (1 + 1j) * vary(0.17, 0.27), facing)]
     head, crown = complex(vary(0.09, 0.125), vary(0.08, 0.115)), shoulder + 0.3 * size
     solids = [upright(BALL, at + 1.1 * lean, (crown - vary(0.22, 0.29), crown), head, facing)]
     hem = hip - 0.1 if seat or chance() < 0.85 else vary(0.05, 0.6)

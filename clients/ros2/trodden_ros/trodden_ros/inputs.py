@@ -48,7 +48,7 @@ class Inputs:
         self._lock = threading.Lock()
         self._static: dict[str, tuple] = {}  # by child, as tf2 keeps the latest of each
         self.latest: dict[str, tuple] = {}  # each frame's last transform, static or not
-        self._floor = ""  # as last heard
+        self._floor: str | None = None  # as last heard
         self.connections = 0  # how many times a service has begun to listen
         self.map: OccupancyGrid | None = None
         self.own_frames: Collection[str] = ()  # of scans that came from the service
@@ -102,7 +102,7 @@ class Inputs:
         with self._lock:
             self._notice_service()
             self._send_transforms(list(self._static.values()), static=True)
-            self._send("floor", {"name": self._floor})
+            self._send_floor()
 
     def send_map(self, grid: OccupancyGrid) -> None:
         body = conversions.from_map(grid)
@@ -191,7 +191,7 @@ class Inputs:
     def _on_floor(self, name: String) -> None:
         with self._lock:
             self._floor = name.data.strip()[:200]
-            self._send("floor", {"name": self._floor})
+            self._send_floor()
 
     def _notice_service(self) -> None:
         """One that has just started needs the static transforms before its first scan."""
@@ -201,7 +201,12 @@ class Inputs:
             if subscription == b"\x01tf":
                 self._send_transforms(list(self._static.values()), static=True)
             if subscription == b"\x01floor":
-                self._send("floor", {"name": self._floor})
+                self._send_floor()
+
+    def _send_floor(self) -> None:
+        """Until a name has been heard, the service must keep to the floor that it has."""
+        if self._floor is not None:
+            self._send("floor", {"name": self._floor})
 
     def _send_transforms(self, rows: list[tuple], static: bool) -> None:
         for first in range(0, len(rows), MAX_ROWS):
