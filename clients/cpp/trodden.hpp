@@ -61,6 +61,7 @@ struct Transition {
 
 // A page of a snapshot, or an update.
 struct Changes {
+  std::optional<std::string> floor;
   Id epoch, seq;
   std::vector<State> states;
   std::vector<Transition> transitions;
@@ -70,7 +71,7 @@ struct Changes {
     MSGPACK_DEFINE_MAP(states, transitions)
   } removed;
   std::optional<std::string> cursor;
-  MSGPACK_DEFINE_MAP(epoch, seq, states, transitions, removed, cursor)
+  MSGPACK_DEFINE_MAP(floor, epoch, seq, states, transitions, removed, cursor)
 };
 
 struct Snapshot {
@@ -156,6 +157,7 @@ class Client {
 };
 
 struct Model {
+  std::optional<std::string> floor;  // none for the unnamed one
   Id epoch = 0, seq = 0;
   std::map<Id, State> states;
   std::map<Ends, Transition> transitions;
@@ -166,6 +168,7 @@ struct Model {
     for (const State& state : changes.states) states[state.id] = state;
     for (const Transition& transition : changes.transitions)
       transitions[{transition.source, transition.target}] = transition;
+    floor = changes.floor;
     epoch = changes.epoch;
     seq = changes.seq;
   }

@@ -122,8 +122,8 @@ function applyUpdate(model, update) {
   store(model, update);
 }
 
-function store(model, { epoch, seq, states, transitions }) {
-  Object.assign(model, { epoch, seq });
+function store(model, { floor, epoch, seq, states, transitions }) {
+  Object.assign(model, { floor, epoch, seq });
   for (const state of states) model.states.set(state.id, state);
   for (const transition of transitions) {
     model.transitions.set(transitionKey(transition.source, transition.target), transition);

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 
 import numpy as np
@@ -40,9 +40,6 @@ class FloorMap:
             for table in (MAP_WALLS, MAP_GROUND)
         )
         return cls((walls + CENTRE) * CELL, ground)
-
-    def __len__(self) -> int:
-        return len(self._walls)
 
     def __bool__(self) -> bool:
         return len(self._walls) >= FEWEST
@@ -82,40 +79,32 @@ class MapHistory:
 
     def __init__(self) -> None:
         self._last: FloorMap | None = None
-        self._is_growing = False
+        self._is_changing = False  # whether the last was an update of the one before
 
     def floor_of(
-        self, new: FloorMap, current: str | None, stored: Mapping[str | None, FloorMap]
+        self, new: FloorMap, current: str | None, read: Callable[[], Mapping[str | None, FloorMap]]
     ) -> str | None:
-        """`stored` has every floor that there is. The first map never makes a new one."""
+        """`read` gives the map of every floor that there is. The first map makes no new floor."""
         if not new:
             return current
         last, self._last = self._last, new
-        known = [(current, last)] if last else []
-        known += sorted(stored.items(), key=lambda item: item[0] != current)
-        differences = [ground.difference(new) for _, ground in known]
-        was_growing, self._is_growing = self._is_growing, False
-        if known and min(differences) <= EDITED:
-            floor = _closest(known, differences, new)
-            self._is_growing = bool(last) and floor == current
-            return floor
-        if last and (last.has_grown_into(new) or (was_growing and differences[0] <= MAPPED_AGAIN)):
-            self._is_growing = True
+        allowed = MAPPED_AGAIN if self._is_changing else EDITED
+        change = last.difference(new) if last else math.inf
+        self._is_changing = change <= EDITED
+        if self._is_changing:
             return current
-        differences = [ground.difference_once_moved(new) for _, ground in known]
-        if known and min(differences) <= MAPPED_AGAIN:
-            return _closest(known, differences, new)
-        if not last:
+        known = {current: last or FloorMap.read({})}  # first, so that it wins a tie
+        known |= {name: ground for name, ground in read().items() if ground or name != current}
+        differences = {name: ground.difference(new) for name, ground in known.items()}
+        if min(differences.values()) <= EDITED:
+            return min(differences, key=differences.__getitem__)
+        if last and (change <= allowed or last.has_grown_into(new)):
+            self._is_changing = True
             return current
-        return next(name for n in count(1) if (name := f"map{n}") not in {*stored, current})
-
-
-def _closest(
-    known: list[tuple[str | None, FloorMap]], differences: list[float], new: FloorMap
-) -> str | None:
-    """Of those that differ least, the nearest in size: one floor may be a part of another."""
-    gaps = [abs(len(ground) - len(new)) for _, ground in known]
-    return known[int(np.lexsort((gaps, differences))[0])][0]
+        differences = {name: ground.difference_once_moved(new) for name, ground in known.items()}
+        if min(differences.values()) <= MAPPED_AGAIN:
+            return min(differences, key=differences.__getitem__)
+        return next(x for n in count(1) if (x := f"map{n}") not in known) if last else current
 
 
 def _sheet(table: Table, cells: Points) -> Sheet:

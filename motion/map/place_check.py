@@ -62,6 +62,7 @@ class PlaceCheck:
         self._last: tuple[FieldOfView, Points] | None = None
         self._drift_free = DRIFT_FREE[self._earlier is None]
         self._enclosed = self._anchoring = 0
+        self._sees_walls = False  # a detector of people does not
         self._is_recovering = False  # from being wrong
         self._needed, self._for, self._against, self._waited = PROOF, 0, 0, 0.0
 
@@ -85,7 +86,8 @@ class PlaceCheck:
         if self._placing is Placing.FIXED and self.standing is Standing.RIGHT:
             return
         self._follow(view, fixtures)
-        evidence = self._evidence(view, fixtures)
+        self._sees_walls |= bool(len(fixtures))
+        evidence = self._evidence(view, fixtures) if self._sees_walls else Evidence.NONE
         self._last = view, fixtures
         if self.standing is Standing.RIGHT:
             if self._enclosed >= SHORTEST_RIDE:
@@ -104,7 +106,9 @@ class PlaceCheck:
         if any(abs(now - then) > STILL for now, then in zip(pose, stood_at, strict=True)):
             self._stood_at, self.has_moved, self._enclosed = pose, True, 0
         self._enclosed = self._enclosed + 1 if is_cramped(view) and self.has_moved else 0
-        if self._last:
+        if self._last and (
+            self._placing is Placing.DRIFTING or self.standing is not Standing.RIGHT
+        ):
             self._drift_free -= abs(view.scanner - self._last[0].scanner)
             if self._enclosed >= SHORTEST_RIDE or _is_broken(*self._last, view, fixtures):
                 self._drift_free = DRIFT_FREE[1]

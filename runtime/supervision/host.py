@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Coroutine
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -35,6 +35,7 @@ class Host:
         self._outbox = Outbox(bus, name)
         self._log = ProblemLog(name)
         self.reader = Reader(self.catch_up)
+        self._has_news = asyncio.Event()
         self.restarts = 0
         self.problems: list[Problem] = []
         self.last_progress = time.monotonic()
@@ -54,6 +55,7 @@ class Host:
         receive = partial(self._poll, pause) if pause else self._listen
         ticks = [self._tick] if Tick in handler.hears else []
         self._outbox.begin_run()
+        self._has_news = asyncio.Event()  # each run may have an event loop of its own
         with closing(Inbox(self._bus, self.name, handler.hears)) as self._inbox:
             async with asyncio.TaskGroup() as tasks:
                 for job in (*jobs, receive, *ticks, self._beat):
@@ -63,6 +65,10 @@ class Host:
         if isinstance(message, self._handler.hears):
             for answer in self._handler.handle(message):
                 self._outbox.send(answer)
+
+    def beat_soon(self) -> None:
+        """The handler has something to report that should not wait for the next heartbeat."""
+        self._has_news.set()
 
     def catch_up(self) -> None:
         for message in self._inbox.drain():
@@ -94,8 +100,11 @@ class Host:
             self._log.note(self.problems)
             report, dropped = Report(self.problems, own.figures), dict(self._inbox.dropped)
             self._outbox.send(Heartbeat(self.name, report, rates, dropped, self.restarts))
+            self._has_news.clear()
             before, since = Counter(self._outbox.sent), time.monotonic()
-            await asyncio.sleep(HEARTBEAT_PERIOD)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_PERIOD):
+                    await self._has_news.wait()
             self.last_progress = time.monotonic()  # only now, so that a crash loop is no progress
             elapsed = (self.last_progress - since) * self._clock.speed
             rates = {

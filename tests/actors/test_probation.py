@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tests.motion.models import contents
 from tests.motion.traffic.places import (
@@ -18,7 +19,7 @@ from tests.motion.traffic.places import (
     having_seen,
     views,
 )
-from tests.motion.traffic.walking import walking
+from tests.motion.traffic.walking import NO_WALLS, walking
 from trodden.actors.learner import Learner
 from trodden.drivers.simulation.scene import Post, box
 from trodden.motion.map.place_check import Placing
@@ -149,6 +150,15 @@ def test_a_driving_robot_takes_nothing_else_for_another_place(scene):
     robot.sees(**scene, seconds=40)
     assert not robot.codes
     assert robot.model.hmm.state_count
+
+
+def test_a_sensor_that_sees_no_walls_contradicts_none():
+    def detecting(*arguments, **settings):
+        return (replace(view, walls=NO_WALLS) for view in drive(*arguments, **settings))
+
+    robot = Robot()
+    robot.sees(UPSTAIRS, how=detecting)
+    assert not robot.codes
 
 
 def test_what_was_learnt_on_new_ground_is_undone_if_the_floor_proves_wrong():

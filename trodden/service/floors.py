@@ -20,6 +20,7 @@ from trodden.motion.map.place_check import Placing
 from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config
 from trodden.runtime.errors import TroddenError
+from trodden.runtime.memory import release_freed_memory
 from trodden.runtime.protocol.messages import Floor, Problem
 from trodden.runtime.protocol.ros import Map
 from trodden.runtime.storage.fleet import SHARE_PERIOD, Fleet
@@ -110,8 +111,10 @@ class Floors:
         self._faults |= {(floor, x.code): x for x in opened.persistence.problems()}
 
     def _load(self, floor: Floor) -> OpenFloor:
+        release_freed_memory()
         opened = OpenFloor(self._config, floor)
         opened.persistence.claim()
+        release_freed_memory()
         return opened
 
     async def _learn(self, opened: OpenFloor, model: SiteModel) -> None:
@@ -155,6 +158,7 @@ class Floors:
                 "changed floors", floor=floor, model=str(path_of_floor(self._path, floor))
             )
         self.learner.enter(floor, learner)
+        self._host.beat_soon()
         serving = self._serving = self._serving or asyncio.create_task(self._serve())
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(job()) for job in jobs]
@@ -178,11 +182,11 @@ class Floors:
             await asyncio.sleep(LOOK_PERIOD)
 
     def _floor_of(self, message: Map, current: Floor) -> Floor:
-        ground, stored = ground_of(message), stored_maps(self._path)
+        ground = ground_of(message)
         faces = fingerprint_of(ground)
         new = FloorMap(faces.walls, faces.floor)
-        floor = self._maps.floor_of(new, current, stored)
-        if floor != current and floor not in stored:
+        floor = self._maps.floor_of(new, current, partial(stored_maps, self._path))
+        if floor != current and floor not in floors_of(self._path):
             self._log.info("the map is of a new floor", floor=floor)
         self._to_store = (floor, SiteMap(floor, ground), new) if new else None
         return floor
@@ -203,6 +207,7 @@ class Floors:
                     self._unshared.discard(floor)
                 else:
                     await asyncio.sleep(6 * SHARE_PERIOD)
+                release_freed_memory()
 
     async def _share(self, floor: Floor) -> bool:
         """Returns false if it is worth trying again."""

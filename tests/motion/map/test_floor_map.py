@@ -20,7 +20,7 @@ def mapped(walls, **move):
 def floors_shown(*maps, stored=None):
     history, stored, floors = MapHistory(), stored or {}, [None]
     for ground in maps:
-        floors.append(history.floor_of(ground, floors[-1], stored))
+        floors.append(history.floor_of(ground, floors[-1], lambda: stored))
         stored.setdefault(floors[-1], ground)
     return floors[1:]
 
