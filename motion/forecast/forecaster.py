@@ -1,6 +1,8 @@
 """Forecasts from the HMM and its samples, and learns from the truth to do that better."""
 
+import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +33,8 @@ class Forecaster:
     def __init__(self, tables: Tables, hmm: Hmm) -> None:
         self._hmm, self._calibrator = hmm, Calibrator()
         self.calibration = StoredCalibration(tables, self._calibrator)
-        self._scoring = Scoring(self._calibrator, self._to_score)
+        itself = weakref.proxy(self)  # a cycle would keep the HMM in memory after its model
+        self._scoring = Scoring(self._calibrator, partial(Forecaster._to_score, itself))
 
     def learn(self, clusters: NDArray[Cluster], ended: Ints, clock_offset: float) -> None:
         """Teach the HMM, and pause now and then for a forecast to score."""
