@@ -140,8 +140,10 @@ class Trial:
 
     def undo(self) -> None:
         if self._before:
-            self._model.replace(self._before)
-            self._model.traffic.go_live()
+            model, ground = self._model, self._model.floor_map
+            model.replace(self._before)
+            model.keep_map(ground)
+            model.traffic.go_live()
         self._before = None
 
 

@@ -2,6 +2,7 @@
 
 import cmath
 from enum import Enum, auto
+from itertools import permutations
 
 import numpy as np
 
@@ -154,8 +155,9 @@ class PlaceCheck:
 
 
 def _is_broken(last: FieldOfView, walls: Points, view: FieldOfView, fixtures: Points) -> bool:
-    """Whether a view does not follow on from the last."""
+    """Whether a view does not follow on from the last: either may see through the other's walls."""
     pause = abs(view.t - last.t)
     if pause > LONGEST_GAP or abs(view.scanner - last.scanner) > TOP_SPEED * max(pause, 1):
         return True
-    return evidence_of(view, fixtures, fingerprint_of_view(last, walls)) is Evidence.AGAINST
+    pairs = permutations([(last, walls), (view, fixtures)])
+    return any(evidence_of(*a, fingerprint_of_view(*b)) is Evidence.AGAINST for a, b in pairs)

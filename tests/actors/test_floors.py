@@ -16,6 +16,7 @@ from trodden.actors.floor_tracker import FloorTracker
 from trodden.actors.learner import Learner
 from trodden.actors.tracker import Tracker
 from trodden.drivers.simulation.scene import Scene
+from trodden.motion.map.place_check import Placing
 from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, LocalisationConfig, ModelConfig, TrackerConfig
 from trodden.runtime.protocol.messages import (
@@ -29,6 +30,7 @@ from trodden.runtime.protocol.messages import (
 from trodden.runtime.protocol.ros import NamedFloor
 from trodden.runtime.storage.floors import floors_of
 from trodden.runtime.storage.models import load_model
+from trodden.runtime.supervision.handler import run_inline
 from trodden.service import floors as service
 
 BUILDING = {None: (HALL, 1.5, 2), "2": (HALL, -1.5, 4), "roof": (UPSTAIRS, 0.5, 3)}  # lane, people
@@ -56,6 +58,18 @@ def test_a_name_outranks_a_map_and_a_lost_robot_keeps_its_floor():
     assert floors == [("map1", False), ("2", True), ("2", True), ("3", True), ("3", True)]
 
 
+def test_what_was_learnt_with_a_turned_mount_is_undone_by_the_first_drive():
+    scene = Scene(HALL, robot=lambda t: (max(t - 8, 0) / 2, 0, 0))
+    learner, tracker, walls = Learner(model := SiteModel()), new_tracker(), []
+    learner.guard(Placing.LOCALISED)
+    for t in np.arange(0, 14, 0.2).tolist():
+        given = scene.pose(t), replace(scene.scan(t), mount=(0, 0, 1.0)), Tick(t)
+        list(run_inline([tracker, learner], given))
+        walls.append(len(model.traffic.walls()))
+    assert max(walls) > 100
+    assert (walls[-1], model.is_empty) == (0, True)
+
+
 def visit(floor, start):
     walls, lane, people = BUILDING[floor]
     rows, ids = walking([(1, lane), (6, lane)], start + 2 + 3 * np.arange(people))
@@ -68,8 +82,7 @@ class IdleHost:
     def catch_up(self):
         pass
 
-    def deliver(self, message):
-        pass
+    beat_soon = catch_up
 
 
 @pytest.mark.parametrize("days", [2, pytest.param(30, marks=pytest.mark.slow)])

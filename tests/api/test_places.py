@@ -49,7 +49,7 @@ def views_of(path):
 
 
 def test_a_recording_is_cut_where_it_leaves_its_floor():
-    stretches = [list(drive(walls, 1.8e9 + 24 * n)) for n, walls in enumerate([HALL, UPSTAIRS])]
+    stretches = list(drive(HALL, 1.8e9, seconds=96)), list(drive(UPSTAIRS, 1.8e9 + 96))
     (note,) = learn(model := SiteModel(), [*stretches[0], *stretches[1]])
     assert "(wrong_place): 24 seconds" in note
     assert contents(model.traffic.wall_grid) == contents(
