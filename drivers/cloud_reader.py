@@ -14,6 +14,7 @@ from trodden.runtime.protocol.messages import Scan
 
 PART = (0.028, 15_000)  # s apart and points, under which clouds are only parts of a sweep
 SWEEP = 0.1  # s of parts that make one cloud
+HIGHEST = 3.5  # m; in a map with more height than this, the floor is not at zero
 MOST_PARTS = 100
 
 
@@ -46,7 +47,8 @@ class CloudReader:
     def _reduce(
         self, t: float, points: Singles, delays: Singles, placed: Transform | None
     ) -> tuple[Scan, Levelled]:
-        stated = placed and StatedMount(placed.inverse().rotate((0, 0, 1)), placed.shift[2])
+        height = placed.shift[2] if placed and placed.shift[2] < HIGHEST else 0.0
+        stated = placed and StatedMount(placed.inverse().rotate((0, 0, 1)), height)
         axes, first, ranges, people, delay, turned_over = self._reducer.reduce(
             t, points, delays, stated
         )

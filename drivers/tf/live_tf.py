@@ -24,6 +24,7 @@ class LiveTf:
         self._placer = Placer(self._tree, tf.frame_name(frame), "", patience)
         self._stamps: deque[float] = deque(maxlen=4)
         self._ticks = self._last_scan = self._last_pose = self._tilted = 0
+        self._has_scanner = False
 
     @property
     def revision(self) -> int:
@@ -62,8 +63,10 @@ class LiveTf:
         if self._ticks - self._last_scan > UNPLACED_TICKS:
             self._last_pose = self._ticks
         self._last_scan = self._ticks
-        self._stamps.append(scan.t)
-        yield from self._follow_rewind()
+        self._has_scanner |= bool(scan.ranges)
+        if scan.ranges or not self._has_scanner:  # a late detector must not pass for a rewind
+            self._stamps.append(scan.t)
+            yield from self._follow_rewind()
         yield from self._release(self._placer.add_scan(scan, frame, levelled))
 
     def tick(self) -> Iterator[Pose | Scan]:

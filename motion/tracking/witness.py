@@ -33,6 +33,7 @@ MEMORY = 5  # messages
 SUREST, MISSED, INITIATE = 6.0, -3.0, -1.5  # log-odds: at most, of a miss, and to start a track
 TRAVELLER = 2.5  # log-odds more for what has travelled, as it may be any kind of person
 BELIEVED = 1.0  # likewise for someone who has been confirmed, perhaps from a better angle
+SLOWEST_WALK, MILEAGE_MEMORY = 0.25, 5.0  # m/s and s; a hop between two things is no walk
 BEHIND = 0.4  # m past the end of a beam, within which a person is what ended it
 
 
@@ -135,7 +136,9 @@ def _associate(
             b = P[0, 1] + smear.real * smear.imag
             distance = d * miss.real**2 - 2 * b * miss.real * miss.imag + a * miss.imag**2
             distance /= a * d - b * b
-            if distance < GATE and estimates[i]["t"] - track["seen_at"] < LOST_AFTER:
+            # What has lost sight of its person must not seize on the nearest clutter.
+            patience = LOST_AFTER if seen.log_odds[k] > INITIATE else LOST_AFTER / 4
+            if distance < GATE and estimates[i]["t"] - track["seen_at"] < patience:
                 prior = min(track["log_odds"], 2.0) / 2 + 2 * (track["id"] != 0)
                 prior += 3 * (track["seen_by"] & SCANNERS != 0 and track["scanned"] > 0)
                 prior += min(seen.log_odds[k], 2.0) / 2
@@ -178,6 +181,7 @@ def _update(
         if k < 0:
             track["seen_by"] &= ~bit if t - track["seen_at"] < LOST_AFTER else 0
             continue
+        is_steady = track["seen_by"] != 0 and seen.log_odds[k] > INITIATE
         track["seen_by"] |= bit
         if track["id"] and not seen.sigmas[k]:
             _learn_error(seen, k, tables.estimates[i], errors[_band(seen, k)])
@@ -190,6 +194,9 @@ def _update(
         measurement["z"][0], measurement["z"][1] = place.real, place.imag
         measurement["smear"][0], measurement["smear"][1] = smear.real, smear.imag
         track["gap"], track["seen_at"], track["hits"] = t - track["seen_at"], t, track["hits"] + 1
+        track["mileage"] *= math.exp(-track["gap"] / MILEAGE_MEMORY)
+        if is_steady and norm(track["pace"]) > SLOWEST_WALK:
+            track["mileage"] += norm(track["pace"]) * track["gap"]
     imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
     for i in range(len(chosen)):
         measurements[i]["smear"][:] = 0
@@ -221,7 +228,7 @@ def _weigh(
     for i, k in enumerate(chosen):
         track, told = tracks[i], MISSED
         if k >= 0:
-            has_travelled = track["walked"] or track["furthest"] > WALK / 2
+            has_travelled = track["walked"] or min(track["furthest"], track["mileage"]) > WALK / 2
             told = min(
                 seen.log_odds[k] + TRAVELLER * has_travelled + BELIEVED * (track["id"] != 0), SUREST
             )
@@ -243,4 +250,5 @@ def _judge_walk(track: Track, on_robot: complex) -> None:
     track["on_robot"] = on_robot
     track["is_loose"] |= norm(on_robot - track["origin_on_robot"]) > WALK / 2
     is_sure = track["id"] != 0 and track["credit"] > PROVEN
-    track["walked"] |= is_sure and track["is_loose"] and track["furthest"] > WALK
+    has_gone = track["furthest"] > WALK and track["mileage"] > 0.7 * WALK
+    track["walked"] |= is_sure and track["is_loose"] and has_gone

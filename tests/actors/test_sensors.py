@@ -65,6 +65,11 @@ def walk(t):
     return complex(4, t - 2.5)
 
 
+def send_scan(robot, scan):
+    beams = {name: getattr(scan, name) for name in ("t", "angle_min", "angle_step", "ranges")}
+    robot.send("scan", scanner="laser", **beams)
+
+
 def error_of(path):
     return np.median([abs(place - walk(t)) for t, place in path.items()])
 
@@ -152,9 +157,7 @@ def test_a_late_and_noisy_camera_adds_no_id_to_a_scanners_and_vouches_for_a_stan
     post = box(stander.real - 0.1, stander.imag - 0.1, stander.real + 0.1, stander.imag + 0.1)
     scene = Scene([*box(-1, -6, 7, 6), *post], [], [walker], (0, 0, 0), Beams())
     for t in TIMES:
-        scan = scene.scan(t)
-        beams = {name: getattr(scan, name) for name in ("angle_min", "angle_step", "ranges")}
-        robot.send("scan", t=t, scanner="laser", **beams)
+        send_scan(robot, scene.scan(t))
         places = np.array([walk(t - 0.3), stander]) * random.normal(1, 0.08, 2)
         robot.detect(t - 0.3, places.tolist(), scanner="camera")
     assert [tracks.t for tracks in robot.all(Tracks)] == TIMES
@@ -163,14 +166,29 @@ def test_a_late_and_noisy_camera_adds_no_id_to_a_scanners_and_vouches_for_a_stan
     assert stood[TIMES[-1]] == pytest.approx(stander, abs=0.25)
 
 
+def test_a_scanner_and_a_cloud_give_a_walker_one_id():
+    robot = StillRobot({"name": "laser"}, {"name": "lidar"})
+    walker = Walker.along(np.array([(4, -2.5), (4, 3)]), 0.0, speed=1.0)
+    scene, sensor = (
+        Scene(box(-6, -6, 6, 6), [], [walker], (0, 0, 0), Beams()),
+        Sensor(rings(16, 15, 720), 0.8),
+    )
+    for k, t in enumerate(TIMES):
+        send_scan(robot, scene.scan(t))
+        solids = np.array(WALLS + person(1, walk(t), 1j, walked=t))
+        points, *_ = sensor.measure(solids, 3.0, t, (SE2(), SE2()), k)
+        robot.send("cloud", t=t, scanner="lidar", points=points.astype("<f4").tobytes())
+    (path,) = robot.paths()
+    assert error_of(path) < 0.12
+    assert {tracks.scanner for tracks in robot.all(Tracks)} == {"laser", "lidar"}
+
+
 def test_a_detector_goes_on_when_its_scanner_falls_silent():
     robot = StillRobot({"name": "laser"}, {"name": "camera"})
     scene = Scene(box(-1, -6, 7, 6), [], [], (0, 0, 0), Beams())
     for t in TIMES:
         if t < 2:
-            scan = scene.scan(t)
-            beams = {name: getattr(scan, name) for name in ("angle_min", "angle_step", "ranges")}
-            robot.send("scan", t=t, scanner="laser", **beams)
+            send_scan(robot, scene.scan(t))
         robot.detect(t, [walk(t)], scanner="camera")
     (path,) = robot.paths()
     assert path[TIMES[-1]] == pytest.approx(walk(TIMES[-1]), abs=0.1)
