@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("tracks", type=Path, help="the folder with atc.csv and the others")
     parser.add_argument("--places", nargs="+", default=PLACES)
     parser.add_argument("--trips", type=int, default=150)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2)
     arguments = parser.parse_args()
     for place in arguments.places:
         _compare(arguments.tracks / f"{place}.csv", arguments.trips, arguments.seed)
