@@ -10,7 +10,7 @@ from trodden.motion.map.registration import best_fits
 from trodden.motion.model import SiteModel
 from trodden.motion.planning.encounters import add_meetings
 from trodden.motion.planning.occupancy import Grid, occupancy
-from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
+from trodden.motion.planning.usual_cost import legs_of, measure, usual_cost
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
 
 SMALLEST_MODEL = 400  # samples; the walkers below overfill it, so that thinning runs too
@@ -41,7 +41,7 @@ def warm_up_model() -> None:
     first_untrodden(model.hmm.graph, 0j, paths[0])
     occupancy([mixture], Grid(0j, 1.0, (2, 2)), len(times))
     add_meetings(mixture, paths, 1.0, np.zeros(paths.shape))
-    usual_cost(model.traffic, legs_of(times, paths, progress_of(times, paths)), 1.0, None, None)
+    usual_cost(model.traffic, legs_of(times, paths, measure(times, paths)[1]), 1.0, None, None)
 
 
 def _straight_walk(walker: int) -> NDArray[Cluster]:

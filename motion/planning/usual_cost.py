@@ -1,9 +1,10 @@
 """What the usual traffic costs a robot, along each of many paths that share their times."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.planning.encounters import LIVE_HORIZON
@@ -17,7 +18,9 @@ from trodden.motion.traffic.traffic import Traffic
 LONGEST_LEG = (0.5, 2.0)  # m and s
 RIM: Points = np.exp(1j * math.tau * (np.arange(12) + 0.5) / 12)  # outward, around the robot
 WAYS = np.append(COMPASS, 0)  # of walking, and standing
+OUTWARD = (WAYS * RIM[:, None].conj()).real.copy()  # (rim, way): of each metre that is walked
 ROW = 1 << 31  # cells, in a cell's key
+TINY = 1e-300
 
 
 class Legs(NamedTuple):
@@ -40,22 +43,27 @@ class UsualCost(NamedTuple):
     unknown: Floats  # m
 
 
-def progress_of(times: Floats, paths: Points) -> Floats:
-    """The legs that each path needs up to each row."""
-    legs = np.maximum(abs(np.diff(paths)) / LONGEST_LEG[0], np.diff(times) / LONGEST_LEG[1])
-    return np.asarray(np.pad(legs.cumsum(axis=1), ((0, 0), (1, 0))))
+@kernel
+def measure(times: Floats, paths: Points) -> tuple[Floats, Floats]:
+    """Each path's length, and the legs that it needs up to each row."""
+    lengths, progress = np.zeros(len(paths)), np.zeros(paths.shape)
+    for path in range(len(paths)):
+        for row in range(1, len(times)):
+            step, seconds = paths[path, row] - paths[path, row - 1], times[row] - times[row - 1]
+            metres = math.sqrt(step.real**2 + step.imag**2)
+            lengths[path] += metres
+            legs = max(metres / LONGEST_LEG[0], seconds / LONGEST_LEG[1])
+            progress[path, row] = progress[path, row - 1] + legs
+    return lengths, progress
 
 
 def legs_of(times: Floats, paths: Points, progress: Floats) -> Legs:
     counts = np.ceil(progress[:, -1]).astype(np.int64)
-    firsts, owners = counts.cumsum() - counts, np.arange(len(paths))
-    progress = progress / progress[:, -1:] * counts[:, None] + firsts[:, None]
-    along = (progress + owners[:, None]).ravel()  # with a gap, so that no leg joins two paths
-    starts = np.arange(counts.sum()) + owners.repeat(counts)
-    cuts = np.column_stack([starts, starts + 1])
-    t = np.interp(cuts, along, np.tile(times, len(paths))).T
-    points = np.interp(cuts, along, paths.ravel()).T
-    return Legs(t.mean(0), points.mean(0), points[1] - points[0], t[1] - t[0], firsts, progress)
+    t, seconds = np.empty((2, counts.sum()))
+    middle, step = np.empty((2, counts.sum()), complex)
+    legs = Legs(t, middle, step, seconds, counts.cumsum() - counts, np.empty(paths.shape))
+    _cut(times, paths, progress, legs)
+    return legs
 
 
 def usual_cost(
@@ -71,32 +79,43 @@ def usual_cost(
     With no `hour`, or no `day`, each leg has its own.
     """
     days, hours = days_and_hours(legs.t, traffic.zone)
-    met, origins = np.zeros((len(hours), len(WAYS))), np.zeros((len(hours), len(WAYS)), complex)
+    met = np.zeros((len(hours), len(WAYS)))
+    origins = np.zeros((len(hours) if view else 0, len(WAYS)), complex)
     crowding, against, unknown = np.zeros((3, len(hours)))
     times_of_week = days * BINS + hours
-    reach = np.arange(-math.ceil(radius), math.ceil(radius) + 1)
     for one in np.flatnonzero(np.bincount(times_of_week)).tolist():
         among = (times_of_week == one).nonzero()[0]
-        own = _keys(legs.middle[among])
-        keys = np.unique(np.unique(own)[:, None, None] + ROW * reach[:, None] + reach)
-        rows, columns = np.divmod(keys + ROW // 2, ROW)
-        cells = columns - ROW // 2 + 1j * rows
+        cells, around, own = _cells_near(legs.middle[among], math.ceil(radius))
         flows = traffic.flows(cells, _when(*divmod(one, BINS), day, hour), discount=True)
-        densities = np.nan_to_num(np.column_stack([flows.walking, flows.standing]))
-        crowd = _Crowd(keys, densities, np.nan_to_num(flows.speed), radius)
+        densities = _or_zero(np.column_stack([flows.walking, flows.standing]))
+        crowd = _Crowd(around, own, densities, _or_zero(flows.speed), radius)
         _count(crowd, legs, among, view.t if view else 0.0, (met, origins, crowding))
-        beneath, steps = keys.searchsorted(own), legs.step[among]
-        against[among] = np.maximum(-(steps * np.nan_to_num(flows.drift)[beneath].conj()).real, 0)
+        beneath, steps = around[own, math.ceil(radius), math.ceil(radius)], legs.step[among]
+        against[among] = np.maximum(-(steps * _or_zero(flows.drift)[beneath].conj()).real, 0)
         unknown[among] = abs(steps) * np.isnan(flows.density)[beneath]
     at_start = crowding[legs.firsts]
-    usual = _so_far(legs, at_start, met)[:, -1]
+    usual = unseen = _so_far(legs, at_start, met.sum(axis=1))
     if view is not None:
         soon = legs.t < view.t + LIVE_HORIZON
         asked = (met > 0) & soon[:, None]
         met[asked] *= view.depth(origins[asked]) <= 0
-        at_start *= _hidden_share(legs, view)
+        unseen = _so_far(legs, at_start * _hidden_share(legs, view), met.sum(axis=1))
     sums = (np.add.reduceat(metres, legs.firsts) for metres in (against, unknown))
-    return UsualCost(usual, _so_far(legs, at_start, met), *sums)
+    return UsualCost(usual[:, -1], unseen, *sums)
+
+
+def _cells_near(points: Points, reach: int) -> tuple[Points, Ints, Ints]:
+    """All within `reach` cells; their numbers in each square about a point; and whose it is."""
+    own = np.floor(points.imag).astype(np.int64) * ROW + np.floor(points.real).astype(np.int64)
+    centres, offsets = np.unique(own), np.arange(-reach, reach + 1)
+    squares = centres[:, None, None] + ROW * offsets[:, None] + offsets
+    keys = np.unique(squares)
+    rows, columns = np.divmod(keys + ROW // 2, ROW)
+    return columns - ROW // 2 + 1j * rows, keys.searchsorted(squares), centres.searchsorted(own)
+
+
+def _or_zero(figures: NDArray[Any]) -> NDArray[Any]:
+    return np.where(np.isnan(figures), 0, figures)
 
 
 def _when(
@@ -108,11 +127,6 @@ def _when(
     return When(None if day == "all" else day, None if hour == "all" else hour)
 
 
-def _so_far(legs: Legs, at_start: Floats, met: Floats) -> Floats:
-    sums = np.interp(legs.progress, np.arange(len(met) + 1), np.append(0, met.sum(axis=1).cumsum()))
-    return np.asarray(at_start[:, None] + (sums - sums[:, :1]))
-
-
 def _hidden_share(legs: Legs, view: FieldOfView) -> Floats:
     """Of the ground around each path's start."""
     hidden = (view.depth(legs.middle[legs.firsts, None] + RIM[::3] / 2) <= 0).mean(axis=1)
@@ -122,40 +136,79 @@ def _hidden_share(legs: Legs, view: FieldOfView) -> Floats:
 class _Crowd(NamedTuple):
     """The usual traffic in the cells near some legs."""
 
-    keys: Ints  # in order
+    around: Ints  # (square, y, x): the cells about each one that holds a leg
+    squares: Ints  # for each leg
     densities: Floats  # (cell, way)
     speeds: Floats
     radius: float  # of the robot's circle
 
 
 @kernel
-def _key(point: complex) -> int:
-    return math.floor(point.imag) * ROW + math.floor(point.real)
-
-
-@kernel
-def _keys(points: Points) -> Ints:
-    return np.array([_key(point) for point in points])
+def _cut(times: Floats, paths: Points, progress: Floats, legs: Legs) -> None:
+    """Fill in the `legs`, which take equal shares of their path's progress."""
+    for path in range(len(paths)):
+        first, count = legs.firsts[path], math.ceil(progress[path, -1])
+        each = progress[path, -1] / count
+        for row in range(len(times)):
+            legs.progress[path, row] = first + min(progress[path, row] / each, count)
+        row, start, begun = 1, paths[path, 0], times[0]
+        for leg in range(first, first + count):
+            reached = (leg + 1 - first) * each
+            while row < len(times) - 1 and progress[path, row] < reached:
+                row += 1
+            before = progress[path, row - 1]
+            share = min((reached - before) / max(progress[path, row] - before, TINY), 1.0)
+            end = paths[path, row - 1] + scaled(paths[path, row] - paths[path, row - 1], share)
+            ended = times[row - 1] + (times[row] - times[row - 1]) * share
+            legs.middle[leg], legs.step[leg] = scaled(start + end, 0.5), end - start
+            legs.t[leg], legs.seconds[leg] = (begun + ended) / 2, ended - begun
+            start, begun = end, ended
 
 
 @kernel
 def _count(
     crowd: _Crowd, legs: Legs, among: Ints, now: float, found: tuple[Floats, Points, Floats]
 ) -> None:
-    """Find who is met, as (leg, way); their mean place `now`; and who is in the circle."""
-    (keys, densities, speeds, radius), (met, origins, crowding) = crowd, found
-    arc = math.tau * radius / len(RIM)
-    for leg in among:
-        for outward in RIM:
-            point = legs.middle[leg] + scaled(outward, radius)
-            cell = np.searchsorted(keys, _key(point))
-            advance = (legs.step[leg] * outward.conjugate()).real
-            walked, since = speeds[cell] * legs.seconds[leg], speeds[cell] * (legs.t[leg] - now)
+    """Find who is met, as (leg, way); their mean place `now`, if asked; and who is inside."""
+    (around, squares, densities, speeds, radius), (met, origins, crowding) = crowd, found
+    arc, reach = math.tau * radius / len(RIM), math.ceil(radius)
+    people, cells = np.empty((len(RIM), len(WAYS))), np.empty(len(RIM), np.int64)
+    in_all = densities.sum(axis=1)
+    for number, leg in enumerate(among):
+        middle, step, seconds = legs.middle[leg], legs.step[leg], legs.seconds[leg]
+        x, y = middle.real % 1 + reach, middle.imag % 1 + reach
+        for side in range(len(RIM)):
+            outward = RIM[side]
+            row, column = int(y + radius * outward.imag), int(x + radius * outward.real)
+            cells[side] = cell = around[squares[number], row, column]
+            advance = step.real * outward.real + step.imag * outward.imag
+            walked = speeds[cell] * seconds
             for way in range(len(WAYS)):
-                inward = advance - walked * (WAYS[way] * outward.conjugate()).real
-                people = densities[cell, way] * max(inward, 0.0) * arc
-                met[leg, way] += people
-                origins[leg, way] += scaled(point - scaled(WAYS[way], since), people)
-                crowding[leg] += densities[cell, way] * arc * radius / 2
+                inward = max(advance - walked * OUTWARD[side, way], 0.0)
+                people[side, way] = densities[cell, way] * inward
+            crowding[leg] += in_all[cell] * arc * radius / 2
         for way in range(len(WAYS)):
-            origins[leg, way] = scaled(origins[leg, way], 1 / max(met[leg, way], 1e-300))
+            total = 0.0
+            for side in range(len(RIM)):
+                total += people[side, way]
+            met[leg, way] = total * arc
+            if len(origins) and total > 0:
+                outward, speed = 0j, 0.0
+                for side in range(len(RIM)):
+                    outward += scaled(RIM[side], people[side, way])
+                    speed += speeds[cells[side]] * people[side, way]
+                since = scaled(WAYS[way], speed * (legs.t[leg] - now))
+                origins[leg, way] = middle + scaled(scaled(outward, radius) - since, 1 / total)
+
+
+@kernel
+def _so_far(legs: Legs, at_start: Floats, by_leg: Floats) -> Floats:
+    """As (path, time). Those of a leg are met evenly along it."""
+    sums = np.empty(legs.progress.shape)
+    for path in range(len(sums)):
+        leg, before = legs.firsts[path], at_start[path]
+        for row in range(sums.shape[1]):
+            while leg + 1 < legs.progress[path, row]:
+                leg, before = leg + 1, before + by_leg[leg]
+            sums[path, row] = before + by_leg[leg] * (legs.progress[path, row] - leg)
+    return sums

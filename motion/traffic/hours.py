@@ -51,7 +51,9 @@ ANY_TIME = When()
 
 
 def days_and_hours(times: Floats, zone: ZoneInfo) -> tuple[Ints, Ints]:
-    quarters, which = np.unique(times // QUARTER * QUARTER, return_inverse=True)
+    each = np.floor(times / QUARTER) * QUARTER
+    quarters = np.unique(each)
+    which = quarters.searchsorted(each)
     offsets = np.array([_offset(t, zone) for t in quarters.tolist()])
     days, hours = np.divmod(((quarters + offsets) // HOUR).astype(np.int64), HOURS)
     dated = quarters >= EARLIEST_DATE

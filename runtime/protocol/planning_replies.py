@@ -22,7 +22,7 @@ from trodden.motion.planning.people import (
     resampled,
     times_ahead,
 )
-from trodden.motion.planning.usual_cost import legs_of, progress_of, usual_cost
+from trodden.motion.planning.usual_cost import legs_of, measure, usual_cost
 from trodden.motion.records import Floats, Points
 from trodden.motion.tiles import CENTRE, Bounds, bounds_of
 from trodden.motion.traffic.flows import FIGURES
@@ -113,7 +113,7 @@ def cost(query: Cost, model: SiteModel, people: LivePeople) -> Reply:
 def cost_figures(query: Cost, model: SiteModel, people: LivePeople) -> dict[str, Floats | None]:
     """Each has a row for each path."""
     times, paths = query.timed_paths()
-    lengths, progress = abs(np.diff(paths)).sum(axis=1), progress_of(times, paths)
+    lengths, progress = measure(times, paths)
     if lengths.max() > MAX_PATH_LENGTH or np.ptp(times) > MAX_PATH_DURATION:
         limits = f"{MAX_PATH_LENGTH:g} m and {MAX_PATH_DURATION:g} s"
         raise QueryError("too_large", f"a path may span at most {limits}")
