@@ -7,13 +7,14 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
+from trodden.motion.records import Ints
 from trodden.motion.tables import Columns, Sheet, Table, Tables, only
 
 MOST_ROWS = 1_000_000  # in each table; those of the earliest origins go first
 
-# Of all a walk's rows, and of its first and its last, which are `seconds` apart.
+# Of a walk's last row and its first, which are `milliseconds` apart, and of all its rows.
 WALK_DIGESTS = Table(
-    "walk_digests", {"origin": int, "digest": int}, {"head": int, "tail": int, "seconds": float}
+    "walk_digests", {"origin": int, "tail": int, "digest": int}, {"head": int, "milliseconds": int}
 )
 # Of the first scan in each second of a recording.
 SCAN_DIGESTS = Table("scan_digests", {"origin": int, "digest": int}, {})
@@ -34,8 +35,8 @@ class Digests:
 
     def add(self, new: Columns) -> None:
         """Any that is here already keeps its origin."""
-        digests, firsts = np.unique(new["digest"], return_index=True)
-        new = only(new, firsts[~np.isin(digests, self.rows["digest"])])
+        identities, firsts = np.unique(_identities(new), return_index=True)
+        new = only(new, firsts[~np.isin(identities, _identities(self.rows))])
         if len(new["digest"]):
             self._set({name: np.append(self.rows[name], new[name])[-MOST_ROWS:] for name in new})
 
@@ -47,3 +48,8 @@ class Digests:
     def _set(self, rows: Columns) -> None:
         self.rows, self._origins = rows, set(np.unique(rows["origin"]).tolist())
         self._sheet = self._table.sheet(**rows)._replace(frozen=True)  # a save skips what it knows
+
+
+def _identities(rows: Columns) -> Ints:
+    """A walk's digest is too short to tell it from a million others without its tail."""
+    return np.asarray(rows["digest"] ^ rows.get("tail", 0) << 16)

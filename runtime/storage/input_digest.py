@@ -13,7 +13,8 @@ from trodden.runtime.protocol.messages import Message, Positions, Scan
 from trodden.runtime.storage.checksums import MODULUS, checksum, row_hashes
 
 DECIMALS = 3  # of seconds and metres; converting a file may change the rest
-TOLERANCE = 10.0**-DECIMALS  # s
+# A row's hash is sought among a million others, while a walk's only confirms a match.
+ROW_BITS, WALK_BITS = 48, 32
 
 
 class InputDigest:
@@ -76,8 +77,9 @@ class KnownWalks:
     def __init__(self, rows: NDArray[Position], stored: Columns) -> None:
         self._order = np.argsort(rows["id"], kind="stable")
         self._rows = rows[self._order]
-        self._times, self._hashes = self._rows["t"].copy(), _hashes(self._rows)
-        self._sums = np.append(np.uint64(0), self._hashes.cumsum())
+        self._milliseconds, hashes = np.rint(1000 * self._rows["t"]), _hashes(self._rows)
+        self._hashes = _shortened(hashes, ROW_BITS)
+        self._sums = np.append(np.uint64(0), hashes.cumsum())
         self._ends = np.flatnonzero(self._rows["last"])
         self._starts = np.append(0, self._ends + 1)[:-1]
         self._is_known = np.zeros(len(rows), bool)
@@ -91,10 +93,10 @@ class KnownWalks:
         """Of every walk."""
         first, last = self._starts, self._ends
         return {
-            "digest": _signed(self._sums[last + 1] - self._sums[first]),
-            "head": _signed(self._hashes[first]),
-            "tail": _signed(self._hashes[last]),
-            "seconds": self._times[last] - self._times[first],
+            "tail": self._hashes[last],
+            "digest": self._digests(first, last),
+            "head": self._hashes[first],
+            "milliseconds": (self._milliseconds[last] - self._milliseconds[first]).astype(np.int64),
         }
 
     def include(self, known: Flags) -> None:
@@ -117,23 +119,27 @@ class KnownWalks:
         new = rows[kept]
         return new[np.lexsort((new["id"], new["t"]))], rows[kept & begins & self._is_known]
 
+    def _digests(self, firsts: Ints | list[int], lasts: Ints | list[int]) -> Ints:
+        """Of the rows from each of `firsts` to each of `lasts`."""
+        return _shortened(self._sums[1:][lasts] - self._sums[firsts], WALK_BITS)
+
     def _match(self, stored: Columns, end: str, direction: int) -> None:
         """Find walks by one `end`. If the other is within the file too, all between must agree."""
-        hashes = _signed(self._hashes)
+        hashes = self._hashes
         candidates = np.flatnonzero(np.isin(hashes, stored[end]))
         order = np.argsort(stored[end])
         keys = stored[end][order]
         for row in candidates.tolist():
             walk = self._ends.searchsorted(row)
             start, stop = self._starts[walk], self._ends[walk] + 1
-            times = self._times[start:stop]
+            times = self._milliseconds[start:stop]
             same = order[keys.searchsorted(hashes[row]) : keys.searchsorted(hashes[row], "right")]
             for number in same.tolist():
-                far = self._times[row] + direction * stored["seconds"][number]
-                other = min(start + times.searchsorted(far - TOLERANCE), stop - 1)
+                far = self._milliseconds[row] + direction * stored["milliseconds"][number]
+                other = min(start + times.searchsorted(far), stop - 1)
                 first, last = sorted((row, other))
-                is_cut = not times[0] - TOLERANCE <= far <= times[-1] + TOLERANCE
-                if is_cut or checksum(self._hashes[first : last + 1]) == stored["digest"][number]:
+                is_cut = not times[0] <= far <= times[-1]
+                if is_cut or self._digests([first], [last])[0] == stored["digest"][number]:
                     self._is_known[first : last + 1] = self._step_is_known[first:last] = True
                     self.origins.add(int(stored["origin"][number]))
 
@@ -146,5 +152,6 @@ def _hashes(rows: NDArray[Position]) -> NDArray[np.uint64]:
     return row_hashes({name: np.round(rows[name], DECIMALS) for name in "txy"})
 
 
-def _signed(hashes: NDArray[np.uint64]) -> Ints:
-    return (hashes % np.uint64(MODULUS)).astype(np.int64)
+def _shortened(hashes: NDArray[np.uint64], bits: int) -> Ints:
+    """Signed, as SQLite then stores each in just that many bits."""
+    return hashes.view(np.int64) >> (64 - bits)
