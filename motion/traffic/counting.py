@@ -13,12 +13,11 @@ from trodden.motion.records import Cluster, Floats, Ints, Points, Position, layo
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tiles import ABSENT
 from trodden.motion.traffic.coverage import Claim
-from trodden.motion.traffic.day_shares import shares_of
+from trodden.motion.traffic.day_shares import divided, shares_of
 from trodden.motion.traffic.fading import decay
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import Contribution
 from trodden.motion.traffic.hours import (
-    BINS,
     DAY,
     DAY_BINS,
     EARLIEST_DATE,
@@ -31,10 +30,10 @@ from trodden.motion.traffic.timeline import Timeline
 from trodden.motion.traffic.watching import Watching
 
 BATCH = 4_096  # clusters
-# Days' shares are too coarse to be added to, so here the amounts themselves are kept beside them.
-WATCHED_NOW = layout(
-    Watched, [*WATCHED.descr, ("by_day", "<f8", (DAY_BINS,)), ("by_both", "<f4", (BINS, DAY_BINS))]
-)
+# Days' shares are too coarse to add a second to, so here the amounts are kept beside them: those
+# of all hours, and of the `open_hour`, which was last added to.
+_AMOUNTS = [("by_day", "<f8", (DAY_BINS,)), ("open_days", "<f4", (DAY_BINS,)), ("open_hour", "<i8")]
+WATCHED_NOW = layout(Watched, [*WATCHED.descr, *_AMOUNTS])
 PASSED_NOW = layout(Passed, [*PASSED.descr, ("by_day", "<f4", (DAY_BINS,))])
 
 
@@ -117,12 +116,10 @@ class Counting:
         watched["first"][rows[unseen]] = start + self._delay
         watched["last"][rows] = np.maximum(watched["last"][rows], end + self._delay)
         watched["seconds"][rows] += end - start
-        watched["by_day"][rows] += seconds.sum(axis=0)
-        watched["days"][rows] = shares_of(watched["by_day"][rows])
-        for hour in np.flatnonzero(by_hour.any(axis=1)):
-            watched["by_hour"][rows, hour] += by_hour[hour].sum()
-            watched["by_both"][rows, hour] += by_hour[hour]
-            watched["hour_days"][rows, hour] = shares_of(watched["by_both"][rows, hour])
+        watched["by_day"][rows] = by_day = watched["by_day"][rows] + seconds.sum(axis=0)
+        watched["days"][rows] = shares_of(by_day)
+        for hour in np.flatnonzero(by_hour.any(axis=1)).tolist():
+            _add_to_hour(watched, rows, hour, by_hour[hour])
 
     def _add_passes(self, pieces: NDArray[StepPiece], zone: ZoneInfo) -> None:
         rows = self.grid.claim_cells(pieces["cell"])
@@ -146,7 +143,7 @@ class Counting:
         self._seconds_by_then = watched["seconds"].copy()
         left = decay(since)[:, None]
         watched["by_hour"] *= left
-        watched["by_both"] *= left[..., None]
+        watched["open_days"] *= left
         for name in ("tally", "by_day"):
             passed[name] *= left[self.grid.watched.find(passed["cell"])]
 
@@ -164,3 +161,13 @@ class Counting:
         self._start, self._delay = start, max(self._latest - start, 0.0) if follows else 0.0
         for name in "first", "last":
             self.grid.watched.rows[name] += start + self._delay - until
+
+
+def _add_to_hour(watched: NDArray[Watched], rows: Ints, hour: int, by_day: Floats) -> None:
+    seconds, shares = watched["by_hour"][:, hour], watched["hour_days"][:, hour]
+    closed = rows[watched["open_hour"][rows] != hour]
+    watched["open_days"][closed] = divided(seconds[closed], shares[closed])
+    watched["open_hour"][closed] = hour
+    watched["open_days"][rows] = amounts = watched["open_days"][rows] + by_day
+    seconds[rows] += by_day.sum()
+    shares[rows] = shares_of(amounts)
