@@ -5,8 +5,9 @@ The people who pass in an hour h of a day d are taken to come at the rate
     base(h) * kind(k) * day(d) * kind_hour(k, h) * day_hour(d, h)
 
 where k is the kind of day: working day or weekend. Each factor stays 1 until the count differs from
-what the others expect by more than chance would. So a day that was seldom watched leans on like
-days and then on all, and a place with no weekly pattern keeps the figures of all its days together.
+what the others expect by more than chance would: that of arrivals, and the luck by which whole days
+swing. So a day that was seldom watched leans on like days and then on all, and a place with no
+weekly pattern keeps the figures of all its days together.
 """
 
 import numpy as np
@@ -17,8 +18,13 @@ from trodden.motion.traffic.hours import DAYS, HOURS, NO_DAY, WEEK
 
 KINDS = np.array([int(day in ("sat", "sun")) for day in DAYS])
 OF_KIND = np.eye(2)[:, KINDS]  # (kind, day)
-ROUNDS = 4  # of fitting each term to what the others leave
-DAY_TO_DAY = 0.08  # by how much like days differ for no lasting reason, besides the noise of counts
+PAIRS = np.nonzero(np.triu(KINDS[:, None] == KINDS, 1))  # of like days
+# The pairs that say how far each day may be off by chance, and then each kind, as (pair, 7 + 2).
+WITNESSES = (np.array(PAIRS)[..., None] != np.arange(WEEK + 2)).all(axis=0)
+ROUNDS = 6  # of fitting each term to what the others leave
+# The relative standard deviation of a day's luck. An hour's is taken to be the least.
+LEAST_SWING, MOST_SWING = 0.08, 0.36
+CAUTION = 4.0  # times the variance between like days, which so few of them may well understate
 # The squared standard errors at which a difference is half believed. Where there are more factors,
 # there are more chances of a fluke.
 KIND_DOUBT, DAY_DOUBT, HOUR_DOUBT = 4.0, 10.0, 14.0
@@ -27,6 +33,10 @@ PRIOR_RESIDUALS = 6.0  # that the dispersion starts from, each as for pairs of p
 LARGEST_RESIDUAL = 30.0  # squared standard errors; a weekly event is no sign of dispersion
 UNBELIEVED = 0.2  # a smaller chance that a difference is real counts as none
 TINY = 1e-12
+MOST_REMEMBERED = 1_024  # cells
+
+# By a hash of a cell's counts. A controller asks about the same cells many times a second.
+_remembered: dict[int, Floats] = {}
 
 
 def day_factors(people: Floats, seconds: Floats) -> Floats:
@@ -34,11 +44,19 @@ def day_factors(people: Floats, seconds: Floats) -> Floats:
 
     They are (cell, day, hour), and multiply the hour's rate over all days.
     """
-    factors = np.ones((len(people), WEEK, HOURS))
-    known = seconds.any(axis=2).sum(axis=1) > 1
-    known &= people.any(axis=(1, 2))
-    if known.any():
-        factors[known] = _fitted(people[known], seconds[known])
+    factors, unfitted = np.ones((len(people), WEEK, HOURS)), {}
+    may_vary = (seconds.any(axis=2).sum(axis=1) > 1) & people.any(axis=(1, 2))
+    for cell in np.flatnonzero(may_vary).tolist():
+        key = hash(people[cell].tobytes() + seconds[cell].tobytes())
+        if (known := _remembered.get(key)) is None:
+            unfitted[cell] = key
+        else:
+            factors[cell] = known
+    if cells := list(unfitted):
+        factors[cells] = fitted = _fitted(people[cells], seconds[cells])
+        if len(_remembered) + len(cells) > MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered.update(zip(unfitted.values(), map(np.copy, fitted), strict=True))
     return factors
 
 
@@ -53,24 +71,48 @@ def usual_hours(seconds: Floats, day: int | None) -> Floats:
 
 def _fitted(people: Floats, seconds: Floats) -> Floats:
     counts, watched = people[:, :WEEK, :HOURS], seconds[:, :WEEK, :HOURS].copy()
-    by_hour, by_day, of_kinds = people.sum(axis=1), counts.sum(axis=2), OF_KIND @ counts
+    by_hour, by_day = people.sum(axis=1), counts.sum(axis=2)
     dispersion = _dispersion(counts, watched)
     day, kind_hour, day_hour = np.ones(by_day.shape), np.ones(counts.shape), np.ones(counts.shape)
     base = pooled = _base(by_hour, seconds, np.ones(counts.shape))
     for _ in range(ROUNDS):
         expected = np.einsum("cdh,ch->cd", watched * kind_hour * day_hour, base)
-        kind = _factor(by_day @ OF_KIND.T, (day * expected) @ OF_KIND.T, dispersion, KIND_DOUBT)
-        day = _factor(by_day, kind[:, KINDS] * expected, dispersion, DAY_DOUBT)
-        all_day = (kind[:, KINDS] * day)[..., None]
+        kind, day = _whole_days(by_day, expected, day, dispersion)
+        all_day = (kind * day)[..., None]
         base = _base(by_hour, seconds, all_day * kind_hour * day_hour)
         expected = watched * all_day * base[:, None]
-        kind_hour = _hour_factors(of_kinds, OF_KIND @ (expected * day_hour), dispersion)[:, KINDS]
-        day_hour = _hour_factors(counts, expected * kind_hour, dispersion)
+        kind_hour, day_hour = _single_hours(counts, expected, kind_hour, day_hour, dispersion)
     factors, varies = all_day * kind_hour * day_hour, (all_day != 1).any(axis=(1, 2))
     exposure = _exposure(seconds[varies], factors[varies])[:, :HOURS] + AMPLE_WATCHING
     base[varies] = _among_like_hours(base[varies], exposure, dispersion[varies])
     rates = base[:, None] * factors
     return np.asarray((rates + TINY) / (pooled[:, None] + TINY))
+
+
+def _whole_days(
+    counted: Floats, expected: Floats, day: Floats, dispersion: Floats
+) -> tuple[Floats, Floats]:
+    """The next kind(k) and day(d), each as (cell, day). Neither is in what is `expected`."""
+    day_swing, kind_swing = np.split(_swings(counted, expected, dispersion), [WEEK], axis=1)
+    of_kinds = counted @ OF_KIND.T, (day * expected) @ OF_KIND.T
+    kind = _day_factor(*of_kinds, dispersion, kind_swing, KIND_DOUBT)[:, KINDS]
+    return kind, _day_factor(counted, kind * expected, dispersion, day_swing, DAY_DOUBT)
+
+
+def _single_hours(
+    counted: Floats, expected: Floats, kind_hour: Floats, day_hour: Floats, dispersion: Floats
+) -> tuple[Floats, Floats]:
+    """The next kind_hour(k, h) and day_hour(d, h). Neither is in what is `expected`.
+
+    Each is judged beside its day's luck, or a day that was busy by chance would be 24 busy hours.
+    """
+    prior, explained = dispersion / MOST_SWING**2, (expected * kind_hour * day_hour).sum(axis=2)
+    luck = ((counted.sum(axis=2) + prior) / (explained + prior))[..., None]
+    usual = expected * day_hour
+    of_kinds = OF_KIND @ counted, OF_KIND @ usual, OF_KIND @ (usual * luck)
+    kind_hour = _hour_factor(*of_kinds, dispersion)[:, KINDS]
+    usual = expected * kind_hour
+    return kind_hour, _hour_factor(counted, usual, usual * luck, dispersion)
 
 
 def _base(people: Floats, seconds: Floats, factors: Floats) -> Floats:
@@ -96,24 +138,47 @@ def _among_like_hours(rates: Floats, exposure: Floats, dispersion: Floats) -> Fl
     return np.asarray(np.einsum("chg,cg->ch", weights, rates) / weights.sum(axis=2))
 
 
-def _factor(counted: Floats, expected: Floats, dispersion: Floats, doubt: float) -> Floats:
-    belief = _belief(_surprise(counted, expected, dispersion), doubt)
-    return _believed(counted, expected, belief)
+def _swings(counted: Floats, expected: Floats, dispersion: Floats) -> Floats:
+    """The relative variance that luck gives each day's count, and each kind's: (cell, 7 + 2).
+
+    It is what like days differ by, beyond the noise of counts. A day is no witness for itself.
+    """
+    levels, noise = np.log((counted + 1 / 2) / (expected + 1 / 2)), dispersion / (expected + TINY)
+    one, other = PAIRS
+    noise = (noise[:, one] + noise[:, other]) / 2
+    excess = np.minimum((levels[:, one] - levels[:, other]) ** 2 / 2 - noise, MOST_SWING**2)
+    weights = 1 / (noise + LEAST_SWING**2) ** 2
+    variance = (weights * excess) @ WITNESSES / (weights @ WITNESSES + 1)
+    return np.asarray(np.clip(CAUTION * variance + LEAST_SWING**2, LEAST_SWING**2, MOST_SWING**2))
 
 
-def _hour_factors(counted: Floats, expected: Floats, dispersion: Floats) -> Floats:
+def _day_factor(
+    counted: Floats, expected: Floats, dispersion: Floats, swing: Floats, doubt: float
+) -> Floats:
+    surprise = _surprise(counted, expected, dispersion, swing)
+    return _believed(counted, expected, _belief(surprise, doubt))
+
+
+def _hour_factor(counted: Floats, expected: Floats, lucky: Floats, dispersion: Floats) -> Floats:
     """An hour may stand out alone, or along with the rest of a day that has another shape."""
-    surprise = _surprise(counted, expected, dispersion[..., None])
+    surprise = _surprise(counted, lucky, dispersion[..., None], LEAST_SWING**2)
     capped = np.minimum(surprise, HOUR_DOUBT).sum(axis=2, keepdims=True)
     chance = (expected > TINY).sum(axis=2, keepdims=True) + HOUR_DOUBT
     together = 1 - chance / np.maximum(capped, chance)  # as in the James-Stein estimator
     return _believed(counted, expected, np.maximum(_belief(surprise, HOUR_DOUBT), together))
 
 
-def _surprise(counted: Floats, expected: Floats, dispersion: Floats) -> Floats:
-    """The squared standard errors between the two. Anscombe's root evens out a count's variance."""
-    roots = [np.sqrt(people / dispersion + 3 / 8) for people in (counted, expected)]
-    return np.asarray(4 * (roots[0] - roots[1]) ** 2 / (1 + DAY_TO_DAY**2 * expected / dispersion))
+def _surprise(
+    counted: Floats, expected: Floats, dispersion: Floats, swing: Floats | float
+) -> Floats:
+    """The squared standard errors between the two, where the mean has this relative variance.
+
+    Anscombe's transform evens out the variance of such a negative binomial count.
+    """
+    one, other = (
+        np.arcsinh(np.sqrt(swing * (people / dispersion + 3 / 8))) for people in (counted, expected)
+    )
+    return np.asarray(4 * (one - other) ** 2 / swing)
 
 
 def _belief(surprise: Floats, doubt: float) -> Floats:

@@ -99,10 +99,11 @@ def test_an_hour_in_which_only_an_empty_corner_was_watched_is_unknown():
     assert np.isnan(week(model).people_per_hour[1]).all()
 
 
-def errors(truth, group=1):
+def errors(truth, group=1, swing=0.0):
     """Of the hour's rate over all days, and with the day's factors: 200 cells, for two weeks."""
     rng, (people, seconds) = np.random.default_rng(0), np.zeros((2, 200, 8, 25))
-    people[:, :7, :24] = group * rng.poisson(2 * truth / group, (200, 7, 24))
+    luck = rng.lognormal(-(swing**2) / 2, swing, (2, 200, 7, 1)).sum(axis=0)
+    people[:, :7, :24] = group * rng.poisson(luck * truth / group)
     seconds[:, :7, :24] = 2 * HOUR
     pooled = people[:, :7, :24].mean(axis=1, keepdims=True) / 2
     return [
@@ -118,6 +119,25 @@ RUSH_HOUR = ALL_WEEK * (5 + 80 * np.exp(-((np.arange(24) - 8) ** 2) / 3))
 def test_a_place_with_no_weekly_pattern_is_forecast_no_worse(truth, group):
     without, with_days = errors(truth, group)
     assert with_days < 1.01 * without
+
+
+@pytest.mark.parametrize("swing", [0.15, 0.3])
+@pytest.mark.parametrize("truth", [60 * ALL_WEEK, 600 * ALL_WEEK, RUSH_HOUR])
+def test_days_that_swing_at_random_do_not_pass_for_habits(truth, swing):
+    without, with_days = errors(truth, swing=swing)
+    assert with_days < 1.05 * without
+
+
+def test_a_weekend_shows_through_days_that_swing():
+    without, with_days = errors(WORKING_WEEK, swing=0.3)
+    assert with_days < without / 4
+
+
+def test_factors_follow_the_counts_though_they_were_asked_for_before():
+    model = weeks_of(WORKING_WEEK, days=2, first_day=3, scanned=True)
+    assert by_day(model, 9)[5] == pytest.approx(60, abs=1)
+    weeks_of(WORKING_WEEK, days=1, first_day=5, model=model, scanned=True)
+    assert by_day(model, 9)[5] == pytest.approx(0, abs=1)
 
 
 @pytest.mark.parametrize(
