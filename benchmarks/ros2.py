@@ -15,7 +15,13 @@ from trodden.runtime.protocol.messages import Scan
 RATE = 40.0  # scans per second
 SETTLE, MEASURE = 5.0, 20.0  # s
 PEOPLE = ("trodden/poses", "trodden/people")
-EVERYTHING = (*PEOPLE, "trodden/forecasts", "trodden/markers", "trodden/occupancy")
+EVERYTHING = (
+    *PEOPLE,
+    "trodden/forecasts",
+    "trodden/markers",
+    "trodden/occupancy",
+    "trodden/people_cost",
+)
 
 
 @dataclass

@@ -31,8 +31,8 @@ MEASURES = 14
 WHOLE = (SLABS + CROWNS) * MEASURES  # where the inputs about all of it begin
 INPUTS = WHOLE + 5
 
-PRIOR = -1.5  # log-odds; buildings have fewer people in them than the simulated halls
-LEAST_LOG_ODDS = -5.0  # of what is handed on to the tracks
+PRIOR = -2.9  # log-odds; buildings have fewer people in them than the simulated halls
+LEAST_LOG_ODDS = -6.0  # of what is handed on to the tracks
 APART = 0.38  # m between two people, at least
 SIGMA = 0.08  # m; the error of a place
 

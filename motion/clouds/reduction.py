@@ -17,7 +17,7 @@ from trodden.motion.scans.sweep import deskew
 from trodden.motion.se2 import SE2
 
 STEP = math.tau / BEAMS
-SURE = 2.0  # log-odds
+SURE = 1.0  # log-odds
 NARROWEST_GAP = BEAMS // 12  # beams that never had a return, and so are outside the sensor's field
 
 

@@ -14,7 +14,7 @@ from trodden.motion.scans.body import BodyGrid
 from trodden.motion.scans.faults import FaultDetector
 from trodden.motion.scans.sweep import Sweep
 from trodden.motion.tracking.testimony import MOST_SCANNERS
-from trodden.motion.tracking.witness import Witness
+from trodden.motion.tracking.witness import MISSED_BY_CLOUD, Witness
 
 PROCESSING_PERIOD = 0.075  # s; scans are matched and searched no more often than this
 REPEAT_PERIOD = 0.4  # s; the same, for scans that repeat the last
@@ -25,7 +25,7 @@ class FrontEnd:
         self.bit = 1 << number % MOST_SCANNERS
         self.faults, self.body, self.background = FaultDetector(), BodyGrid(), Background()
         self.detector = Detector(weights)
-        self.witness = Witness(number)  # for a cloud, which brings its own people
+        self.witness = Witness(number, MISSED_BY_CLOUD)  # for a cloud, which brings its own people
         self.sweep: Sweep | None = None  # the latest that was processed, while the scans are sound
         self.foreground: Floats = np.zeros(0)  # the score of each of its returns
         self._processed_at = -math.inf

@@ -8,7 +8,7 @@ import numpy as np
 from trodden.motion.records import Floats, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.se2 import SE2
-from trodden.motion.tracking.witness import Witness
+from trodden.motion.tracking.witness import MISSED_BY_DETECTOR, Witness
 
 RAYS = 180
 MARGIN = 0.5  # m beyond where people have been detected, that counts as watched
@@ -27,7 +27,7 @@ class DetectorOutput(NamedTuple):
 
 class OutsideDetector:
     def __init__(self, number: int) -> None:
-        self.witness = Witness(number)
+        self.witness = Witness(number, MISSED_BY_DETECTOR)
         self.view: FieldOfView | None = None  # the latest, in the tracker's frame
         self._reached = np.zeros(RAYS)  # m out to which people have been detected
 

@@ -29,8 +29,9 @@ from trodden.motion.tracking.reflections import is_reflection
 from trodden.motion.tracking.reidentification import NO_ROUTES, Routes
 from trodden.motion.tracking.steps import StepSelector
 from trodden.motion.tracking.walks import judge_walks
-from trodden.motion.tracking.witness import MISSED, Sightings, returns_on
+from trodden.motion.tracking.witness import Sightings, returns_on
 
+UNSCANNED = -3.0  # log-odds of someone whom a detector reports, and no scanner has found
 INSTANT = 1e-6  # s; each sensor's turn has a time of its own
 
 
@@ -125,7 +126,9 @@ class Pipeline:
         self._select_steps(now, robot.apply(output.mount.position), is_repeat=False)
         return self._observation(now, output.mount, pose_problem)
 
-    def assist(self, name: str, output: DetectorOutput, now: float, prior: float = MISSED) -> None:
+    def assist(
+        self, name: str, output: DetectorOutput, now: float, prior: float = UNSCANNED
+    ) -> None:
         """Add a detector's people to the tracks, which stay at `now` however late it is.
 
         The `prior` is low where a scanner has found nothing in their place.

@@ -19,7 +19,7 @@ from trodden.motion.tracking.people import People
 from trodden.motion.tracking.reidentification import Routes
 from trodden.motion.tracking.testimony import MOST_SCANNERS, SCANNERS, weigh_testimony
 from trodden.motion.tracking.track import Track, TrackTables
-from trodden.motion.tracking.walks import PROVEN, WALK
+from trodden.motion.tracking.walks import PROVEN, SURE, WALK
 
 GATE = 14.0  # squared standard deviations
 LOST_AFTER = 1.2  # s unseen, after which a track takes no sightings
@@ -30,9 +30,10 @@ ERROR_MEMORY = (5, 200)  # sightings that the first guess counts as, and that ar
 
 # A track's testimony is a running mean, since successive sightings tell much the same story.
 MEMORY = 5  # messages
-SUREST, MISSED, INITIATE = 6.0, -3.0, -1.5  # log-odds: at most, of a miss, and to start a track
+SUREST, INITIATE = 6.0, -2.5  # log-odds: at most, and to start a track
+MISSED_BY_CLOUD, MISSED_BY_DETECTOR = -3.0, -1.0  # a detector does not say what hides people
 TRAVELLER = 2.5  # log-odds more for what has travelled, as it may be any kind of person
-BELIEVED = 1.0  # likewise for someone who has been confirmed, perhaps from a better angle
+BELIEVED = 2.0  # likewise for someone who has been confirmed, perhaps from a better angle
 SLOWEST_WALK, MILEAGE_MEMORY = 0.25, 5.0  # m/s and s; a hop between two things is no walk
 BEHIND = 0.4  # m past the end of a beam, within which a person is what ended it
 
@@ -55,7 +56,10 @@ class Sightings(NamedTuple):
 
 
 class Witness:
-    def __init__(self, number: int) -> None:
+    """`missed` is the log-odds of someone whom it should have sighted, and did not."""
+
+    def __init__(self, number: int, missed: float) -> None:
+        self._missed = missed
         self._bit = 1 << MOST_SCANNERS + number % MOST_SCANNERS
         # For each band of range: the variances along and across the line of sight, and a count.
         self._errors = np.tile([*np.square(FIRST_SIGMAS), ERROR_MEMORY[0]], (BANDS, 1))
@@ -76,7 +80,8 @@ class Witness:
         count = _initiate(tables, count, t, seen, chosen, people.newborn)
         in_view = view.depth(tables.tracks["position"][:count]) > -BEHIND
         _update(tables, t, seen, self._errors, chosen[:count], self._bit)
-        _weigh(tables.tracks, t, seen, chosen[:count], in_view, (robot.position, robot.rotation))
+        misses = np.where(in_view, self._missed, math.nan)
+        _weigh(tables.tracks, t, seen, chosen[:count], misses, (robot.position, robot.rotation))
         people.confirm(count, routes)
 
 
@@ -196,7 +201,8 @@ def _update(
         track["gap"], track["seen_at"], track["hits"] = t - track["seen_at"], t, track["hits"] + 1
         track["mileage"] *= math.exp(-track["gap"] / MILEAGE_MEMORY)
         if is_steady and norm(track["pace"]) > SLOWEST_WALK:
-            track["mileage"] += norm(track["pace"]) * track["gap"]
+            step = (place - track["position"]) * track["pace"].conjugate() / norm(track["pace"])
+            track["mileage"] += min(step.real, norm(track["pace"]) * track["gap"] + 2 * LEAST_SIGMA)
     imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
     for i in range(len(chosen)):
         measurements[i]["smear"][:] = 0
@@ -221,21 +227,23 @@ def _weigh(
     t: float,
     seen: Sightings,
     chosen: Ints,
-    in_view: Flags,
+    misses: Floats,
     robot: tuple[complex, complex],
 ) -> None:
-    """Note each sighting, and each miss in plain view. `robot` is its position and rotation."""
+    """Note each sighting, and each miss that is not NaN. `robot` is its position and rotation."""
     for i, k in enumerate(chosen):
-        track, told = tracks[i], MISSED
+        track, told = tracks[i], misses[i]
         if k >= 0:
             has_travelled = track["walked"] or min(track["furthest"], track["mileage"]) > WALK / 2
             told = min(
                 seen.log_odds[k] + TRAVELLER * has_travelled + BELIEVED * (track["id"] != 0), SUREST
             )
             track["testified_at"] = t
+            if track["id"] and seen.log_odds[k] > SURE:  # so they were only hidden
+                track["testimony"] = max(track["testimony"], 0.0)
             if not track["seen_by"] & SCANNERS:
                 _judge_walk(track, (track["position"] - robot[0]) * robot[1].conjugate())
-        if k >= 0 or in_view[i]:
+        if not math.isnan(told):
             track["testimonies"] += 1
             memory = min(track["testimonies"] + 1, MEMORY)
             track["testimony"] += (told - track["testimony"]) / memory
