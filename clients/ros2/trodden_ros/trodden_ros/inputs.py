@@ -46,6 +46,7 @@ class Inputs:
         # With `immediate`, nothing piles up while the service is away, to arrive stale.
         self._socket = service.connect(zmq.XPUB, settings["scan_endpoint"], immediate=1)
         self._lock = threading.Lock()
+        self._packer = msgpack.Packer()  # which keeps its buffer, of a cloud's size
         self._static: dict[str, tuple] = {}  # by child, as tf2 keeps the latest of each
         self.latest: dict[str, tuple] = {}  # each frame's last transform, static or not
         self._floor: str | None = None  # as last heard
@@ -214,7 +215,7 @@ class Inputs:
 
     def _send(self, topic: str, body: Body) -> None:
         self._socket.send(topic.encode(), zmq.SNDMORE)
-        self._socket.send(msgpack.packb(body))
+        self._socket.send(self._packer.pack(body), copy=False)
 
 
 def _child(row: tuple) -> str:
