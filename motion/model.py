@@ -1,7 +1,7 @@
 """Everything that Trodden has learnt about one place."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
@@ -28,6 +28,7 @@ from trodden.motion.records import (
 )
 from trodden.motion.tables import Columns, Sheet, Table, Tables, tables_of
 from trodden.motion.tiles import Bounds
+from trodden.motion.traffic.history import HISTORY_TABLES, History
 from trodden.motion.traffic.traffic import Traffic
 
 Method: TypeAlias = Literal["routes", "transitions"]
@@ -63,7 +64,9 @@ class SiteModel:
         if time_zone:
             self.change_zone(time_zone)
 
-    def replace(self, tables: Tables, max_samples: int | None = None) -> None:
+    def replace(
+        self, tables: Tables, max_samples: int | None = None, history: History | None = None
+    ) -> None:
         """Become the model in `tables`, under a new origin. Raises ValueError if there is none."""
         stored = SETTINGS.read(tables)
         fresh = [("map", "UTC", DEFAULT_MAX_SAMPLES, 0.0)]
@@ -75,7 +78,7 @@ class SiteModel:
         self.floor_map = FloorMap.read(tables)
         self.hmm = Hmm(tables, self.max_samples, self.origins.current)
         self.forecaster = Forecaster(tables, self.hmm)
-        self.traffic = Traffic(tables, ZoneInfo(zone), self.lock)
+        self.traffic = Traffic(tables, ZoneInfo(zone), self.lock, history)
         self._obstacles = Obstacles(self.traffic.wall_grid, self.hmm)
         if self._used_origins() - (self.origins.by_number.keys() - {self.origins.current}):
             raise ValueError("something that was learnt has no origin")
@@ -123,6 +126,14 @@ class SiteModel:
 
     def tables(self) -> dict[str, Columns]:
         return tables_of(self.sheets())
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that, once, makes this the model that a file saved now would load as.
+
+        The traffic's history is carried over as it is, since it grows with every origin.
+        """
+        tables = tables_of(sheet for sheet in self.sheets() if sheet.table not in HISTORY_TABLES)
+        return partial(self.replace, tables, history=self.traffic.history())
 
     def copy(self) -> "SiteModel":
         return SiteModel(self.tables())
@@ -249,7 +260,8 @@ class SiteModel:
     def _end_origin(self) -> None:
         if self.origins.current in self._used_origins():
             self.end_tracks()
-            self.replace(self.tables())
+            reload = self.checkpoint()
+            reload()
 
     def _keep_time(self, timebase: int, times: Floats) -> None:
         """Run the model's clock on from where it stopped, whatever the system's clock has done."""

@@ -207,7 +207,7 @@ def _so_far(legs: Legs, at_start: Floats, by_leg: Floats) -> Floats:
     sums = np.empty(legs.progress.shape)
     for path in range(len(sums)):
         leg, before = legs.firsts[path], at_start[path]
-        for row in range(sums.shape[1]):
+        for row in range(len(legs.progress[path])):
             while leg + 1 < legs.progress[path, row]:
                 leg, before = leg + 1, before + by_leg[leg]
             sums[path, row] = before + by_leg[leg] * (legs.progress[path, row] - leg)

@@ -37,8 +37,8 @@ def combined(parts: Sequence[Tallies], meanwhile: Sequence[NDArray[Watched]] = (
     observers = [*(part.watched for part in parts), *filter(len, meanwhile)]
     if len(observers) < 2 or not parts:
         return parts[0] if parts else Tallies()
-    cells = _union([part.watched["cell"] for part in parts])
-    keys = _union([keys_of(part.passed) for part in parts])
+    cells = union([part.watched["cell"] for part in parts])
+    keys = union([keys_of(part.passed) for part in parts])
     watched, passed = np.zeros(len(cells), WATCHED), np.zeros(len(keys), PASSED)
     watched["cell"], watched["first"], watched["last"] = cells, np.inf, -np.inf
     seconds, people = np.zeros(watched["days"].shape), np.zeros(passed["days"].shape)
@@ -85,6 +85,6 @@ def _weights(
     return np.split(weights, np.cumsum([len(part.watched) for part in parts])[:-1])
 
 
-def _union(sorted_runs: list[Points]) -> Points:
+def union(sorted_runs: list[Points]) -> Points:
     keys = np.sort(np.concatenate(sorted_runs), stable=True)
     return np.asarray(keys[np.diff(keys, prepend=np.nan) != 0])

@@ -4,8 +4,9 @@ Each origin's tallies are kept apart, so that a later copy can take their place 
 counted twice. When they outgrow their room, the oldest are summed into a pool.
 """
 
+import copy
 from collections.abc import Callable, Mapping, Set
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -29,6 +30,7 @@ TRAFFIC_VERSIONS = Table(
     {"evidence": float, "first": float, "last": float, "pooled": int},
 )
 TIMELINES = Table("timelines", {"origin": int, "busy": int, "first": float}, {"last": float})
+HISTORY_TABLES = (TRAFFIC_VERSIONS, TIMELINES, WATCHED_CELLS, PASSED_CELLS)
 
 
 class Contribution(NamedTuple):
@@ -68,6 +70,17 @@ class History:
                 own = own._replace(tallies=tallies_of(origin), timeline=timeline)
             self.origins[origin] = own
         self._sheets: dict[int, list[Sheet]] = {}
+
+    @property
+    def watched(self) -> list[NDArray[Watched]]:
+        """Of the pool, and of each origin that is apart."""
+        return [part.watched for part in (self.pool, *self._apart().values())]
+
+    def copy(self) -> Self:
+        """It shares the tallies, which are never changed in place."""
+        twin = copy.copy(self)
+        twin.origins, twin._sheets = dict(self.origins), dict(self._sheets)
+        return twin
 
     def sheets(self, current: Mapping[int, Contribution], among: Set[int] | None) -> list[Sheet]:
         """With the `current` origin's. If only `among` some are wanted, the pool comes too."""
@@ -146,9 +159,8 @@ class History:
             self._set_pool(combined(self._parts(oldest, zone)))
             for origin in oldest:
                 self.add(origin, self.origins[origin].pooled)
-        parts = [self.pool, *self._apart().values()]
-        if sum(len(part.watched) for part in parts) > grid.MAX_CELLS:
-            total = combined(parts)
+        if sum(map(len, self.watched)) > grid.MAX_CELLS:
+            total = combined([self.pool, *self._apart().values()])
             cells = np.sort(total.watched["cell"][_most_wanted_first(total)[: grid.MAX_CELLS]])
             self.change(lambda part: part.only(find(cells, part.watched["cell"])[1]))
 

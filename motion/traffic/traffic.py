@@ -16,9 +16,10 @@ from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.tables import Sheet, Tables, tables_of
 from trodden.motion.tiles import CENTRE, Bounds, is_outside
+from trodden.motion.traffic import grid
 from trodden.motion.traffic.counting import Counting
 from trodden.motion.traffic.coverage import Coverage, NewTracks
-from trodden.motion.traffic.fading import HALF_LIFE, INSTANT
+from trodden.motion.traffic.fading import HALF_LIFE, INSTANT, union
 from trodden.motion.traffic.flows import Flows
 from trodden.motion.traffic.grid import TallyGrid
 from trodden.motion.traffic.history import History, by_hours
@@ -32,12 +33,21 @@ CELLS_PER_TURN = 1_024  # that a query reads before the learner may go on
 
 
 class Traffic:
-    def __init__(self, tables: Tables, zone: ZoneInfo, lock: FairLock | None = None) -> None:
-        """Whoever changes it while another thread reads must hold the `lock`."""
+    def __init__(
+        self,
+        tables: Tables,
+        zone: ZoneInfo,
+        lock: FairLock | None = None,
+        history: History | None = None,
+    ) -> None:
+        """Whoever changes it while another thread reads must hold the `lock`.
+
+        A `history` stands in for the tables of its own.
+        """
         self.zone, self._lock = zone, lock or FairLock()
         self.view: FieldOfView | None = None  # the latest
         self.wall_grid = Walls(tables)
-        self._history, self._coverage = History(tables), Coverage(tables)
+        self._history, self._coverage = history or History(tables), Coverage(tables)
         self.origin = max(self._history.origins, default=0) + 1  # of what is learnt now
         self._begin()
 
@@ -55,16 +65,23 @@ class Traffic:
     @property
     def latest(self) -> float:
         """When a cell was last watched."""
-        return float(self._past.watched.rows["last"].max(initial=0))
+        return float(max(rows["last"].max(initial=0) for rows in self._history.watched))
 
     @property
     def is_full(self) -> bool:
-        return self._past.is_full or self._counting.grid.is_full
+        return len(self._past_cells) >= grid.MAX_CELLS or self._counting.grid.is_full
+
+    def history(self) -> History:
+        """A copy, in which the current origin has ended."""
+        history = self._history.copy()
+        if self._counting.evidence:
+            history.add(self.origin, self._counting.finished())
+        return history
 
     def sheets(self, among: Set[int] | None = None) -> list[Sheet]:
         """Of all origins; or, for a share, `among` some, and with times only to the hour."""
-        grid = self._counting.grid
-        own = self._counting.contribution(Tallies(grid.watched.rows, grid.passed.rows))
+        now = self._counting.grid
+        own = self._counting.contribution(Tallies(now.watched.rows, now.passed.rows))
         current = {self.origin: own} if own.evidence else {}
         sheets = self._history.sheets(current, among)
         sheets = [*sheets, self._coverage.sheet()] if among is None else list(map(by_hours, sheets))
@@ -100,7 +117,7 @@ class Traffic:
     def cells(self, bounds: Bounds | None = None) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""
         with self._lock:
-            parts = self._past.cells(), self._counting.grid.cells()
+            parts = self._past_cells, self._counting.grid.cells()
         cells = np.union1d(*parts)
         return cells if bounds is None else cells[~is_outside(cells, bounds)]
 
@@ -114,7 +131,7 @@ class Traffic:
         for start in range(0, max(len(cells), 1), CELLS_PER_TURN):
             some = cells[start : start + CELLS_PER_TURN]
             with self._lock:
-                held = [grid.held(some) for grid in (self._past, self._counting.grid)]
+                held = [part.held(some) for part in (self._summed_past(), self._counting.grid)]
             yield Reading(len(some), held)
 
     def walls(self) -> Floats:
@@ -180,16 +197,25 @@ class Traffic:
     def _close(self) -> None:
         """Make the current origin a part of the history."""
         if self._counting.evidence:
-            self._history.add(self.origin, self._counting.finished())
+            self._history = self.history()
             self.origin = max(self._history.origins) + 1
 
     def _begin(self) -> None:
         self._history.keep_within_limits(self.zone)
-        self._past = TallyGrid(self._history.total(self.zone, Tallies().watched))
+        self._past: TallyGrid | None = None
+        self._past_cells = union(
+            [rows["cell"][rows["seconds"] > 0] for rows in self._history.watched]
+        )
         self._counting = Counting(self.latest)
+
+    def _summed_past(self) -> TallyGrid:
+        """Only once it is asked for, as learning from one file after another has no use for it."""
+        self._past = self._past or TallyGrid(self._history.total(self.zone, Tallies().watched))
+        return self._past
 
     def _sum_up(self) -> None:
         self._past = TallyGrid(self._history.total(self.zone, self._counting.grid.watched.rows))
+        self._past_cells = self._past.cells()
 
 
 def _outlives(watched: NDArray[Watched], forgotten: Forgotten) -> Flags:

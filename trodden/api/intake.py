@@ -112,15 +112,15 @@ class Intake:
     @contextmanager
     def _transaction(self, digest: InputDigest) -> Iterator[None]:
         model = self._model
-        outcome = model.tables()
+        reload = model.checkpoint()
         try:
             yield
             if self.is_new:
                 model.end_tracks()
                 model.origins.identify(digest.uid, self._name)
-                outcome = model.tables()
+                reload = model.checkpoint()
         finally:
-            model.replace(outcome)  # so that it answers just as it will when saved and loaded
+            reload()  # so that it answers just as it will when saved and loaded
 
     def _own(self, digests: Columns) -> Columns:
         return digests | {"origin": np.full(len(digests["digest"]), self.origin)}

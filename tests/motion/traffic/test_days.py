@@ -167,3 +167,13 @@ def test_shares_are_close_and_keep_a_glimpse():
     kept = day_shares.divided(amounts.sum(axis=1), shares)
     assert kept[:, 2:] == pytest.approx(amounts[:, 2:], rel=0.015)
     assert np.sign(kept[:, :2]).tolist() == [[0, 1]] * 100
+
+
+def test_a_checkpoint_gives_what_a_file_would():
+    model = weeks_of(WORKING_WEEK, days=1).copy()
+    weeks_of(WORKING_WEEK, days=2, first_day=4, model=model)
+    reload, loaded = model.checkpoint(), model.copy()
+    weeks_of(WORKING_WEEK, days=1, first_day=7, model=model).traffic.forget((0, 0, 1, 1))
+    reload()
+    assert contents(model) == contents(loaded)
+    np.testing.assert_array_equal(week(model), week(loaded))
