@@ -18,7 +18,7 @@ SERVICE_SHARE = 0.02  # of one core
 PERIODS = (0.15, 5.0)  # s between questions, least and most
 
 
-class Round(NamedTuple):
+class ForecastRound(NamedTuple):
     reply: Body
     asked: float  # by the monotonic clock
     period: float  # s until the next is due
@@ -32,7 +32,7 @@ class PacedForecasts:
     def __init__(self, predict: Callable[[float, float], Awaitable[Body]]) -> None:
         """`predict` takes a horizon and a step, and its reply says how long it `took`."""
         self._predict, self._turn = predict, asyncio.Lock()
-        self._rounds: dict[float, Round] = {}  # by the page's horizon
+        self._rounds: dict[float, ForecastRound] = {}  # by the page's horizon
         self._period = PERIODS[0]
 
     async def ahead(self, horizon: float) -> Body:
@@ -48,11 +48,13 @@ class PacedForecasts:
     def forget(self) -> None:
         self._rounds = {}
 
-    async def _ask(self, horizon: float) -> Round:
+    async def _ask(self, horizon: float) -> ForecastRound:
         period = min(self._period, MAX_HORIZON - horizon)
         shown_steps = math.ceil(FORECAST_STEPS * horizon / (horizon + period))
         step = horizon / shown_steps
         reply = await self._predict(horizon + period, step)
         self._period = min(max(reply["took"] / SERVICE_SHARE, PERIODS[0]), PERIODS[1])
-        self._rounds[horizon] = latest = Round(reply, time.monotonic(), period, step, shown_steps)
+        self._rounds[horizon] = latest = ForecastRound(
+            reply, time.monotonic(), period, step, shown_steps
+        )
         return latest
