@@ -77,7 +77,12 @@ def _run(argv: list[str]) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
-    return int(arguments.run(arguments))
+    if "numba" not in sys.modules:  # a light command; or a service, which says so in its own way
+        return int(arguments.run(arguments))
+    from trodden.cli.compiling import showing_progress
+
+    with showing_progress():
+        return int(arguments.run(arguments))
 
 
 def _remedy(error: OSError) -> str:
