@@ -43,8 +43,14 @@ def test_new_sightings_replace_old_ones():
 def test_a_parked_robot_counts_ever_more_seldom():
     grid = OccupancyGrid({})
     for t in range(300):
-        grid.observe(view(t), np.zeros(0, complex))
+        grid.observe(view(t), np.array([POST]))
     assert counts_at(grid, FLOOR) == (9, 0)
+
+
+def test_a_view_with_no_walls_as_a_detectors_shows_nothing_to_be_free():
+    grid = OccupancyGrid({})
+    grid.observe(view(), np.zeros(0, complex))
+    assert counts_at(grid, FLOOR) == (0, 0)
 
 
 def test_it_is_stored_moved_and_forgotten():
