@@ -12,7 +12,7 @@ from tests.live.rig import PATIENCE, Rig, eventually
 
 PYTHON = CHECKOUT / ".venv-ros/bin/python"
 IS_BUILT = (CHECKOUT / ".venv-ros/built").exists()
-PACKAGES = CHECKOUT / "clients/ros2"
+PACKAGES, LAYER = CHECKOUT / "clients/ros2", CHECKOUT / "clients/nav2"
 # DDS also meets in shared memory, so that is private too.
 ISOLATED = (
     *("unshare", "--map-root-user", "--net", "--mount", "sh", "-c"),

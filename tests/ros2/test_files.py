@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 from ruamel.yaml import YAML
 
-from tests.ros2.ros import KINDS, PACKAGES, QOS
+from tests.ros2.ros import KINDS, LAYER, PACKAGES, QOS
 from trodden.runtime.config import load_config
 
-BRIDGE, LAYER = PACKAGES / "trodden_ros", PACKAGES / "trodden_nav2"
+BRIDGE = PACKAGES / "trodden_ros"
 
 
 def test_the_service_beside_the_bridge_takes_its_scans_and_transforms():
@@ -37,6 +37,25 @@ def test_nav2_is_given_only_our_own_layer_on_latched_topics():
             assert all(f'("{key}", ' in source for key in layer)
             assert QOS[layer.pop("topic")] == "latched"
             assert all(isinstance(value, float) for value in layer.values())  # ROS is strict
+
+
+def _dependencies(package_xml):
+    return {x.text for x in ElementTree.parse(package_xml).iter() if x.tag.endswith("depend")}
+
+
+def test_a_workspace_with_the_bridge_needs_no_nav2():
+    """Users link the whole folder, and rosdep and colcon take every package in it."""
+    needed = set().union(*map(_dependencies, PACKAGES.glob("*/package.xml")))
+    assert "rclpy" in needed
+    assert not [name for name in needed if "nav2" in name]
+
+
+def test_the_layer_builds_the_library_that_it_describes_from_what_it_depends_on():
+    build = (LAYER / "CMakeLists.txt").read_text()
+    name = ElementTree.parse(LAYER / "package.xml").findtext("name")
+    assert f"project({name})" in build
+    assert ElementTree.parse(LAYER / "plugins.xml").getroot().get("path") == name
+    assert set(re.findall(r"find_package\((\w+)", build)) == _dependencies(LAYER / "package.xml")
 
 
 def test_the_launch_file_respawns_both_and_fixes_no_namespace():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.deploy.tools import need_program
-from tests.ros2.ros import PACKAGES
+from tests.ros2.ros import LAYER
 
 pytestmark = pytest.mark.slow
 SIDE, TIMEOUT = 16, 2
@@ -22,9 +22,7 @@ def library(tmp_path_factory):
     built = tmp_path_factory.mktemp("overlay") / "overlay.so"
     flags = "-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-shared", "-fPIC"
     source = Path(__file__).with_name("overlay_driver.cpp")
-    subprocess.run(
-        ["g++", *flags, "-I", PACKAGES / "trodden_nav2/src", source, "-o", built], check=True
-    )
+    subprocess.run(["g++", *flags, "-I", LAYER / "src", source, "-o", built], check=True)
     return ctypes.CDLL(built)
 
 

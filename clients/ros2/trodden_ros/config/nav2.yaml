@@ -1,5 +1,6 @@
-# Build trodden_nav2, and merge these into Nav2's parameters. If you have `filters` already, add the
-# new names to your lists. Nothing else changes, and the topics follow the robot's namespace.
+# Build trodden_nav2 (in clients/nav2), and merge these into Nav2's parameters. If you have `filters`
+# already, add the new names to your lists: replacing them would drop your keepout zones. Nothing
+# else changes, and the topics follow the robot's namespace.
 
 global_costmap:
   global_costmap:
