@@ -45,6 +45,22 @@ def test_occupancy_is_the_chance_that_someone_is_within_half_a_metre(beside):
     assert walker.occupancy_at(0.1 + 0.1j + 1j * beside) == pytest.approx(90 * chance, abs=5)
 
 
+@pytest.mark.parametrize("spread", [1, 30, 1e6])
+def test_occupancy_is_as_fine_about_each_person_however_far_apart_they_are(spread):
+    places = np.random.default_rng(0).uniform(-spread, spread, (12, 2))
+    queries = list(costs.occupancy_queries(places))
+    tiles = [Grid.over(query["bounds"], query["resolution"]) for query in queries]
+    assert {tile.resolution for tile in tiles} == {0.2}
+    assert max(tile.cells.size for tile in tiles) * 12 < MAX_OCCUPANCY_VALUES
+    assert len(tiles) == 1 if spread == 1 else len(tiles) <= 4 * len(places)
+
+    inner = slice(costs.RIM, -costs.RIM)
+    painted = np.concatenate([tile.centres[inner, inner].ravel() for tile in tiles])
+    assert len(np.unique(painted)) == len(painted)
+    for place in places @ (1, 1j):
+        assert (abs(painted - place) < 5.5).sum() * 0.2**2 == pytest.approx(np.pi * 5.5**2, 0.01)
+
+
 def test_where_someone_is_now_counts_in_full_whatever_their_forecast():
     walker = OneWalker(2.1 + 0.1j, velocity=3j, sigma=1.0)
     assert walker.occupancy_at(1.7 + 0.1j) == 90

@@ -2,23 +2,28 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+FINEST = 0.2  # m; the side of a cell
 
 TRAFFIC_COST = 70
 BUSY_QUANTILE = 0.95  # of the walked cells, above which traffic costs the most
 
 OCCUPIED = 90  # where someone is sure to be near
 NEAR = 0.5  # m
+OCCUPANCY_TIMES = {"horizon": 3.0, "step": 0.25}  # s
+MARGIN = 30  # cells about each person, which hold where they can get to
+TILE = 120  # cells across one query, to keep within the service's limits
+RIM = 3  # cells more on each side, since those who are just outside are near too
 
 PEOPLE_COST = 98  # ROS's costmaps show 99 and 100 as obstacles
 LIKELY = 0.35  # the chance that costs all of that
 PATIENCE = 8.0  # s, in which the weight of a meeting falls by e
 PERSON_RADIUS = 0.25  # m
 HORIZON, STEP = 8.0, 0.4  # s
-FINEST = 0.2  # m
 SLOWEST = 0.5  # m/s; a slower robot still gets the window of this one
 MOST_CELLS = 80  # across the window
 PERIOD = 0.4  # s between grids
@@ -56,7 +61,7 @@ class Presence:
         return _covered((nearest - radius) / self.resolution)
 
     def later(self, radius: float) -> np.ndarray:
-        """The chance of that at each step: the sum over a disc about each cell, up to 1."""
+        """The chance of that at each step. It errs high where several people may be in reach."""
         radius /= self.resolution
         reach, (_, rows, columns) = math.ceil(radius - 0.5), self.probability.shape
         padded = np.pad(self.probability, ((0, 0), (reach, reach), (reach, reach)))
@@ -65,6 +70,20 @@ class Presence:
             if share := float(_covered(math.hypot(up - reach, along - reach) - radius)):
                 sums += share * padded[:, up : up + rows, along : along + columns]
         return np.minimum(sums, 1)
+
+
+def occupancy_queries(places: Sequence[Sequence[float]]) -> Iterator[dict]:
+    """For the ground about each place, in tiles: coarser cells would blur what is near."""
+    cells = np.floor(np.divide(places, FINEST))
+    lows, highs = cells - MARGIN, cells + MARGIN
+    origin = lows.min(axis=0)
+    spans = np.stack([lows - origin, highs - 1 - origin], axis=2) // TILE
+    for tile in {tile for span in spans for tile in itertools.product(*span)}:
+        first = origin + np.multiply(tile, TILE)
+        low, high = np.maximum(lows, first), np.minimum(highs, first + TILE)
+        inside = (low < high).all(axis=1)
+        edges = np.append(low[inside].min(axis=0) - RIM, high[inside].max(axis=0) + RIM)
+        yield {"bounds": (FINEST * edges).tolist(), "resolution": FINEST, **OCCUPANCY_TIMES}
 
 
 def occupancy_costs(presence: Presence) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The service's grids as ROS's: on the map's own cells, or in a window of their own."""
 
 import array
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,10 +13,7 @@ from trodden_ros.costs import FINEST, Presence
 from trodden_ros.service import Body
 
 UNKNOWN = -1
-HORIZON, STEP = 3.0, 0.25  # s, of trodden/occupancy
-MARGIN = 6.0  # m around each person, which holds where they can get to
-MAX_CELLS = 15_000  # in a step of occupancy, to keep within the service's limits
-TILE = 190.0  # m; likewise for traffic
+TILE = 190.0  # m across a `traffic` query, to keep within the service's limits
 
 
 class Canvas:
@@ -26,11 +22,15 @@ class Canvas:
         self._ground = np.frombuffer(ground.data, np.int8).reshape(-1, ground.info.width)
         self._costs = np.full_like(self._ground, UNKNOWN)
 
-    def paint(self, reply: Body, costs: np.ndarray) -> None:
-        """`costs` lie on the grid of `reply`. What the map does not know stays unknown."""
+    def paint(self, reply: Body, costs: np.ndarray, rim: int = 0) -> None:
+        """`costs` lie on the grid of `reply`, whose outer `rim` of cells is left out.
+
+        What the map does not know stays unknown.
+        """
         corner, (height, width) = self._info.origin.position, self._costs.shape
-        rows, from_rows = self._overlap(corner.y, height, reply["y"], reply, costs.shape[0])
-        columns, from_columns = self._overlap(corner.x, width, reply["x"], reply, costs.shape[1])
+        up, along = ([rim, cells - rim] for cells in costs.shape)
+        rows, from_rows = self._overlap(corner.y, height, reply["y"], reply, up)
+        columns, from_columns = self._overlap(corner.x, width, reply["x"], reply, along)
         values = _as_cells(costs)[from_rows][:, from_columns]
         self._costs[rows, columns] = np.where(self._ground[rows, columns] < 0, UNKNOWN, values)
 
@@ -48,22 +48,13 @@ class Canvas:
                 yield [x, y, min(x + TILE, right), min(y + TILE, top)]
 
     def _overlap(
-        self, edge: float, count: int, first: float, reply: Body, cells: int
+        self, edge: float, count: int, first: float, reply: Body, span: list[int]
     ) -> tuple[slice, np.ndarray]:
         """Along one axis: the map's cells that the reply covers, and the reply's cell at each."""
         centres = edge + (np.arange(count) + 0.5) * self._info.resolution
         under = np.floor((centres - first) / reply["resolution"] + 0.5).astype(int)
-        covered = slice(*under.searchsorted([0, cells]))
+        covered = slice(*under.searchsorted(span))
         return covered, under[covered]
-
-
-def occupancy_query(tracks: Body) -> Body:
-    """As fine as the limits allow, around the scanner and everyone who is tracked."""
-    places = np.array([tracks["scanner_pose"][:2], *((x["x"], x["y"]) for x in tracks["tracks"])])
-    least, greatest = places.min(0) - MARGIN, places.max(0) + MARGIN
-    resolution = max(FINEST, math.sqrt(np.prod(greatest - least) / MAX_CELLS))
-    bounds = [*least.tolist(), *greatest.tolist()]
-    return {"bounds": bounds, "resolution": resolution, "horizon": HORIZON, "step": STEP}
 
 
 def presence_of(reply: Body, tracks: Body) -> Presence:

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -83,14 +84,16 @@ class Views:
         """Without tracking it turns unknown under its last stamp, so that no ghost is latched."""
         if not (ground := self._inputs.map):
             return
-        reply, tracks = {}, self._outputs.tracks
+        replies, tracks = [], self._outputs.tracks
         if tracks and self._ground() and self._occupancy.get_subscription_count():
-            reply = self._ask("occupancy", **grids.occupancy_query(tracks))
-        if reply or self._blank_on is not ground:
-            canvas, self._blank_on = Canvas(ground), None if reply else ground
-            if reply:
+            places = [tracks["scanner_pose"][:2], *((x["x"], x["y"]) for x in tracks["tracks"])]
+            asked = (self._ask("occupancy", **query) for query in costs.occupancy_queries(places))
+            replies = list(takewhile(bool, asked))
+        if replies or self._blank_on is not ground:
+            canvas, self._blank_on = Canvas(ground), None if replies else ground
+            for reply in replies:
                 percents = costs.occupancy_costs(grids.presence_of(reply, tracks))
-                canvas.paint(reply, grids.unless_unseen(reply, percents))
+                canvas.paint(reply, grids.unless_unseen(reply, percents), costs.RIM)
                 self._last_occupancy = reply["last_scan"]
             header = header_of(self._last_occupancy, ground.header.frame_id)
             self._occupancy.publish(canvas.to_message(header))
@@ -103,14 +106,13 @@ class Views:
             scanner = complex(*tracks["scanner_pose"][:2])
             robot = replace(self._robot, place=scanner if place is None else place)
             reply = self._ask("occupancy", **robot.occupancy_query())
-        if reply:
-            self._last_people_cost = reply["last_scan"]
+        self._last_people_cost = reply.get("last_scan", self._last_people_cost)
         header = header_of(self._last_people_cost, frame or "map")
         if reply:
-            percents = grids.unless_unseen(
-                reply, robot.people_costs(grids.presence_of(reply, tracks))
+            percents = robot.people_costs(grids.presence_of(reply, tracks))
+            self._people_cost.publish(
+                grids.window(header, reply, grids.unless_unseen(reply, percents))
             )
-            self._people_cost.publish(grids.window(header, reply, percents))
         elif self._has_people_cost:
             self._people_cost.publish(grids.unknown_window(header))
         self._has_people_cost = bool(reply)
