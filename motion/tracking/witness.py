@@ -234,7 +234,9 @@ def _weigh(
     for i, k in enumerate(chosen):
         track, told = tracks[i], misses[i]
         if k >= 0:
-            has_travelled = track["walked"] or min(track["furthest"], track["mileage"]) > WALK / 2
+            has_travelled = track["furthest"] > WALK / 2 and (
+                track["id"] != 0 or track["mileage"] > WALK / 2
+            )
             told = min(
                 seen.log_odds[k] + TRAVELLER * has_travelled + BELIEVED * (track["id"] != 0), SUREST
             )
