@@ -53,7 +53,7 @@ class FloorLearner(Handler):
 
     def leave(self) -> None:
         if self._learner:
-            self._learner.finish()
+            self._learner.finish(has_left=self.floor != self.wanted)
             self._report, self._learner = self.report(), None
 
     def handle(self, message: Message) -> Iterator[Message]:

@@ -85,10 +85,10 @@ class Learner(Handler):
             self._trial = Trial(self._model, self.probation.check)
         return self.probation
 
-    def finish(self) -> None:
+    def finish(self, has_left: bool = False) -> None:
         """No more messages will come, and nobody will hear of what was still held back."""
         with self._model.lock:
-            for message in self.probation.finish() if self.probation else ():
+            for message in self.probation.finish(has_left) if self.probation else ():
                 list(self._learn(message))
 
     def handle(self, message: Message) -> list[Message]:
@@ -147,10 +147,10 @@ class Learner(Handler):
     def _admit(self, message: View | Clusters | Lost, probation: Probation) -> Iterator[Message]:
         admitted, trial = probation.admit(message), self._trial
         if trial and isinstance(message, View) and probation.check.standing is Standing.WRONG:
-            if probation.is_refuted:
-                self._undo(trial)
-            elif trial.was_relocalised(message):
+            if trial.is_superseded_by(message):
                 self._start_again(trial, probation)
+            elif probation.is_refuted and not trial.is_relocalised(message):
+                self._undo(trial)
         for each in admitted:
             yield from self._learn(each)
 

@@ -22,6 +22,7 @@ MOST_HELD = 5_000  # messages
 LONGEST_LEAD = 2.5  # s of steps over the last view; any more, and they wait for the next
 TEST_DRIVE = (3.0, 1.5)  # m and rad, in which the tracker finds out a wrong mount
 LONGEST_TRIAL = 600.0  # s of views on new ground, after which a robot that drives is believed
+SETTING_UP = 600.0  # s of views, within which a pose that changes on the spot is being corrected
 SAME_RANGE = 0.1  # m
 
 
@@ -34,7 +35,8 @@ class Probation:
 
     def __init__(self, model: SiteModel, placing: Placing, pose: Placement | None = None) -> None:
         self._model, self.placing, self._pose = model, placing, pose
-        self.check = PlaceCheck(model.traffic.wall_grid, placing)
+        ends = [end for _, end in model.traffic.spans.values()]
+        self.check = PlaceCheck(model.traffic.wall_grid, placing, ends)
         self.seconds_dropped = 0.0
         self.is_refuted = False  # what was let through on new ground has proved to be elsewhere
         self._held: deque[Message] = deque(maxlen=MOST_HELD)
@@ -59,9 +61,12 @@ class Probation:
             return self._release()
         return []
 
-    def finish(self) -> list[Message]:
-        """No more views will come, so what nothing speaks against has the benefit of the doubt."""
-        if self.check.is_suspect:
+    def finish(self, has_left: bool = False) -> list[Message]:
+        """No more views will come, so what nothing speaks against has the benefit of the doubt.
+
+        If the robot `has_left` for another floor, it did so in the lift, however late it says so.
+        """
+        if self.check.is_suspect or (has_left and self.check.is_after_a_lift):
             self.drop()
         return self._release()
 
@@ -108,6 +113,7 @@ class Trial:
         self._model, self._check, self._has_walls = model, check, not check.is_anchored
         self._before: Tables | None = None
         self._last: View | None = None
+        self._relocalised_to: complex | None = None
         self._driven = self._turned = self._seconds = 0.0
 
     @property
@@ -129,14 +135,27 @@ class Trial:
             self._driven += math.dist((last.x, last.y), (message.x, message.y))
             self._turned += abs(math.remainder(message.angle_min - last.angle_min, math.tau))
             self._seconds += message.duration
+            self._relocalised_to = None
 
-    def was_relocalised(self, view: View) -> bool:
+    def is_relocalised(self, view: View) -> bool:
         """Whether it sees just what it saw before it drove, though under another pose."""
         last = self._last
-        if last is None or len(last.clear) != len(view.clear):
+        if last is None or len(last.clear) != len(view.clear) or self._driven > TEST_DRIVE[0]:
             return False
-        is_same = np.mean(abs(last.clear - view.clear) < SAME_RANGE) > 0.75
-        return bool(is_same and self._driven < TEST_DRIVE[0])
+        has_jumped = (last.x, last.y, last.angle_min) != (view.x, view.y, view.angle_min)
+        return bool(has_jumped and np.mean(abs(last.clear - view.clear) < SAME_RANGE) > 0.75)
+
+    def is_superseded_by(self, view: View) -> bool:
+        """Whether a view that contradicts it has the better pose.
+
+        A pose that has held for long yields only to one that the robot drives off under, as a
+        localiser that restarts must not cost a standing robot all that it has learnt.
+        """
+        at = complex(view.x, view.y)
+        if self.is_relocalised(view):
+            self._relocalised_to = at
+            return self._seconds < SETTING_UP
+        return self._relocalised_to is not None and abs(at - self._relocalised_to) > TEST_DRIVE[0]
 
     def undo(self) -> None:
         if self._before:

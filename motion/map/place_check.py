@@ -1,6 +1,7 @@
 """Whether the robot is in the place that a model's walls show. docs/floors.md has the method."""
 
 import cmath
+from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import permutations
 
@@ -50,8 +51,9 @@ class Standing(Enum):
 class PlaceCheck:
     """The caller teaches `walls` only the views that prove right, and those from before them."""
 
-    def __init__(self, walls: Walls, placing: Placing) -> None:
-        self.walls, self._placing = walls, placing
+    def __init__(self, walls: Walls, placing: Placing, ends: Sequence[float] = ()) -> None:
+        """`ends` are the times at which the runs that taught `walls` ended."""
+        self.walls, self._placing, self._ends = walls, placing, ends
         earlier = walls.fingerprint()
         # Until views have fitted these, what is learnt on new ground may be of another place.
         self._earlier = earlier if len(earlier.walls) >= FEWEST else None
@@ -65,6 +67,7 @@ class PlaceCheck:
         self._enclosed = self._anchoring = 0
         self._sees_walls = False  # a detector of people does not
         self._is_recovering = False  # from being wrong
+        self._carries_on = False  # from one of those runs, and nothing has spoken against that
         self._needed, self._for, self._against, self._waited = PROOF, 0, 0, 0.0
 
     @property
@@ -78,6 +81,11 @@ class PlaceCheck:
         return self._is_recovering or self._against > 0
 
     @property
+    def is_after_a_lift(self) -> bool:
+        """Whether the doubt is one of which floor the robot has come out on."""
+        return self.standing is Standing.IN_DOUBT and self._needed == AFTER_A_LIFT
+
+    @property
     def correction(self) -> Move | None:
         """What would make the views of a scanner that has not moved fit, if just one move would."""
         moves = self._displacement.moves
@@ -86,6 +94,8 @@ class PlaceCheck:
     def observe(self, view: FieldOfView, fixtures: Points) -> None:
         if self._placing is Placing.FIXED and self.standing is Standing.RIGHT:
             return
+        if self._last is None and self._placing is Placing.DRIFTING:
+            self._carries_on = any(abs(view.t - end) < LONGEST_GAP for end in self._ends)
         self._follow(view, fixtures)
         self._sees_walls |= bool(len(fixtures))
         evidence = self._evidence(view, fixtures) if self._sees_walls else Evidence.NONE
@@ -97,7 +107,9 @@ class PlaceCheck:
                 self._doubt(PROOF)
         if self.standing is not Standing.RIGHT:
             self._weigh(evidence)
-        if self.standing is Standing.RIGHT and self._anchoring >= PROOF:
+        self._carries_on &= evidence is not Evidence.AGAINST
+        has_carried_on = self._carries_on and self._drift_free < 0
+        if self.standing is Standing.RIGHT and (self._anchoring >= PROOF or has_carried_on):
             self._earlier, self.has_fitted = None, True
 
     def _follow(self, view: FieldOfView, fixtures: Points) -> None:
@@ -140,6 +152,8 @@ class PlaceCheck:
             self._for, self._against, self._anchoring = 0, self._against + 1, 0
         elif evidence is Evidence.FOR and not (self._enclosed and self._needed > PROOF):
             self._for += 1
+            if self._is_recovering:  # or it might never recover, where few views settle anything
+                self._waited = 0.0
         else:
             self._waited += PATIENCE / LONGEST_RIDE if self._enclosed else 1
         has_waited = self._waited >= PATIENCE and evidence is not Evidence.AGAINST

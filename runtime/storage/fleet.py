@@ -18,6 +18,7 @@ from trodden.runtime.protocol.messages import Floor, Problem
 from trodden.runtime.storage import drafts, pace, shares
 from trodden.runtime.storage.changes import Shadow
 from trodden.runtime.storage.file_format import StorageError, read_file
+from trodden.runtime.storage.floors import floors_of
 from trodden.runtime.storage.merging import require_same_hours, require_same_place
 from trodden.runtime.storage.models import model_of
 from trodden.runtime.storage.shares import ShareNote, Stamp
@@ -216,10 +217,11 @@ class Fleet:
         if self._is_known_by_map and self._model.floor_map:  # each robot numbers them its own way
             given = {x for x in self._root.iterdir() if GIVEN_NAME.fullmatch(x.name) and x.is_dir()}
             self._goes_by_maps, folders = bool(given), {self._root, *given}
+        models = {x.resolve() for x in (self._model_path, *floors_of(self._model_path).values())}
         for path in (path for folder in folders for path in folder.iterdir()):
             if path.suffix == ".db" and not path.name.startswith(".") and path != self._own:
                 with suppress(OSError):
-                    if path.is_file() and path.resolve() != self._model_path.resolve():
+                    if path.is_file() and path.resolve() not in models:
                         stamps[path] = Stamp.of(path.stat())
         return dict(sorted(stamps.items(), key=lambda item: -item[1].modified)[:MOST_FILES])
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -17,13 +18,16 @@ from tests.motion.traffic.places import (
     UPSTAIRS,
     drive,
     having_seen,
+    route,
     views,
 )
 from tests.motion.traffic.walking import NO_WALLS, walking
 from trodden.actors.learner import Learner
+from trodden.actors.probation import field_of_view
 from trodden.drivers.simulation.scene import Post, box
-from trodden.motion.map.place_check import Placing
+from trodden.motion.map.place_check import PlaceCheck, Placing, Standing
 from trodden.motion.model import SiteModel
+from trodden.motion.points import as_points
 from trodden.runtime.protocol.messages import Clusters, Whereabouts
 
 HOME, LATER = (0.0, 0.0, 0.0), 1.8e9
@@ -188,3 +192,41 @@ def test_a_new_robot_that_is_relocalised_where_it_stands_starts_afresh():
     assert not robot.problems
     right = having_seen(views(HALL)).traffic.wall_grid.fingerprint()
     assert right.distances(robot.model.traffic.wall_grid.points()).max() < 0.2
+
+
+@pytest.mark.parametrize("drives_off", [False, True])
+def test_a_robot_that_has_long_stood_keeps_its_model_until_it_drives_under_another_pose(
+    drives_off, monkeypatch
+):
+    monkeypatch.setattr("trodden.actors.probation.SETTING_UP", 5.0)
+    robot, dock = Robot(SiteModel()), {"how": views, "pose": route(0), "count": 9}
+    robot.sees(HALL, **dock, stated=(2, 1, 2.0))
+    assert not robot.sees(HALL, **dock)
+    assert "wrong_place" in robot.problems
+    if drives_off:
+        robot.sees(HALL)
+    else:
+        robot.sees(HALL, **dock, stated=(2, 1, 2.0))
+    assert not robot.problems
+    assert robot.learner.report().figures["epoch"] == 1 + drives_off
+
+
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_floor_that_is_named_late_leaves_nothing_on_the_last(has_left):
+    robot = Robot()
+    robot.sees(HALL)
+    robot.sees(CAR, how=views, pose=(0.5, 0, 0), count=16)
+    robot.sees(HALL, seconds=8)  # a lobby like the first floor's
+    before = contents(robot.model)
+    robot.learner.finish(has_left)
+    assert (contents(robot.model) == before) == has_left
+
+
+def test_learning_resumes_though_most_views_settle_nothing():
+    hall = having_seen(drive(HALL), drive(HALL)).traffic.wall_grid
+    check = PlaceCheck(hall, Placing.LOCALISED)
+    fitting = list(drive(HALL, LATER + 24, seconds=60))
+    hidden = [replace(view, walls=NO_WALLS, clear=0 * view.clear) for view in fitting]
+    for view in chain(drive(UPSTAIRS, LATER), *zip(hidden, fitting, strict=True)):
+        check.observe(field_of_view(view), as_points(view.walls))
+    assert check.standing is Standing.RIGHT

@@ -4,12 +4,15 @@ import itertools
 from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from tests.motion.models import contents
 from tests.motion.traffic.places import HALL, UPSTAIRS, drive, having_seen
+from tests.motion.traffic.walking import NO_WALLS
 from trodden.api.intake import Intake
 from trodden.api.replay import Replay
 from trodden.drivers.recordings import open_recording
+from trodden.drivers.simulation.scene import box
 from trodden.motion.model import SiteModel
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Scan, View
@@ -62,6 +65,18 @@ def test_another_floor_is_refused_unless_the_frame_is_given():
     assert is_refused(model, upstairs, "same_map")
     assert learn(model, upstairs, "none") == []
     assert model.traffic.walls()[:, 0].max() > 13
+
+
+@pytest.mark.parametrize("pause", [0, 3600])
+def test_a_part_that_carries_on_from_the_last_may_drift_as_the_whole_may(pause):
+    learn(model := SiteModel(), list(drive(HALL, 1.8e9)))
+    # It drives round a new wing, and then on until its poses are metres out at the hall.
+    start, wing = 1.8e9 + 24 + pause, box(99, -5, 111, 6)
+    away = list(drive(wing, start, seconds=96, shift=100))
+    nothing = {"clear": 0 * away[-1].clear, "walls": NO_WALLS}
+    back = [replace(away[-1], t=start + 96 + n, x=100.0 - 4 * n, **nothing) for n in range(25)]
+    part = [*away, *back, *drive(UPSTAIRS, start + 121)]
+    assert is_refused(model, part, "same_map") == bool(pause)
 
 
 @pytest.mark.slow

@@ -263,6 +263,12 @@ def test_each_floor_takes_only_its_own_shares(tmp_path):
     assert rates == pytest.approx([10, 30, 20], rel=0.01)
 
 
+def test_another_floors_model_in_the_fleets_folder_is_no_share(tmp_path):
+    save_model(robot(), tmp_path / "site.2.db")
+    asyncio.run(Fleet(tmp_path, tmp_path / "site.db", model := SiteModel()).take(lambda: None))
+    assert model.is_empty
+
+
 def test_learning_that_is_undone_leaves_the_share(tmp_path):
     member = Fleet(tmp_path / "fleet", tmp_path / "m.db", model := SiteModel())
     before = model.tables()
