@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from trodden.motion.map.floor_map import MAP_GROUND, MAP_WALLS, FloorMap
+from trodden.motion.origins import ORIGINS
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import FLOOR_NAME, Floor
 from trodden.runtime.storage.file_format import StorageError, read_tables
@@ -42,3 +43,17 @@ def stored_maps(site: Path) -> dict[Floor, FloorMap]:
         except (StorageError, OSError, ValueError):
             maps[floor] = FloorMap.read({})
     return maps
+
+
+def copies_of(site: Path) -> set[Floor]:
+    """The floors that hold what the unnamed one learnt: `site.old.db` may be just a backup."""
+    origins = {floor: _origins_in(path) for floor, path in floors_of(site).items()}
+    unnamed = origins.pop(None, set())
+    return {floor for floor, uids in origins.items() if uids & unnamed}
+
+
+def _origins_in(path: Path) -> set[str]:
+    try:
+        return set(ORIGINS.read(read_tables(path, {ORIGINS.name}))["uid"].tolist())
+    except (StorageError, OSError, KeyError, ValueError):
+        return set()

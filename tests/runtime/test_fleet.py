@@ -20,6 +20,7 @@ from trodden.motion.map.floor_map import FloorMap
 from trodden.motion.model import SiteModel
 from trodden.runtime.storage import fleet, shares
 from trodden.runtime.storage.fleet import Fleet
+from trodden.runtime.storage.floors import copies_of
 from trodden.runtime.storage.models import load_model, save_model
 
 FAR, ELSEWHERE = (100, 0, 0), box(99, -5, 111, 6)  # from the corridor, which has no walls
@@ -267,6 +268,14 @@ def test_another_floors_model_in_the_fleets_folder_is_no_share(tmp_path):
     save_model(robot(), tmp_path / "site.2.db")
     asyncio.run(Fleet(tmp_path, tmp_path / "site.db", model := SiteModel()).take(lambda: None))
     assert model.is_empty
+
+
+def test_a_backup_beside_the_model_is_told_from_a_floor(tmp_path):
+    for name in ("site.db", "site.2.db"):
+        save_model(robot(), tmp_path / name)
+    shutil.copy(tmp_path / "site.db", tmp_path / "site.old.db")
+    (tmp_path / "site.3.db").write_text("not a model")
+    assert copies_of(tmp_path / "site.db") == {"old"}
 
 
 def test_learning_that_is_undone_leaves_the_share(tmp_path):

@@ -24,7 +24,7 @@ from trodden.runtime.memory import release_freed_memory
 from trodden.runtime.protocol.messages import Floor, Problem
 from trodden.runtime.protocol.ros import Map
 from trodden.runtime.storage.fleet import SHARE_PERIOD, Fleet
-from trodden.runtime.storage.floors import floors_of, path_of_floor, stored_maps
+from trodden.runtime.storage.floors import copies_of, floors_of, path_of_floor, stored_maps
 from trodden.runtime.storage.models import load_model
 from trodden.runtime.storage.persistence import Persistence, to_the_end
 from trodden.runtime.supervision.host import Host, Job
@@ -62,7 +62,9 @@ class Floors:
         self.learner, self._maps = FloorLearner(), MapHistory()
         self._fleet: Fleet | None = None
         self._faults: dict[tuple[Floor, str], Problem] = {}  # of floors that are not open
-        self._unshared = set(floors_of(self._path))
+        self._unshared: set[Floor] = set()
+        if config.fleet.folder:
+            self._unshared = set(floors_of(self._path)) - copies_of(self._path)
         self._to_store: tuple[Floor, SiteMap, FloorMap] | None = None
         self._log = structlog.get_logger(part="learner")
 
