@@ -176,7 +176,8 @@ def _wrong_place(correction: Move | None, region: Bounds) -> Problem:
         "wrong_place",
         f"the walls in view contradict the model's, so nothing is learnt; {remedy}; if this is "
         "another floor, name it with `floor` in the poses, or on `trodden/floor` in ROS; after "
-        f"rebuilding works, stop the service and run `trodden model forget --region {corners}`",
+        f"rebuilding works, stop the service and run `trodden model forget --region {corners}` "
+        "with this floor's file as `--model`",
     )
 
 
