@@ -83,7 +83,8 @@ class PlaceCheck:
     @property
     def is_after_a_lift(self) -> bool:
         """Whether the doubt is one of which floor the robot has come out on."""
-        return self.standing is Standing.IN_DOUBT and self._needed == AFTER_A_LIFT
+        has_come_out = self._needed == AFTER_A_LIFT and not self._enclosed
+        return self.standing is Standing.IN_DOUBT and has_come_out
 
     @property
     def correction(self) -> Move | None:
