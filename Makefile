@@ -32,6 +32,7 @@ soak: .venv/test
 
 weights: .venv/train
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m training $(DATA)/data
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m training.clouds
 
 ros-env: .venv-ros/built
 

@@ -2,14 +2,16 @@
 
 import argparse
 import io
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from training.examples import Examples, examples_of, joined
-from training.fitting import fit, stored, untrained
+from training.examples import Examples, Sequences, examples_of, joined
+from training.fitting import fit, stored
+from training.networks import AssociationNetwork, DetectorNetwork, EvidenceNetwork
 from training.snapshots import shapes_in
 from training.sources import Sources
 from trodden.motion.detection.network import Weights
@@ -28,12 +30,13 @@ class Round(NamedTuple):
 
 # Each network rests before the next does, which is thus fitted to the very ones that ship.
 ROUNDS = (
-    Round(150, 2500, 0, 0),
-    Round(300, 4000, 4000, 4000),
-    Round(800, 30000, 15000, 5000),
-    Round(1100, 0, 0, 25000),
+    Round(200, 1000, 0, 0),
+    Round(200, 0, 1000, 300),
+    Round(1400, 9000, 0, 0),
+    Round(300, 0, 6000, 400),
+    Round(2000, 0, 0, 4000),
 )
-SNAPSHOTS = 12_000  # sets of them
+SNAPSHOTS = 25_000  # sets of them
 
 
 def main() -> None:
@@ -46,28 +49,37 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    networks = untrained()
+    arguments.out.write_bytes(train(arguments.data, tuple(arguments.without), arguments.share))
+
+
+def train(data: Path, without: tuple[str, ...], share: float) -> bytes:
+    detector, association, evidence = DetectorNetwork(), AssociationNetwork(), EvidenceNetwork()
+    networks = {"detector": detector, "association": association, "evidence": evidence}
     rng, weights = np.random.default_rng(0), Weights.read(io.BytesIO(stored(networks)))
-    sources = Sources(arguments.data, tuple(arguments.without), weights)
-    sets = range(round(SNAPSHOTS * arguments.share))
+    sources = Sources(data, without, weights)
+    sets = range(round(SNAPSHOTS * share))
     snapshots = joined([shapes_in(rng, sources.snapshots(rng)) for _ in sets])
-    earlier: list[Examples] = []  # the detector's, whose inputs hardly depend on the weights
-    for work in ROUNDS:
-        scenes, *steps = (round(count * arguments.share) for count in work)
-        found = [examples_of(rng, sources.scene(rng), weights) for _ in range(scenes)]
-        for (name, network), count in zip(networks.items(), steps, strict=True):
-            if count:
-                is_detector = name == "detector"
-                examples = joined([each[name] for each in found if each] + earlier * is_detector)
-                earlier = [examples] if is_detector else earlier
-                _report(name, examples, fit(network, examples, count, snapshots))
+    segments: list[Examples] = []  # of every round, as these hardly depend on the weights
+    for work in (Round(*(round(count * share) for count in whole)) for whole in ROUNDS):
+        scenes = (examples_of(rng, sources.scene(rng), weights) for _ in range(work.scenes))
+        found = [each for each in scenes if each]
+        segments += [each.detector for each in found]
+        if work.detector:
+            _fit(detector, work.detector, joined(segments), snapshots)
+        if work.association:
+            _fit(association, work.association, joined([each.association for each in found]))
+        if work.evidence:
+            _fit(evidence, work.evidence, joined([each.evidence for each in found]))
         weights = Weights.read(io.BytesIO(stored(networks)))
-    arguments.out.write_bytes(stored(networks))
+    return stored(networks)
 
 
-def _report(name: str, examples: Examples, loss: float) -> None:
-    labels = examples.labels
-    print(f"{name}: {len(labels):,} examples, {labels.mean():.0%} true, loss {loss:.4f}")
+def _fit(network: Any, steps: int, *examples: Examples | Sequences) -> None:
+    loss, labels = fit(network, partial(network.loss, *examples), steps), examples[0].labels
+    name = type(network).__name__
+    print(
+        f"{name}: {len(labels):,} examples, {labels.mean():.0%} true, loss {loss:.4f}", flush=True
+    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -24,18 +24,39 @@ from trodden.motion.scans.beams import RawScan
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking.people import Workings
 from trodden.motion.tracking.pipeline import Pipeline
-from trodden.motion.tracking.track import CHANCE, SHORT, Track
+from trodden.motion.tracking.track import FOREGROUND, SCORE, SHORT, Track
 
 MATCH = 0.75  # m within which a track is on its person
 LAPSE = 2  # scans for which it may take something else, and still be theirs
 SAME_THING = 0.3  # m
 HINDSIGHT = (1.0, 3.0)  # m that a likely track on a real scan walks, to be in doubt, or a person
+SCANS = 100  # of a longer scene, only so many count
 EASY_SHARE = 0.06  # of the things that the detector already gets right, which are kept
 
 
 class Examples(NamedTuple):
     inputs: NDArray[np.float16]
     labels: Flags
+
+
+class Sequences(NamedTuple):
+    """Whole tracks, one after another."""
+
+    inputs: NDArray[np.float16]
+    labels: Flags
+    known: Flags  # whether each label counts
+    lengths: Ints
+
+
+class Lessons(NamedTuple):
+    """What one scene has for each network."""
+
+    detector: Examples
+    association: Examples
+    evidence: Sequences
+
+
+Kind = TypeVar("Kind", Examples, Sequences)
 
 
 class TrackedScan(NamedTuple):
@@ -55,17 +76,21 @@ class LastTaken(NamedTuple):
     place: complex
 
 
-def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> dict[str, Examples]:
-    """For each network, by its name; or for none, if no scan could be tracked."""
-    moments = _tracked(scene, weights)
-    real = _real_people(moments) if scene.has_passers_by else {}
+def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> Lessons | None:
+    """None if no scan could be tracked."""
+    if not (moments := _tracked(scene, weights)):
+        return None
+    real = _real_people(moments, scene.has_companions) if scene.has_passers_by else {}
     followed: dict[int, LastTaken] = defaultdict(lambda: LastTaken(UNSURE, 0j))  # by serial
     on_someone_at: dict[int, float] = defaultdict(lambda: -np.inf)  # the latest such scan
-    found: dict[str, list[Examples]] = defaultdict(list)
+    detector, association, steps = [], [], []
 
-    def keep(name: str, inputs: Singles, labels: Ints) -> None:
-        known = labels != UNSURE
-        found[name].append(Examples(inputs[known].astype(np.float16), labels[known] >= 0))
+    def known(labels: Ints) -> Flags:
+        return (labels != UNSURE) & (rng.random(len(labels)) * len(moments) < SCANS)
+
+    def examples(inputs: Singles, labels: Ints) -> Examples:
+        kept = known(labels)
+        return Examples(inputs[kept].astype(np.float16), labels[kept] >= 0)
 
     for scan, segments, owners, segment_inputs, tracks, workings, places in moments:
         serials, taken = tracks["serial"].tolist(), np.flatnonzero(segments["owner"] >= 0)
@@ -73,11 +98,11 @@ def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> dict[
             owners[k] = real.get(serials[segments["owner"][k]], THING)
         share = EASY_SHARE + 4 / (1 + np.exp(-segments["score"].clip(-30, 0)))
         is_spared = (owners == THING) & (rng.random(len(owners)) > share)
-        keep("detector", segment_inputs, np.where(is_spared, UNSURE, owners))
+        detector.append(examples(segment_inputs, np.where(is_spared, UNSURE, owners)))
         whose = np.array([followed[serial].owner for serial in serials], np.int64)
         last = np.array([followed[serial].place for serial in serials], complex)
         labels = _match_labels(workings.matches, workings.detections, owners, whose, last)
-        keep("association", workings.match_inputs, labels)
+        association.append(examples(workings.match_inputs, labels))
         for k in taken[np.argsort(2 * (owners >= 0)[taken] + segments["size"][taken].clip(0, 1.5))]:
             row = segments["owner"][k]
             followed[serials[row]] = LastTaken(owners[k], tracks["position"][row])
@@ -87,12 +112,16 @@ def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> dict[
         eligible = np.array([scan - on_someone_at[x] <= LAPSE for x in serials], bool)
         people = scene.people[:, scan].astype(complex)
         labels = _track_labels(whose, eligible, tracks["seen_by"] != 0, places, people)
-        keep("evidence", workings.track_inputs, labels)
-    return {name: joined(parts) for name, parts in found.items()}
+        steps.append((tracks["serial"], workings.track_inputs, labels))
+    serial, inputs, labels = map(np.concatenate, zip(*steps, strict=True))
+    order, lengths = serial.argsort(kind="stable"), np.unique(serial, return_counts=True)[1]
+    inputs, labels = inputs[order].astype(np.float16), labels[order]
+    evidence = Sequences(inputs, labels >= 0, known(labels), lengths)
+    return Lessons(joined(detector), joined(association), evidence)
 
 
-def joined(parts: list[Examples]) -> Examples:
-    return Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+def joined(parts: list[Kind]) -> Kind:
+    return type(parts[0])(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def _tracked(scene: TrainingScene, weights: Weights) -> list[TrackedScan]:
@@ -119,25 +148,26 @@ def _tracked(scene: TrainingScene, weights: Weights) -> list[TrackedScan]:
     return moments
 
 
-def _real_people(moments: list[TrackedScan]) -> dict[int, int]:
+def _real_people(moments: list[TrackedScan], has_companions: bool) -> dict[int, int]:
     """In hindsight, whatever went on to walk far was a person from its first scan. By serial."""
-    seen: dict[int, list[tuple[complex, bool, bool]]] = defaultdict(list)
+    seen: dict[int, list[tuple[complex, float, float, float]]] = defaultdict(list)
     on_drawn_people: set[int] = set()
     for moment in moments:
         rows = moment.segments["owner"][moment.owners >= 0]
         on_drawn_people.update(moment.tracks["serial"][rows[rows >= 0]].tolist())
         for row in np.flatnonzero(moment.tracks["seen_by"]):
             track = moment.tracks[row]
-            seen[int(track["serial"])].append(
-                (moment.places[row], track["traits"][SHORT, CHANCE] > 0.4, track["mileage"] > 1)
-            )
+            score, foreground = track["traits"][SHORT, [SCORE, FOREGROUND]]
+            sighting = moment.places[row], score, foreground, track["mileage"]
+            seen[int(track["serial"])].append(sighting)
     owners = {}
     for serial in seen.keys() - on_drawn_people:
-        places, is_likely, has_left = np.array(seen[serial]).T
-        walked = abs(places - places[0]).max()
-        if is_likely.real.mean() > 0.5 and walked > HINDSIGHT[0]:
+        places, *others = np.array(seen[serial]).T
+        walked, (scores, foreground, mileage) = abs(places - places[0]).max(), np.real(others)
+        has_left = mileage.max() > 1 and walked > 2 * HINDSIGHT[0]
+        if np.median(scores) > -0.1 and walked > HINDSIGHT[0]:
             owners[serial] = SOMEONE if walked > HINDSIGHT[1] else UNSURE
-        elif has_left.real.any() and walked > 2 * HINDSIGHT[0]:
+        elif has_left or (has_companions and foreground.max() > 0.4):
             owners[serial] = UNSURE
     return owners
 

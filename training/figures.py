@@ -70,10 +70,12 @@ def body(rng: Generator, gait: Gait, height: str, number: int) -> Figure:
     else:
         wide = u(0.12, 0.26)
         parts = trunk(u(0.09, wide), wide)
-        if height == "chest":
-            parts += both(wide + u(0.01, 0.06), u(0.05, 0.2), 0.05, u(0.04, 0.055))
+        if height == "chest" or (height == "waist" and rng.random() < 0.5):  # arms, or hands
+            parts += both(wide + u(0.01, 0.1), u(0.05, 0.25), 0.05, u(0.025, 0.055))
         elif rng.random() < 0.3:  # hips, or a coat that parts
             parts = both(u(0.07, 0.12), u(0, 0.05), u(0.1, 0.15), u(0.1, 0.15))
+    if rng.random() < 0.25:  # a crease in each
+        parts += [_crease(rng, part) for part in parts]
     if rng.random() < 0.08:  # a bag, a case or a stick
         held = way + forward * complex(u(-0.4, 0.2), rng.choice([-1, 1]) * u(0.25, 0.4))
         size = u(0.015, 0.2)
@@ -108,6 +110,19 @@ def shifted_thing(rng: Generator, t: Floats, at: complex) -> Figure:
     return carried(outline, way, np.exp(1j * rng.normal(0, 0.4) * done))
 
 
+def glass(rng: Generator, scans: Scans) -> Figure:
+    """The specks in which a pane beside the robot's way echoes. They keep pace with it."""
+    u, count, side = rng.uniform, len(scans.t), rng.choice([-1j, 1j]) * rng.uniform(0.8, 3)
+    forward, parts = _course(rng, scans.places)[1], []
+    for _ in range(rng.integers(2, 7)):
+        along = abs(side) * rng.normal(0, 0.35) + rng.normal(0, u(0.02, 0.25), count)
+        centre = scans.places + forward * (side + along + 1j * rng.normal(0, u(0, 0.06), count))
+        centre[rng.random(count) < u(0.2, 0.8)] = np.nan
+        size = shapes.log_uniform(rng, 0.015, 0.06) * rng.lognormal(0, 0.4, count)
+        parts.append(np.column_stack([centre, size * forward, size * u(0.3, 1)]))
+    return Figure(np.stack(parts, axis=1))
+
+
 def load(rng: Generator, scans: Scans) -> Figure:
     """Parts of the robot itself, or of what it carries."""
     places = [rng.uniform(0.2, 1.0) * shapes.direction(rng) for _ in range(rng.integers(1, 4))]
@@ -120,6 +135,12 @@ def carried(outline: list[shapes.Ellipse], way: Points, turn: Points) -> Figure:
     ellipses[..., :2] *= turn[:, None, None]
     ellipses[..., 0] += way[:, None]
     return Figure(ellipses)
+
+
+def _crease(rng: Generator, part: Points) -> Points:
+    centre, axis, other = part.T
+    size, side = rng.uniform(0.3, 0.6), shapes.direction(rng) * rng.uniform(0.5, 0.8)
+    return np.column_stack([centre + side * axis, size * axis, size * other])
 
 
 def _course(rng: Generator, way: Points) -> tuple[Floats, Points]:

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.random import Generator
 
 from training.rendering import THING, UNSURE, Scans
-from training.shapes import log_uniform
 from trodden.drivers.recordings import open_recording
 from trodden.motion.detection.network import Weights
 from trodden.motion.odometry.poses import PoseHistory
@@ -97,10 +96,6 @@ def _varied(rng: Generator, whole: Scans, kept: Ints, t: Floats) -> Scans:
         )
         places, headings = places.conj(), -headings
     reach = float(rng.choice([5.6, 8, 11, 11, 16, 30]))
-    if rng.random() < 0.3:
-        fading = rng.normal(0, 0.25, (len(t), ranges.shape[1] // 6 + 1)).repeat(6, axis=1)
-        limit = log_uniform(rng, 4, 12) * np.exp(fading[:, : ranges.shape[1]])
-        ranges = np.where(ranges < limit, ranges, np.inf)
     ranges = np.where(
         ranges < reach, ranges + rng.normal(0, rng.choice([0, 0, 0.005]), ranges.shape), np.inf
     )

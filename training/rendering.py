@@ -53,13 +53,13 @@ def draw(rng: Generator, scans: Scans, figures: list[Figure], noise: float) -> N
     beam_width, lost = rng.uniform(0, 0.005), rng.choice([0, 0, 0.01, 0.03, 0.06, 0.12])
     solid, darkness = np.nan_to_num(scans.ranges, nan=np.inf, posinf=np.inf), rng.uniform(0, 2)
     drawn, rays = np.zeros(solid.shape, bool), scans.rays
-    tilts = smooth_noise(rng, scans.t, rng.uniform(0.1, 0.8)) * (
-        abs(np.gradient(scans.places)) > 1e-3
-    )
+    is_driving = abs(np.gradient(scans.places)) > 1e-3
+    tilts = smooth_noise(rng, scans.t, rng.uniform(0.1, 0.8)) * is_driving
     for ellipses, owner, dark_share in figures:
         is_dark = rng.random() < darkness * dark_share
         fades_at = log_uniform(rng, 1.5, 8) if is_dark else log_uniform(rng, 2, 8) * scans.reach
-        flicker = rng.uniform(0.1, 1.3 if is_dark and owner >= 0 else 0.6)
+        is_cloth = owner >= 0 or rng.random() < (0.05 if is_driving.any() else 0.5)
+        flicker = rng.uniform(0.1, 1.8 if is_dark and is_cloth else 0.6)
         folds = rng.uniform(0, 0.012) * (owner >= 0)
         gloss, gaps, slope = (
             rng.uniform(0, 0.5),
@@ -67,7 +67,7 @@ def draw(rng: Generator, scans: Scans, figures: list[Figure], noise: float) -> N
             rng.choice([0, 0.004, 0.008, 0.016]) * rng.normal(),
         )
         if owner < 0 and rng.random() < 0.1 * darkness:  # it echoes only where it faces the beam
-            gloss, gaps = log_uniform(rng, 2, 300), rng.uniform(0, 0.5)
+            gloss, gaps = log_uniform(rng, 2, 200), rng.uniform(0, 0.7) ** 2
         surface = fades_at, flicker, gloss, math.hypot(noise, folds), gaps, slope
         beams = scans.places, rays, scans.step, beam_width, tilts
         _cast(rng, ellipses, owner, surface, beams, solid, scans.ranges, scans.owners, drawn)
@@ -80,13 +80,14 @@ def draw(rng: Generator, scans: Scans, figures: list[Figure], noise: float) -> N
 def _mix_edges(rng: Generator, scans: Scans, drawn: np.ndarray) -> None:
     """A beam that straddles an edge may give a range between the two."""
     share, depth = rng.choice([0, 0.1, 0.3, 0.6]), rng.uniform(0.2, 1.8)
+    trails = rng.random() < 0.25  # whatever is behind
     with np.errstate(invalid="ignore"):
         jumps = np.diff(scans.ranges)
-    scan, left = np.nonzero((abs(jumps) > 0.1) & (abs(jumps) < depth))
+    scan, left = np.nonzero((abs(jumps) > 0.1) & ((abs(jumps) < depth) | trails))
     near = left + (jumps[scan, left] < 0)
     chosen = drawn[scan, near] & (rng.random(len(scan)) < share)
     scan, left, near = scan[chosen], left[chosen], near[chosen]
-    way = rng.random(len(scan)) * abs(jumps[scan, left])
+    way = rng.random(len(scan)) ** (1 + trails) * np.minimum(abs(jumps[scan, left]), depth)
     scans.ranges[scan, near] += way
     scans.owners[scan, near] = np.where(way < 0.15, scans.owners[scan, near], UNSURE)
 
@@ -98,6 +99,24 @@ def _blur(scans: Scans, drawn: np.ndarray) -> None:
     pull = np.where(abs(steps) < 0.15, steps / 3, 0) * (drawn[:, 1:] & drawn[:, :-1])
     scans.ranges[:, :-1] += pull
     scans.ranges[:, 1:] -= pull
+
+
+def weaken(rng: Generator, scans: Scans) -> None:
+    """As if the scanner were a weaker one, which may also drop the beams that straddle an edge.
+
+    An echo's strength falls with range and slant, and with a darkness that is fixed in the world.
+    """
+    ranges = np.nan_to_num(scans.ranges, nan=99.0, posinf=99.0)
+    cells = (scans.places[:, None] + scans.rays * ranges) / rng.uniform(0.2, 0.7)
+    shades = rng.normal(0, rng.uniform(0.2, 0.7), (64, 64))
+    darkness = shades[cells.real.astype(int) % 64, cells.imag.astype(int) % 64]
+    gaps = abs(np.diff(ranges, prepend=99.0, append=99.0))
+    slant = np.minimum(gaps[:, :-1], gaps[:, 1:]) / (ranges * scans.step + 0.02)
+    noise = rng.normal(0, rng.uniform(0.05, 0.2), ranges.shape)
+    loss = ranges * np.exp(darkness + noise) * (1 + np.minimum(slant, 4) * rng.uniform(0, 0.4))
+    is_edge = np.maximum(gaps[:, :-1], gaps[:, 1:]) > 0.15 + 3 * ranges * scans.step
+    is_dropped = is_edge & (rng.random(ranges.shape) < rng.choice([0, 0.25, 0.5]))
+    scans.ranges[(loss > log_uniform(rng, 6, 20)) | is_dropped] = np.inf
 
 
 def add_glints(rng: Generator, scans: Scans) -> None:

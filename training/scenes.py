@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from training import figures, shapes
-from training.rendering import Figure, Scans, add_glints, draw, fixed, skew
+from training.rendering import Figure, Scans, add_glints, draw, fixed, skew, weaken
 from training.shapes import direction, log_uniform
 from training.walking import Clearance, clearance_at, smooth_noise, speeds_of, wander
 from trodden.motion.map.occupancy_grid import OccupancyGrid
@@ -23,6 +23,7 @@ class TrainingScene(NamedTuple):
     poses: tuple[Points, Floats] | None  # as the robot reports them
     grid: OccupancyGrid | None  # of earlier visits
     has_passers_by: bool = False  # real ones, whom nobody has labelled
+    has_companions: bool = False  # real ones, who linger by the robot
 
 
 def staged(rng: Generator, scans: Scans) -> TrainingScene:
@@ -37,13 +38,15 @@ def staged(rng: Generator, scans: Scans) -> TrainingScene:
     )
     for number, way in enumerate(ways):
         gait = figures.gait_along(rng, scans.t, way)
-        is_odd = rng.random() < 0.04 and np.nanmin(gait.effort + 0 * way.real, initial=1) > 0.4
+        is_odd = rng.random() < 0.06 and (gait.effort[np.isfinite(way)][:15] > 0.4).all()
         drawn.append(
             figures.odd_body(rng, gait, number)
             if is_odd
             else figures.body(rng, gait, height, number)
         )
     draw(rng, scans, drawn + stage.things(), noise)
+    if rng.random() < 0.4:
+        weaken(rng, scans)
     if rng.random() < 0.4:
         skew(rng, scans, rng.uniform(-0.6, 0.6) * scans.t[1])
     if rng.random() < 0.04 + 0.25 * openness:
@@ -85,9 +88,11 @@ class Stage:
         """Their ways, and the chairs of those who sit."""
         rng, t, ways, chairs = self._rng, self.scans.t, [], []
         has_moved = abs(self.scans.places - self.scans.places[0]).max() > 2
-        for _ in range(rng.poisson(self._seconds * rng.choice([0, 0.2, 0.35, 0.55, 0.85]))):
+        for _ in range(
+            rng.poisson(min(self._seconds, 30) * rng.choice([0.1, 0.25, 0.45, 0.6, 0.9]))
+        ):
             kind = rng.random()
-            if kind < (0.14 if has_moved else 0.02) * (1 + 1.3 * is_known):
+            if kind < (0.2 if has_moved else 0.4 / self._seconds) * (1 + is_known):
                 ways.append(
                     np.full(len(t), self.spot(rng.uniform(0.2, 0.5), rng.choice([2.5, 5, 5]))[1])
                 )
@@ -95,7 +100,7 @@ class Stage:
                     chairs.append(fixed(shapes.chair(rng, ways[-1][0] + 0.35 * direction(rng))))
                 continue
             usual = rng.uniform(0.7, 1.7) if kind < 0.85 else log_uniform(rng, 0.2, 3)
-            way = self._way(usual, rng.choice([0, 0, 0, 0.3, 0.7]), rng.choice([4, 7, 7, 20]))
+            way = self._way(usual, rng.choice([0, 0, 0, 0.3, 0.7]), rng.choice([4, 7, 7, 12, 20]))
             ways.append(way)
             while rng.random() < 0.22:  # a companion
                 ways.append(self._in_the_clear(ways[-1] + rng.uniform(0.5, 1.0) * direction(rng)))
@@ -115,6 +120,8 @@ class Stage:
         ]
         for _ in range(rng.poisson(0.04)):
             drawn.append(figures.machine(rng, self._way(rng.uniform(0.2, 1.2), 0.2, 7)))
+        if abs(self.scans.places[-1] - self.scans.places[0]) > 3 and rng.random() < 0.2:
+            drawn.append(figures.glass(rng, self.scans))
         if rng.random() < 0.06:
             drawn.append(figures.load(rng, self.scans))
         return drawn
@@ -123,8 +130,8 @@ class Stage:
         """Things like people, where people might stand, which any earlier visit saw too."""
         rng = self._rng
         spots = [
-            self.spot(rng.uniform(0.2, 0.6), rng.choice([2.5, 6, 10]))[1]
-            for _ in range(rng.poisson(rng.choice([1, 4, 9])))
+            self.spot(rng.uniform(0.2, 0.6), rng.choice([2.5, 6, 10, 14]))[1]
+            for _ in range(rng.poisson(rng.choice([2, 7, 16])))
         ]
         if np.ptp(self.scans.headings) == 0:  # a still scanner is often set down among things
             spots += [
@@ -148,8 +155,11 @@ class Stage:
         if np.isnan(at):
             return np.full(len(scans.t), ABSENT)
         speeds = speeds_of(rng, scans.t, usual_speed, stopping)
+        if rng.random() < 0.8:  # most are seen to arrive before they stop
+            arriving = np.clip(scans.t[scan] + rng.uniform(0.5, 3) - scans.t, 0, 1)
+            speeds = np.maximum(speeds, usual_speed * arriving)
         way = wander(rng, self._clearance, scans.t, speeds, (scan, at, heading), scans.places)
-        lasts = rng.uniform(3, 14, 2) * (1 + 10 * stopping)
+        lasts = rng.uniform(3, 14, 2) * (1 + 20 * stopping)
         way[(scans.t < scans.t[scan] - lasts[0]) | (scans.t > scans.t[scan] + lasts[1])] = ABSENT
         return way
 

@@ -34,6 +34,15 @@ def box(at: complex, along: complex, length: float, depth: float) -> list[Ellips
     return faces(*corners, corners[0])
 
 
+def polygon(rng: Generator, at: complex) -> list[Ellipse]:
+    """Regular, as a pillar or a pot is; or lumpy, as a bag is; or open, as a chair's back is."""
+    count, size, along = int(rng.integers(3, 11)), log_uniform(rng, 0.07, 0.35), direction(rng)
+    lumps, squash = rng.choice([0, 0.1, 0.25]), min(rng.uniform(0.4, 1.5), 1)
+    spokes = [cmath.rect(rng.lognormal(0, lumps), math.tau * k / count) for k in range(count)]
+    corners = [at + size * along * complex(z.real, z.imag * squash) for z in spokes]
+    return faces(*corners, corners[0]) if rng.random() < 0.75 else faces(*corners[: count // 2 + 2])
+
+
 def chair(rng: Generator, at: complex) -> list[Ellipse]:
     if rng.random() < 0.3:  # on one column
         return [circle(at, rng.uniform(0.02, 0.04))]
@@ -44,6 +53,8 @@ def chair(rng: Generator, at: complex) -> list[Ellipse]:
 def lookalike(rng: Generator, at: complex) -> list[Ellipse]:
     """Of the size of a leg or a body, as a bin, a post, a bag or a pedestal may be."""
     along, u, kind = direction(rng), rng.uniform, rng.random()
+    if rng.random() < 0.2:
+        return polygon(rng, at)
     if kind < 0.2:
         return [circle(at, u(0.035, 0.1))]
     if kind < 0.45:
@@ -72,6 +83,13 @@ def lookalike(rng: Generator, at: complex) -> list[Ellipse]:
                 )
             )
     return parts
+
+
+def heap(rng: Generator, at: complex) -> list[Ellipse]:
+    """Things that have been put down together, as they are about a desk."""
+    spread, kinds = rng.uniform(0.2, 0.7), (chair, polygon, lookalike, thing)
+    places = [at + complex(*rng.normal(0, spread, 2)) for _ in range(rng.integers(2, 6))]
+    return [part for place in places for part in kinds[rng.integers(len(kinds))](rng, place)]
 
 
 def thing(rng: Generator, at: complex) -> list[Ellipse]:

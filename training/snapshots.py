@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from training import figures, shapes
 from training.examples import Examples, owners_of
-from training.rendering import THING, UNSURE, Scans, draw
+from training.rendering import THING, UNSURE, Scans, draw, weaken
 from training.shapes import log_uniform
 from trodden.motion.detection.cutouts import cut_out
 from trodden.motion.detection.detector import TRAIL
@@ -42,6 +42,8 @@ def shapes_in(rng: Generator, scans: Scans) -> Examples:
     for kind in (shapes.lookalike, shapes.lookalike, shapes.thing, shapes.thing):
         drawn.append(figures.carried(kind(rng, 0j), spots(), turns()))
     draw(rng, scans, drawn, log_uniform(rng, 0.003, 0.02))
+    if rng.random() < 0.3:
+        weaken(rng, scans)
     cutouts, labels = [], []
     for ranges, owners, own_rays in zip(
         scans.ranges.round(rng.choice([2, 3])), scans.owners, rays, strict=True

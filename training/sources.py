@@ -5,12 +5,12 @@ from pathlib import Path
 from numpy.random import Generator
 
 from training import recordings
+from training.examples import SCANS
 from training.rendering import Scans
 from training.scenes import TrainingScene, staged
 from training.worlds import made_up, open_ground
 from trodden.motion.detection.network import Weights
 
-SCANS = 100  # in most scenes
 SNAPSHOTS = 16  # that show the same people and things
 SHARES = {"made up": 0.45, "drives": 0.42, "empty": 0.07, "legs": 0.06}
 SNAPSHOT_SHARES = {"made up": 0.3, "drives": 0.5, "empty": 0.1, "legs": 0.1}
@@ -25,6 +25,7 @@ class Sources:
             return [path for path in paths if not path.name.startswith(without)]
 
         drives = [path for path in found("drives/*.npz") if path.stem != "freiburg_mapped"]
+        self._accompanied = [path.stem == "aces" for path in drives]
         self._real = {
             "drives": [recordings.read_drive(path) for path in drives],
             "empty": [recordings.read_empty(path, weights) for path in found("labelled/empty_*")],
@@ -38,8 +39,10 @@ class Sources:
         kind = rng.choice(list(SHARES), p=list(SHARES.values()))
         if not (wholes := self._real.get(kind)):
             return staged(rng, made_up(rng, SCANS))
-        scans = recordings.stretch_of(rng, wholes[rng.integers(len(wholes))], SCANS)
-        return staged(rng, scans)._replace(has_passers_by=kind == "drives")
+        number, is_drive = rng.integers(len(wholes)), kind == "drives"
+        return staged(rng, recordings.stretch_of(rng, wholes[number], SCANS))._replace(
+            has_passers_by=is_drive, has_companions=is_drive and self._accompanied[number]
+        )
 
     def snapshots(self, rng: Generator) -> Scans:
         kind = rng.choice(list(SNAPSHOT_SHARES), p=list(SNAPSHOT_SHARES.values()))

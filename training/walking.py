@@ -47,7 +47,7 @@ def smooth_noise(rng: Generator, t: Floats, seconds: float) -> Floats:
 
 def speeds_of(rng: Generator, t: Floats, usual: float, stopping: float) -> Floats:
     """About `usual`, but at rest for roughly a share `stopping` of the time."""
-    pauses = smooth_noise(rng, t, rng.uniform(2, 15))
+    pauses = smooth_noise(rng, t, rng.uniform(2, max(15, np.ptp(t))))
     moving = (pauses >= np.quantile(pauses, stopping)).astype(float)
     eased = gaussian_filter1d(moving, 0.35 * len(t) / np.ptp(t))
     return usual * eased * np.exp(0.1 * smooth_noise(rng, t, 2.0))

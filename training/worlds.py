@@ -16,8 +16,8 @@ FIELDS = np.radians([70, 120, 180, 180, 180, 240, 270, 360, 360])
 
 
 def made_up(rng: Generator, scan_count: int) -> Scans:
-    is_still, rate = rng.random() < 0.4, rng.choice([4.7, 5.5, 7.5, 10, 10, 12.5])
-    t = np.arange(scan_count * (1 + (is_still and rng.random() < 0.3))) / rate
+    is_still, rate = rng.random() < 0.35, rng.choice([4.7, 5.5, 7.5, 10, 10, 12.5])
+    t = np.arange(scan_count * rng.choice([1, 1, 1, 1, 1, 1, 2, 6] if is_still else [1])) / rate
     step, field = float(rng.choice(STEPS)), rng.choice(FIELDS)
     while True:
         things = _place(rng)
@@ -56,7 +56,7 @@ def _place(rng: Generator) -> list[list[Ellipse]]:
         at = somewhere()
         if rng.random() < (0.8 if kind < 0.35 else 0.3):  # by a wall
             at = complex(at.real, math.copysign(width / 2 - u(0, 0.4), at.imag))
-        things.append(shapes.thing(rng, at))
+        things.append((shapes.heap if rng.random() < 0.15 else shapes.thing)(rng, at))
     return things or [shapes.thing(rng, 3 + 0j)]
 
 

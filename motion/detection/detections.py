@@ -46,6 +46,11 @@ def pair(segments: NDArray[Segment]) -> NDArray[Detection]:
 
 
 @kernel
+def is_pair(detection: Detection) -> bool:
+    return bool(detection["segments"][0] != detection["segments"][1])
+
+
+@kernel
 def _pair(segments: NDArray[Segment], detections: NDArray[Detection]) -> int:
     count = 0
     for i in range(len(segments)):

@@ -93,13 +93,15 @@ def score(weights: DetectorWeights, inputs: Singles, segments: NDArray[Segment])
     narrow = np.empty(places * weights.narrow.shape[1], np.float32)
     wide = np.empty(len(weights.outline) - 1, np.float32)
     both = np.empty(len(weights.joint) - 1, np.float32)
-    outline, context = both[: weights.outline.shape[1]], both[weights.outline.shape[1] :]
+    outline, setting = both[: weights.outline.shape[1]], both[weights.outline.shape[1] :]
+    context = np.empty(weights.context.shape[1], np.float32)
     joint = np.empty(weights.joint.shape[1], np.float32)
     for k in range(len(inputs)):
         convolve(weights.narrow, inputs[k, :TRAIL], shifts[0], narrow)
         convolve(weights.wide, narrow, shifts[1], wide)
         dense(weights.outline, wide, outline)
         dense(weights.context, inputs[k, TRAIL:], context)
+        dense(weights.setting, context, setting)
         dense(weights.joint, both, joint)
         segments[k]["shape"] = read_out(weights.shape, outline)
         segments[k]["score"] = read_out(weights.score, joint)

@@ -25,7 +25,8 @@ class DetectorWeights(NamedTuple):
     outline: Singles
     shape: Singles  # the log-odds from the outline alone
     context: Singles
-    joint: Singles  # of the outline and the context
+    setting: Singles
+    joint: Singles  # of the outline and the setting
     score: Singles
 
 
@@ -37,10 +38,18 @@ class Perceptron(NamedTuple):
     log_odds: Singles
 
 
+class Lstm(NamedTuple):
+    """A long short-term memory, between a hidden layer and one output."""
+
+    encoder: Singles
+    gates: Singles  # from the encoder's units and then its own, to input, forget, cell and output
+    log_odds: Singles
+
+
 class Weights(NamedTuple):
     detector: DetectorWeights
     association: Perceptron
-    evidence: Perceptron
+    evidence: Lstm
 
     @classmethod
     def read(cls, file: IO[bytes]) -> "Weights":
@@ -48,7 +57,7 @@ class Weights(NamedTuple):
         return cls(
             DetectorWeights(*(stored[f"detector.{name}"] for name in DetectorWeights._fields)),
             Perceptron(*(stored[f"association.{name}"] for name in Perceptron._fields)),
-            Perceptron(*(stored[f"evidence.{name}"] for name in Perceptron._fields)),
+            Lstm(*(stored[f"evidence.{name}"] for name in Lstm._fields)),
         )
 
 
@@ -59,8 +68,8 @@ def shipped_weights() -> Weights:
 
 
 @kernel
-def dense(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    """Rectified units. Most inputs are zero, and cost next to nothing."""
+def linear(layer: Singles, inputs: Singles, outputs: Singles) -> None:
+    """Most inputs are zero, and cost next to nothing."""
     for unit in range(len(outputs)):
         outputs[unit] = layer[-1, unit]
     for i in range(len(inputs)):
@@ -68,6 +77,12 @@ def dense(layer: Singles, inputs: Singles, outputs: Singles) -> None:
         if value != 0:
             for unit in range(len(outputs)):
                 outputs[unit] += value * layer[i, unit]
+
+
+@kernel
+def dense(layer: Singles, inputs: Singles, outputs: Singles) -> None:
+    """Rectified units."""
+    linear(layer, inputs, outputs)
     for unit in range(len(outputs)):
         outputs[unit] = max(outputs[unit], 0)
 
@@ -100,6 +115,35 @@ def log_odds_of(weights: Perceptron, inputs: Singles) -> Floats:
         dense(weights.second, first, second)
         log_odds[i] = read_out(weights.log_odds, second)
     return log_odds
+
+
+@kernel
+def remember(weights: Lstm, inputs: Singles, hidden: Singles, cell: Singles) -> None:
+    """One step, which changes `hidden` and `cell`."""
+    both, units = np.empty(len(weights.gates) - 1, np.float32), len(cell)
+    gates = np.empty(4 * units, np.float32)
+    dense(weights.encoder, inputs, both[:-units])
+    for k in range(units):
+        both[k - units] = hidden[k]
+    linear(weights.gates, both, gates)
+    for k in range(units):
+        news = _sigmoid(gates[k]) * _tanh(gates[2 * units + k])
+        cell[k] = _sigmoid(gates[units + k]) * cell[k] + news
+        hidden[k] = _sigmoid(gates[3 * units + k]) * _tanh(cell[k])
+
+
+@kernel
+def _sigmoid(value: float) -> float:
+    return (1 + _tanh(value / 2)) / 2
+
+
+@kernel
+def _tanh(value: float) -> float:
+    """Lambert's continued fraction: good to 0.0001, and several times faster than math.tanh."""
+    x = min(max(value, -4.97), 4.97)
+    square = x * x
+    above = 135135 + square * (17325 + square * (378 + square))
+    return x * above / (135135 + square * (62370 + square * (3150 + square * 28)))
 
 
 @kernel

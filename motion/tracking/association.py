@@ -9,21 +9,22 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.detections import Detection
+from trodden.motion.detection.detections import Detection, is_pair
 from trodden.motion.detection.network import Perceptron, Singles, log_odds_of, squashed
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Floats, Ints
+from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, Sweep, look_now
 from trodden.motion.tracking.track import (
-    FOREGROUND,
-    MEDIUM,
-    PAIRED,
+    LONG,
     SCORE,
     SHORT,
-    SIZE,
-    WIDTH,
+    TRAITS,
     Track,
+    frame_of,
+    position_of,
+    velocity_of,
 )
 
 REACH = 1.6  # m from a prediction, beyond which nothing is considered
@@ -34,13 +35,16 @@ PRECEDENCE = (2.5, 4.0)  # in log-odds: of a pair of legs over one, and of a con
 MOST_MATCHES = 64  # for each track, on average
 LOST_AFTER = 1.2  # s unseen, after which a track takes no detections
 ELBOW_ROOM = 0.35  # m about a person, in which any segment is theirs
-INPUTS = 27
+INPUTS = 26 + len(TRAITS)
 GEOMETRY = 3  # of them, the first, add up to the cost of a match by its place and time alone
 
 
 @kernel
 def gate(
-    tracks: NDArray[Track], predicted: NDArray[Estimate], detections: NDArray[Detection]
+    tracks: NDArray[Track],
+    predicted: NDArray[Estimate],
+    detections: NDArray[Detection],
+    sweep: Sweep,
 ) -> tuple[Ints, Singles]:
     """Rows of track and detection that are near enough to match, and the network's inputs."""
     matches, count = np.empty((MOST_MATCHES * len(tracks), 2), np.int64), 0
@@ -50,31 +54,32 @@ def gate(
     by_x = xs.argsort(kind="mergesort")
     xs = xs[by_x]
     for i, track in enumerate(tracks):
-        mean, is_lost = (
-            predicted[i]["predicted_mean"],
-            predicted[i]["t"] > track["seen_at"] + LOST_AFTER,
-        )
-        for k in by_x[np.searchsorted(xs, mean[0] - REACH) :]:
-            centre = detections[k]["centre"]
-            if is_lost or centre.real > mean[0] + REACH or count == len(matches):
+        if sweep.t > track["seen_at"] + LOST_AFTER:
+            continue
+        expected = position_of(predicted[i]["predicted_mean"])
+        left = look_now(sweep, track["detected"], 0.1, 0.15)
+        for k in by_x[np.searchsorted(xs, expected.real - REACH) :]:
+            offset = detections[k]["centre"] - expected
+            if offset.real > REACH or count == len(matches):
                 break
-            if abs(centre.imag - mean[1]) < REACH:
+            if abs(offset.imag) < REACH:
                 matches[count, 0], matches[count, 1] = i, k
-                count += _describe(track, predicted[i], detections[k], inputs[count])
+                count += _describe(track, predicted[i], detections[k], left, inputs[count])
     return matches[:count], inputs[:count]
 
 
 @kernel
-def _describe(track: Track, estimate: Estimate, detection: Detection, inputs: Singles) -> bool:
-    """Returns whether the detection is within the gate."""
+def _describe(
+    track: Track, estimate: Estimate, detection: Detection, left: int, inputs: Singles
+) -> bool:
+    """`left` is what the scan sees where the track was. Returns whether this is within the gate."""
     mean, P = estimate["predicted_mean"], estimate["predicted_covariance"]
-    miss, velocity = detection["centre"] - complex(mean[0], mean[1]), complex(mean[2], mean[3])
+    miss, velocity = detection["centre"] - position_of(mean), velocity_of(mean)
     variance = (P[0, 0] + P[1, 1]) / 2 + detection["variance"] + 0.01
     distance = norm(miss) ** 2 / variance
     if distance > GATE:
         return False
-    turn = velocity.conjugate() / norm(velocity) if norm(velocity) > 1e-6 else 1 + 0j
-    miss, stride, traits = miss * turn, detection["stride"] * turn, track["traits"]
+    miss, stride = miss * frame_of(velocity), detection["stride"] * frame_of(velocity)
     is_brisk = min(norm(velocity), norm(track["pace"])) > 1
     is_brisk &= estimate["t"] - track["seen_at"] > 0.25
     if is_brisk and abs(miss.imag) > SIDESTEP + math.sqrt(detection["variance"]):
@@ -86,10 +91,10 @@ def _describe(track: Track, estimate: Estimate, detection: Detection, inputs: Si
         3 * miss.real,
         3 * abs(miss.real),
         3 * abs(miss.imag),
-        min(3 * norm(detection["centre"] - track["position"]), 3.0),
+        min(3 * norm(detection["centre"] - track["detected"]), 3.0),
         3 * abs(stride.real),
         3 * abs(stride.imag),
-        1.0 * (detection["segments"][0] != detection["segments"][1]),
+        1.0 * is_pair(detection),
         2 * detection["width"],
         detection["size"],
         detection["foreground"],
@@ -101,15 +106,16 @@ def _describe(track: Track, estimate: Estimate, detection: Detection, inputs: Si
         math.sqrt(min(P[2, 2] + P[3, 3], 4.0)),
         1 / math.sqrt(track["hits"]),
         squashed(track["log_odds"]),
-        traits[SHORT, SCORE],
-        traits[MEDIUM, SCORE],
-        traits[SHORT, FOREGROUND],
-        traits[SHORT, PAIRED],
-        traits[SHORT, SIZE],
-        traits[SHORT, WIDTH],
+        track["traits"][LONG, SCORE],
+        detection["open"],
+        1.0 * (left == EMPTY),
+        1.0 * (left == NO_ECHO),
+        1.0 * (left == OCCUPIED),
     )
-    for k in range(INPUTS):
+    for k in range(len(values)):
         inputs[k] = values[k]
+    for k in range(len(TRAITS)):
+        inputs[len(values) + k] = track["traits"][SHORT, k]
     return True
 
 
@@ -127,14 +133,15 @@ def associate(
     log_odds: Floats = log_odds_of(weights, inputs) - inputs[:, 0]
     ranks = inputs[:, :GEOMETRY].sum(axis=1) - log_odds  # nearness settles a close contest
     for k in range(len(ranks)):  # or two tracks would settle for a leg each
-        parts, track = detections[matches[k, 1]]["segments"], tracks[matches[k, 0]]
-        ranks[k] -= PRECEDENCE[0] * (parts[0] != parts[1]) + PRECEDENCE[1] * (track["id"] != 0)
+        track, detection = tracks[matches[k, 0]], detections[matches[k, 1]]
+        ranks[k] -= PRECEDENCE[0] * is_pair(detection) + PRECEDENCE[1] * (track["id"] != 0)
     order = ranks.argsort(kind="mergesort")
     for k in order:
         track, found = matches[k, 0], matches[k, 1]
         parts = detections[found]["segments"]
         is_free = max(segments[parts[0]]["owner"], segments[parts[1]]["owner"]) < 0
-        if is_free and chosen[track] < 0 and log_odds[k] > LEAST_LOG_ODDS + (parts[0] != parts[1]):
+        is_likely = log_odds[k] > LEAST_LOG_ODDS + is_pair(detections[found])
+        if is_free and is_likely and chosen[track] < 0:
             chosen[track] = found
             segments[parts[0]]["owner"] = segments[parts[1]]["owner"] = track
             _take_scraps(track, detections[found], segments)

@@ -1,4 +1,4 @@
-"""Is a person there? A small network answers from running means over each track's past.
+"""Is a person there? A recurrent network answers from all that each scan has shown of a track.
 
 Successive scans of one thing tell much the same story, so their scores must not be summed. The
 network is fitted to the tracks that this very tracker makes, so its answer is a probability.
@@ -9,86 +9,140 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.detections import Detection
-from trodden.motion.detection.network import Singles, chance, squashed
+from trodden.motion.detection.detections import Detection, is_pair
+from trodden.motion.detection.network import Lstm, Singles, chance, read_out, remember, squashed
 from trodden.motion.detection.segments import STATIC, Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Estimate
+from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, UNSEEN, Sweep, look_now
 from trodden.motion.tracking.track import (
     FOREGROUND,
-    MEDIUM,
-    MEMORIES,
-    MISSES,
-    RESIDUAL,
-    TRAITS,
+    LONG,
     Track,
+    frame_of,
+    position_of,
+    velocity_of,
 )
 
-STATE = len(MEMORIES) * (TRAITS + MISSES)  # where the inputs that are not means begin
-INPUTS = STATE + 16
+# Where each kind of input starts, and how many there are in all. The three scores come first.
+SIGHTING, MISS, STATE, NEARNESS, INPUTS = 3, 19, 23, 36, 40
+
 FOOTSTEP = 0.3  # m; a place is checked once it has been left by so much
-PLAIN = 0.68  # a foreground score above this, and a residual below, leave little doubt
-TRAVEL, TRAVELLER = 0.8, 2.0  # m so gone, and the log-odds that they earn
-LONGEST = 40.0  # s; the network knows nothing longer, so time stops counting here
+PLAIN = 0.68  # a foreground score that leaves no doubt that something is new
+TRAVEL, TRAVELLER = 0.8, 2.0  # m so gone, and the least log-odds that they earn
+LONGEST = 40.0  # s; time stops counting here
 
 
 @kernel
-def clutter_of(segments: NDArray[Segment]) -> float:
-    """The share of new things that look like nobody: high in sunlight, or if the pose is off."""
-    new = odd = 0.0
-    for segment in segments:
-        if segment["foreground"] > -STATIC:
-            new, odd = new + 1, odd + chance(-segment["score"])
-    return odd / (new + 2)
+def describe_sightings(
+    tracks: NDArray[Track],
+    predicted: NDArray[Estimate],
+    chosen: Ints,
+    detections: NDArray[Detection],
+    sweep: Sweep,
+) -> Singles:
+    """Before the update: each track's detection, or what the scan saw in its place."""
+    inputs = np.zeros((len(tracks), INPUTS), np.float32)
+    for i, track in enumerate(tracks):
+        mean = predicted[i]["predicted_mean"]
+        if chosen[i] < 0:
+            inputs[i, MISS + look_now(sweep, position_of(mean), 0.2, 0.3)] = 1.0
+            continue
+        detection, is_old = detections[chosen[i]], track["hits"] > 0
+        turn = frame_of(track["pace"]) * is_old
+        step = (detection["centre"] - track["detected"]) * turn
+        residual = (detection["centre"] - position_of(mean)) * turn
+        left = look_now(sweep, track["detected"], 0.1, 0.15) if is_old else UNSEEN
+        values = (
+            squashed(detection["score"]),
+            squashed(detection["least_score"]),
+            squashed(detection["shape"]),
+            1.0,
+            1.0 * is_old,
+            detection["foreground"],
+            detection["open"],
+            1.0 * is_pair(detection),
+            detection["size"],
+            2 * detection["width"],
+            2 * norm(detection["stride"]),
+            2 * abs((detection["stride"] * turn).real),
+            4 * step.real,
+            4 * abs(step.imag),
+            4 * residual.real,
+            4 * abs(residual.imag),
+            1.0 * (left == EMPTY),
+            1.0 * (left == NO_ECHO),
+            1.0 * (left == OCCUPIED),
+        )
+        for k in range(len(values)):
+            inputs[i, k] = min(max(values[k], -3.0), 3.0)
+    return inputs
 
 
 @kernel
-def note_hit(
-    track: Track, detection: Detection, expected: Estimate, on_robot: complex, clutter: float
+def describe_states(
+    tracks: NDArray[Track],
+    estimates: NDArray[Estimate],
+    segments: NDArray[Segment],
+    sweep: Sweep,
+    inputs: Singles,
 ) -> None:
-    """`expected` is the filter's prediction, and `on_robot` the detection in the robot's frame."""
-    mean, is_first = expected["predicted_mean"], track["hits"] == 0
-    since = max(expected["t"] - track["seen_at"], 0.05)
-    traits = (
-        squashed(detection["score"]),
-        chance(detection["score"]),
-        squashed(detection["least_score"]),
-        squashed(detection["shape"]),
-        detection["foreground"],
-        detection["open"],
-        1.0 * (detection["segments"][0] != detection["segments"][1]),
-        detection["size"],
-        2 * detection["width"],
-        2 * norm(detection["stride"]),
-        0.0 if is_first else min(4 * norm(detection["centre"] - complex(mean[0], mean[1])), 2.0),
-        0.0 if is_first else min(norm(complex(mean[2], mean[3])), 2.0),
-        0.0 if is_first else min(norm(on_robot - track["on_robot"]) / since, 2.0),
-        clutter,
-    )
-    track["hits"], track["on_robot"] = track["hits"] + 1, on_robot
-    for scale, memory in enumerate(MEMORIES):
-        gain, means = 1 / min(track["hits"], memory), track["traits"]
-        for k in range(TRAITS):
-            means[scale, k] += gain * (traits[k] - means[scale, k])
-    note_miss(track, -1)
+    """After the update: how each track has moved, and what is around it."""
+    clutter = _clutter_of(segments)
+    for i, track in enumerate(tracks):
+        mean, P = estimates[i]["mean"], estimates[i]["covariance"]
+        distance = norm(position_of(mean) - sweep.origin)
+        nearness, elder = _nearest_elder(tracks, estimates, i)
+        state = (
+            track["mileage"],
+            1 / math.sqrt(track["hits"]),
+            _duration(sweep.t - track["born"]),
+            _duration(sweep.t - track["seen_at"]),
+            _duration(sweep.t - track["resting_since"]),
+            min(math.sqrt(P[0, 0] + P[1, 1]), 2.0),
+            min(norm(velocity_of(mean)), 2.0),
+            min(norm(track["pace"]), 2.0),
+            min(track["speed_on_robot"], 2.0),
+            math.sqrt(min(track["furthest"], 4.0)),
+            math.log(min(max(distance, 0.2), 30.0) / 3),
+            min(10 * distance * sweep.step, 2.0),
+            clutter,
+            nearness,
+            nearness * chance(tracks[elder]["log_odds"]),
+            nearness * min(norm(track["pace"] - tracks[elder]["pace"]), 2.0),
+            nearness * (tracks[elder]["seen_by"] != 0),
+        )
+        for k in range(len(state)):
+            inputs[i, STATE + k] = state[k]
 
 
 @kernel
-def note_miss(track: Track, seen: int) -> None:
-    """`seen` is what the scan saw where the track was expected, or -1 if that was the track."""
-    track["scans"] += 1
-    for scale, memory in enumerate(MEMORIES):
-        gain, means = 1 / min(track["scans"], memory), track["misses"]
-        for k, kind in enumerate((UNSEEN, EMPTY, NO_ECHO, OCCUPIED)):
-            means[scale, k] += gain * ((seen == kind) - means[scale, k])
+def weigh(weights: Lstm, tracks: NDArray[Track], chosen: Ints, inputs: Singles) -> None:
+    """A miss is no evidence while another sensor has the track in sight."""
+    for i, track in enumerate(tracks):
+        if chosen[i] >= 0 or not track["seen_by"]:
+            remember(weights, inputs[i], track["hidden"], track["cell"])
+        track["log_odds"] = read_out(weights.log_odds, track["hidden"])
+
+
+@kernel
+def vouch_for_travellers(tracks: NDArray[Track], inputs: Singles) -> None:
+    """What has plainly travelled counts as a person while it stays in the foreground, and alone.
+
+    The network has met neither every kind of person, nor anyone who stands for many minutes.
+    """
+    for i, track in enumerate(tracks):
+        if track["id"] and track["seen_by"] and track["traits"][LONG, FOREGROUND] > PLAIN:
+            track["has_travelled"] |= min(track["mileage"], track["furthest"]) > TRAVEL
+            if track["has_travelled"] and inputs[i, NEARNESS] < 0.7:
+                track["log_odds"] = max(track["log_odds"], TRAVELLER)
 
 
 @kernel
 def retrace(track: Track, detection: Detection, sweep: Sweep) -> None:
     """A thing has really moved if the place where it was is empty. Clutter only seems to."""
-    track["mileage"] *= 1 - 1 / MEMORIES[-1]
+    track["mileage"] *= 0.985
     gone = norm(track["position"] - track["footprint"])
     if gone > FOOTSTEP:
         seen = look_now(sweep, track["footprint"], 0.1, 0.2)
@@ -101,55 +155,13 @@ def retrace(track: Track, detection: Detection, sweep: Sweep) -> None:
 
 
 @kernel
-def describe(tracks: NDArray[Track], estimates: NDArray[Estimate], sweep: Sweep) -> Singles:
-    """The network's inputs for each track."""
-    inputs = np.zeros((len(tracks), INPUTS), np.float32)
-    for i, track in enumerate(tracks):
-        for scale in range(len(MEMORIES)):
-            at = scale * (TRAITS + MISSES)
-            for k in range(TRAITS):
-                inputs[i, at + k] = track["traits"][scale, k]
-            for k in range(MISSES):
-                inputs[i, at + TRAITS + k] = track["misses"][scale, k]
-        mean, P = estimates[i]["mean"], estimates[i]["covariance"]
-        distance = norm(complex(mean[0], mean[1]) - sweep.origin)
-        nearness, elder = _nearest_elder(tracks, estimates, i)
-        state = (
-            1 / math.sqrt(track["hits"]),
-            _duration(track["hits"] / 10),
-            _duration(sweep.t - track["born"]),
-            _duration(sweep.t - track["seen_at"]),
-            _duration(sweep.t - track["resting_since"]),
-            min(math.sqrt(P[0, 0] + P[1, 1]), 2.0),
-            min(norm(complex(mean[2], mean[3])), 2.0),
-            min(norm(track["pace"]), 2.0),
-            math.sqrt(min(track["furthest"], 4.0)),
-            track["mileage"],
-            math.log(min(max(distance, 0.2), 30.0) / 3),
-            min(10 * distance * sweep.step, 2.0),
-            nearness,
-            nearness * chance(tracks[elder]["log_odds"]),
-            nearness * min(norm(track["pace"] - tracks[elder]["pace"]), 2.0),
-            nearness * (tracks[elder]["seen_by"] != 0),
-        )
-        for k in range(len(state)):
-            inputs[i, STATE + k] = state[k]
-    return inputs
-
-
-@kernel
-def vouch_for_travellers(tracks: NDArray[Track], estimates: NDArray[Estimate]) -> None:
-    """What has plainly travelled counts as a person while it stays in the foreground.
-
-    The network has met neither every kind of person, nor anyone who stands for minutes.
-    """
-    for i, track in enumerate(tracks):
-        traits = track["traits"][MEDIUM]
-        is_plain = track["seen_by"] != 0 and traits[FOREGROUND] > PLAIN > traits[RESIDUAL]
-        track["has_travelled"] |= is_plain and min(track["mileage"], track["furthest"]) > TRAVEL
-        if is_plain and track["has_travelled"] and track["log_odds"] < TRAVELLER:
-            is_alone = _nearest_elder(tracks, estimates, i)[0] < 0.7
-            track["log_odds"] = TRAVELLER if is_alone else track["log_odds"]
+def _clutter_of(segments: NDArray[Segment]) -> float:
+    """The share of new things that look like nobody: high in sunlight, or if the pose is off."""
+    new = odd = 0.0
+    for segment in segments:
+        if segment["foreground"] > -STATIC:
+            new, odd = new + 1, odd + chance(-segment["score"])
+    return odd / (new + 2)
 
 
 @kernel
@@ -157,10 +169,9 @@ def _nearest_elder(
     tracks: NDArray[Track], estimates: NDArray[Estimate], i: int
 ) -> tuple[float, int]:
     """A track beside an older one may be its other leg, or its bag. Nearness is 0 from 1.2 m."""
-    nearness, elder, own = 0.0, i, estimates[i]["mean"]
+    nearness, elder, own = 0.0, i, position_of(estimates[i]["mean"])
     for j in range(i):
-        other = estimates[j]["mean"]
-        near = 1.2 - norm(complex(other[0] - own[0], other[1] - own[1]))
+        near = 1.2 - norm(position_of(estimates[j]["mean"]) - own)
         if near > nearness and tracks[j]["log_odds"] > -3:
             nearness, elder = near, j
     return nearness, elder

@@ -4,13 +4,13 @@ import math
 
 from numpy.typing import NDArray
 
-from trodden.motion.detection.detections import Detection
-from trodden.motion.detection.network import chance
+from trodden.motion.detection.detections import Detection, is_pair
+from trodden.motion.detection.network import chance, squashed
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Ints
-from trodden.motion.scans.sweep import Sweep, look_now
+from trodden.motion.scans.sweep import Sweep
 from trodden.motion.tracking import evidence, imm
 from trodden.motion.tracking.association import LOST_AFTER, outshines
 from trodden.motion.tracking.imm import Measurement
@@ -22,12 +22,20 @@ from trodden.motion.tracking.reidentification import (
     Routes,
     reidentify,
 )
-from trodden.motion.tracking.track import FOREGROUND, MEDIUM, SHORT, SIZE, Track, TrackTables
+from trodden.motion.tracking.track import (
+    LONG,
+    MEMORIES,
+    SIZE,
+    Track,
+    TrackTables,
+    position_of,
+    velocity_of,
+)
 
 # The log-odds that it takes: of a detection to start a track; and of a track to stay reported,
 # and, summed over its latest scans, to be confirmed.
-INITIATE, REPORT, CONFIRM = -3.5, -0.3, 1.8
-WALKER_BONUS = 0.9  # added at 1 m/s, since missing a walker costs a robot most
+INITIATE, REPORT, CONFIRM = -3.5, -0.1, 0.85
+MOST_TRUST = 1.5  # log-odds, by which someone who is well known may fall short of REPORT
 LONGEST_COAST = 3.5  # s for which a hidden person may be reported
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
 LONGEST_STEP = 0.7  # m
@@ -66,7 +74,7 @@ def initiate(
         for k, detection in enumerate(detections):
             a, b = segments[detection["segments"][0]], segments[detection["segments"][1]]
             if (
-                (detection["segments"][0] != detection["segments"][1]) != pairs
+                is_pair(detection) != pairs
                 or max(a["owner"], b["owner"]) >= 0
                 or detection["least_score"] < INITIATE
                 or count == len(tables.tracks)
@@ -85,7 +93,8 @@ def start(tables: TrackTables, row: int, t: float, place: complex, newborn: NDAr
     tables.tracks[row] = newborn[0]
     track, measurement = tables.tracks[row], tables.measurements[row]
     track["born"] = track["seen_at"] = track["resting_since"] = t
-    track["position"] = track["origin"] = track["resting_place"] = track["footprint"] = place
+    track["position"] = track["origin"] = track["detected"] = place
+    track["resting_place"] = track["footprint"] = place
     measurement["filter"], measurement["first"] = row, True
     measurement["velocity_variance"] = 1.0
 
@@ -107,31 +116,43 @@ def update(
     sweep: Sweep,
     scanner_bit: int,
     robot: tuple[complex, complex],
-    clutter: float,
 ) -> None:
-    """Correct each filter by its detection, and note that, or its absence, as evidence.
-
-    `robot` is its position and rotation.
-    """
+    """Correct each filter by its detection. `robot` is its position and rotation."""
     t, measurements = sweep.t, tables.measurements[: len(chosen)]
     for i, k in enumerate(chosen):
-        track, estimate = tables.tracks[i], tables.estimates[i]
-        if k >= 0:
-            on_robot = (detections[k]["centre"] - robot[0]) * robot[1].conjugate()
-            evidence.note_hit(track, detections[k], estimate, on_robot, clutter)
-            evidence.retrace(track, detections[k], sweep)
-            track["gap"] = t - track["seen_at"]
-            _measure(measurements[i], detections[k], track["gap"])
-            track["seen_at"], track["seen_by"] = t, track["seen_by"] | scanner_bit
+        track = tables.tracks[i]
+        if k < 0:
+            track["seen_by"] &= ~scanner_bit if t - track["seen_at"] < LOST_AFTER else 0
             continue
-        track["seen_by"] &= ~scanner_bit if t - track["seen_at"] < LOST_AFTER else 0
-        if not track["seen_by"]:
-            expected = complex(estimate["predicted_mean"][0], estimate["predicted_mean"][1])
-            evidence.note_miss(track, look_now(sweep, expected, 0.2, 0.3))
+        track["gap"] = t - track["seen_at"]
+        _note(track, detections[k], (detections[k]["centre"] - robot[0]) * robot[1].conjugate())
+        evidence.retrace(track, detections[k], sweep)
+        _measure(measurements[i], detections[k], track["gap"])
+        track["seen_at"], track["seen_by"] = t, track["seen_by"] | scanner_bit
     imm.step_in(tables.filters, measurements, tables.estimates, False, True, tables.scratch)
     for i, k in enumerate(chosen):
         if k >= 0:
             follow(tables.tracks[i], tables.estimates[i], t, measurements[i]["dt"])
+
+
+@kernel
+def _note(track: Track, detection: Detection, on_robot: complex) -> None:
+    speed = norm(on_robot - track["on_robot"]) / max(track["gap"], 0.05)
+    track["speed_on_robot"], track["on_robot"] = speed * (track["hits"] > 0), on_robot
+    track["hits"], track["detected"] = track["hits"] + 1, detection["centre"]
+    traits = (
+        squashed(detection["score"]),
+        squashed(detection["shape"]),
+        detection["foreground"],
+        1.0 * is_pair(detection),
+        detection["size"],
+        2 * detection["width"],
+        squashed(track["log_odds"]),
+    )
+    for scale, memory in enumerate(MEMORIES):
+        gain, means = 1 / min(track["hits"], memory), track["traits"]
+        for k in range(len(traits)):
+            means[scale, k] += gain * (traits[k] - means[scale, k])
 
 
 @kernel
@@ -146,8 +167,7 @@ def _measure(measurement: Measurement, detection: Detection, since: float) -> No
 
 @kernel
 def follow(track: Track, estimate: Estimate, t: float, dt: float) -> None:
-    mean = estimate["mean"]
-    position, velocity = complex(mean[0], mean[1]), complex(mean[2], mean[3])
+    position, velocity = position_of(estimate["mean"]), velocity_of(estimate["mean"])
     memory = min(t - track["born"] - PACE_TIME / 2, PACE_TIME)
     track["pace"] += dt / max(memory, dt, 0.01) * (velocity - track["pace"])
     track["position"] = position
@@ -165,8 +185,8 @@ def confirm(tables: TrackTables, count: int, t: float, routes: Routes) -> bool:
     tracks, needs_ids = tables.tracks[:count], False
     for i, track in enumerate(tracks):
         estimate, is_seen_again = tables.estimates[i], track["seen_at"] == t and track["hits"] > 1
-        _weigh_merit(track, estimate, t)
-        if track["id"] == 0 and is_seen_again and track["merit"] > REPORT:
+        _add_credit(track, t)
+        if track["id"] == 0 and is_seen_again and track["log_odds"] > REPORT:
             is_due = track["credit"] > CONFIRM
             is_due &= not reidentify(track, estimate, tracks, routes, is_due)
             if track["id"] == 0 and is_due and not _may_be_part(track, tracks):
@@ -179,20 +199,18 @@ def confirm(tables: TrackTables, count: int, t: float, routes: Routes) -> bool:
 
 
 @kernel
-def _weigh_merit(track: Track, estimate: Estimate, t: float) -> None:
-    """Whoever walks, or has long been believed in, gets the benefit of the doubt while in sight."""
-    speed, is_seen = norm(complex(estimate["mean"][2], estimate["mean"][3])), track["seen_by"] != 0
-    newness = math.tanh(5 * track["traits"][SHORT, FOREGROUND])  # the background only seems to walk
-    merit = track["log_odds"] + WALKER_BONUS * min(speed, 1.0) * newness * is_seen
-    gain = merit if track["seen_at"] == t else min(merit, 0.0) * (track["id"] == 0)
+def _add_credit(track: Track, t: float) -> None:
+    """Only a detection adds any, and mild doubt takes none from a track that is confirmed."""
+    gain = track["log_odds"] if track["seen_at"] == t else min(track["log_odds"], 0.0)
+    if track["id"] and gain < 0:
+        gain = min(gain + MOST_TRUST, 0.0) * (track["seen_at"] == t)
     track["credit"] = min(max(track["credit"] + gain, 0.0), 1.5 * WELL_KNOWN)
-    track["merit"] = merit + is_seen * (track["id"] != 0) * track["credit"] / WELL_KNOWN
 
 
 @kernel
 def _may_be_part(track: Track, tracks: NDArray[Track]) -> bool:
     """Whether it has just begun so near someone that it may be the leg that they set off with."""
-    slack = 1.0 if track["traits"][MEDIUM, SIZE] > 0.7 else 1.4  # a scrap may be an arm or a bag
+    slack = 1.0 if track["traits"][LONG, SIZE] > 0.7 else 1.4  # a scrap may be an arm or a bag
     if track["seen_at"] - track["born"] > slack * OVERLAP and track["hits"] > 2 * PACE_HITS:
         return False
     for other in tracks:
@@ -202,14 +220,17 @@ def _may_be_part(track: Track, tracks: NDArray[Track]) -> bool:
         is_elder = (
             is_reported(other, track["seen_at"]) and other["born"] < track["born"] - PACE_TIME
         )
-        if is_elder and gap < LONGEST_STEP * slack:
+        are_two = other["testified_at"] == track["testified_at"] != 0  # by another sensor's word
+        if is_elder and not are_two and gap < LONGEST_STEP * slack:
             return True
     return False
 
 
 @kernel
 def is_reported(track: Track, t: float) -> bool:
-    is_present = track["merit"] > REPORT and t - track["seen_at"] < LONGEST_COAST
+    """Whoever has long been believed in gets the benefit of the doubt, while in sight."""
+    trust = (track["seen_by"] != 0) * min((2 * track["credit"] / WELL_KNOWN) ** 2, MOST_TRUST)
+    is_present = track["log_odds"] + trust > REPORT and t - track["seen_at"] < LONGEST_COAST
     return bool(track["id"] != 0 and is_present and not (track["mirrored"] or track["over"]))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.detection.detections import Detection, pair
-from trodden.motion.detection.network import Singles, Weights, log_odds_of
+from trodden.motion.detection.network import Singles, Weights
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
@@ -20,10 +20,11 @@ from trodden.motion.tracking.association import ELBOW_ROOM, LOST_AFTER, associat
 from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.reidentification import Routes
 from trodden.motion.tracking.testimony import join_testimony
-from trodden.motion.tracking.track import MEDIUM, SHAPE, TRACK, Track, TrackTables
-from trodden.motion.tracking.walks import SURE, is_suspect
+from trodden.motion.tracking.track import LONG, SHAPE, TRACK, Track, TrackTables
+from trodden.motion.tracking.walks import is_suspect
 
 MOST_TRACKS = 1024
+LIKELY = 1.25  # log-odds, at which a track's returns are kept out of odometry and the background
 # s at rest, after which what has not walked becomes background: if it may be a fixture, or else.
 FIXTURE_REST, UNPROVEN_REST = 2.0, 60.0
 
@@ -66,7 +67,7 @@ class People:
         routes: Routes,
     ) -> None:
         tables, detections, count = self.tables, pair(segments), self.advance(sweep.t)
-        matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections)
+        matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections, sweep)
         chosen = np.full(count + len(segments), -1)
         associate(
             self._weights.association,
@@ -79,12 +80,13 @@ class People:
         )
         count = life.initiate(tables, count, sweep.t, segments, detections, chosen, self.newborn)
         self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
-        clutter, place = evidence.clutter_of(segments), (robot.position, robot.rotation)
-        life.update(tables, chosen[:count], detections, sweep, scanner_bit, place, clutter)
-        track_inputs = evidence.describe(self.tracks, self.estimates, sweep)
-        self.tracks["log_odds"] = log_odds_of(self._weights.evidence, track_inputs)
-        evidence.vouch_for_travellers(self.tracks, self.estimates)
-        self.workings = Workings(detections, matches, match_inputs, track_inputs)
+        chosen, place = chosen[:count], (robot.position, robot.rotation)
+        inputs = evidence.describe_sightings(self.tracks, self.estimates, chosen, detections, sweep)
+        life.update(tables, chosen, detections, sweep, scanner_bit, place)
+        evidence.describe_states(self.tracks, self.estimates, segments, sweep, inputs)
+        evidence.weigh(self._weights.evidence, self.tracks, chosen, inputs)
+        evidence.vouch_for_travellers(self.tracks, inputs)
+        self.workings = Workings(detections, matches, match_inputs, inputs)
         join_testimony(self.tracks, sweep.t)
         self.confirm(count, routes)
 
@@ -129,7 +131,7 @@ def _likely_positions(tracks: NDArray[Track], t: float, positions: Points) -> in
     count = 0
     for track in tracks:
         positions[count] = track["position"] + track["pace"] * (t - track["seen_at"])
-        is_likely = track["log_odds"] > SURE / 2 or life.is_reported(track, t)
+        is_likely = track["log_odds"] > LIKELY or life.is_reported(track, t)
         count += is_likely and t - track["seen_at"] < LOST_AFTER
     return count
 
@@ -165,7 +167,7 @@ def _flag(
         if segment["owner"] < 0:
             continue
         track, first, last = tracks[segment["owner"]], segment["first"], segment["last"]
-        likely = track["log_odds"] > (life.REPORT if track["walked"] else SURE / 2)
+        likely = track["log_odds"] > (-LIKELY if track["walked"] else LIKELY / 2)
         mover = likely and (segment["foreground"] > 0 or track["mileage"] > life.REST_RADIUS)
         patience = FIXTURE_REST if is_suspect(track) else UNPROVEN_REST
         mover &= track["walked"] or track["seen_at"] - track["resting_since"] < patience
@@ -174,4 +176,4 @@ def _flag(
         for beam in range(max(first - beside, 0), min(last + beside + 1, len(points))):
             near = norm(points[beam] - track["position"]) < ELBOW_ROOM and foreground[beam] > -0.2
             on_movers[beam] |= mover and (near or first <= beam <= last)
-            on_legs[beam] |= track["traits"][MEDIUM, SHAPE] > 0 and first <= beam <= last
+            on_legs[beam] |= track["traits"][LONG, SHAPE] > 0 and first <= beam <= last

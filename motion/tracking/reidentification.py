@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm, squared
 from trodden.motion.records import Estimate, Floats, Ints
-from trodden.motion.tracking.track import Track
+from trodden.motion.tracking.track import Track, velocity_of
 
 OVERLAP, BRIEF_ABSENCE = 1.3, 2.6  # s by which the new track may start before, or after, the end
 LONGEST_ABSENCE = 11.0  # s on a known route, with one to recognise them
@@ -73,8 +73,9 @@ def reidentify(
         newcomer["mirrored"], newcomer["was_there"] = lost["mirrored"], lost["was_there"]
         newcomer["was_background"] = lost["was_background"]
         newcomer["fixture"], newcomer["may_be_fixture"] = lost["fixture"], lost["may_be_fixture"]
-        newcomer["has_travelled"] = lost["has_travelled"]
         newcomer["furthest"] = max(newcomer["furthest"], lost["furthest"])
+        newcomer["has_travelled"] = lost["has_travelled"]
+        newcomer["credit"] = max(newcomer["credit"], lost["credit"])
         newcomer["mileage"] = max(newcomer["mileage"], lost["mileage"])
         lost["walked"], lost["over"] = False, True
     return False
@@ -101,7 +102,7 @@ def _misfit_on_routes(lost: Track, newcomer: Track, estimate: Estimate, routes: 
     """
     start, pace = routes.shift + lost["position"] * routes.turn, lost["pace"] * routes.turn
     place = routes.shift + newcomer["position"] * routes.turn
-    velocity = complex(estimate["mean"][2], estimate["mean"][3]) * routes.turn
+    velocity = velocity_of(estimate["mean"]) * routes.turn
     speed_variance = RADIUS**2 + 2 * estimate["covariance"][2, 2]
     expected = norm(pace) * (newcomer["seen_at"] - lost["seen_at"])  # m walked
     spread, belief = RADIUS + 0.15 * expected, _belief(start, pace, routes)

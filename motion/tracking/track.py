@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from trodden.motion.records import Estimate, Record, layout
+from trodden.motion.jit import kernel
+from trodden.motion.points import norm
+from trodden.motion.records import Estimate, Floats, Record, layout
 from trodden.motion.tracking.imm import Filter, Measurement, Scratch
 
-MEMORIES = (1.0, 4.0, 16.0, 64.0)  # scans over which a track keeps running means
-LATEST, SHORT, MEDIUM, LONG = range(len(MEMORIES))
-
-# What is averaged over the scans that detect it. See `evidence.note_hit`.
-SCORE, CHANCE, LEAST_SCORE, SHAPE, FOREGROUND, OPEN, PAIRED = range(7)
-SIZE, WIDTH, STRIDE, RESIDUAL, SPEED, SPEED_ON_ROBOT, CLUTTER = range(7, 14)
-TRAITS = 14
-MISSES = 4  # kinds, by what the scan saw in its place
+UNITS = 48  # of the evidence's memory
+MEMORIES = (4.0, 24.0)  # detections over which a track keeps running means of its traits
+SHORT, LONG = range(len(MEMORIES))
+TRAITS = SCORE, SHAPE, FOREGROUND, PAIRED, SIZE, WIDTH, BELIEF = tuple(
+    range(7)
+)  # that are so averaged
 
 
 class Track(Record):  # type: ignore[misc]
@@ -32,7 +32,9 @@ TRACK = layout(
         ("seen_by", "<i8"),  # a bit for each scanner whose latest scan showed it
         ("position", "<c16"),  # when last seen
         ("pace", "<c16"),  # the smoothed velocity then
-        ("on_robot", "<c16"),  # where it was last detected, in the robot's frame
+        ("detected", "<c16"),  # where its last detection was
+        ("on_robot", "<c16"),  # the same, in the robot's frame
+        ("speed_on_robot", "<f8"),  # between its last two
         ("origin", "<c16"),
         ("origin_on_robot", "<c16"),
         ("furthest", "<f8"),  # m that it has been from there
@@ -40,12 +42,11 @@ TRACK = layout(
         ("resting_since", "<f8"),
         ("mileage", "<f8"),  # m lately gone from places that were then seen empty
         ("footprint", "<c16"),  # the next such place to check
-        ("scans", "<f8"),
         ("hits", "<f8"),
-        ("traits", "<f8", (len(MEMORIES), TRAITS)),
-        ("misses", "<f8", (len(MEMORIES), MISSES)),
+        ("traits", "<f8", (len(MEMORIES), len(TRAITS))),
+        ("hidden", "<f4", (UNITS,)),  # the state of the evidence's LSTM
+        ("cell", "<f4", (UNITS,)),
         ("log_odds", "<f8"),  # that a person is there
-        ("merit", "<f8"),  # the same, weighed by what it would cost to miss them
         ("credit", "<f8"),  # the sum of those, since it was last negative
         ("scanned", "<f8"),  # the log-odds by the scanners alone
         ("scanned_until", "<f8"),  # when those stop counting; 0 if no scanner has seen it
@@ -75,3 +76,19 @@ class TrackTables(NamedTuple):
     measurements: NDArray[Measurement]
     estimates: NDArray[Estimate]
     scratch: NDArray[Scratch]
+
+
+@kernel
+def position_of(mean: Floats) -> complex:
+    return complex(mean[0], mean[1])
+
+
+@kernel
+def velocity_of(mean: Floats) -> complex:
+    return complex(mean[2], mean[3])
+
+
+@kernel
+def frame_of(velocity: complex) -> complex:
+    """What turns a vector into its parts along a walk, and across it."""
+    return velocity.conjugate() / norm(velocity) if norm(velocity) > 1e-6 else 1 + 0j

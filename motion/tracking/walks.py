@@ -2,15 +2,16 @@
 
 from numpy.typing import NDArray
 
+from trodden.motion.detection.network import squashed
 from trodden.motion.detection.segments import STATIC
 from trodden.motion.jit import kernel
 from trodden.motion.odometry.landmarks import LandmarkIndex, nearest
 from trodden.motion.points import norm
 from trodden.motion.scans.sweep import OCCUPIED, Sweep, look_now
-from trodden.motion.tracking.track import CHANCE, FOREGROUND, LONG, MEDIUM, PAIRED, SHAPE, Track
+from trodden.motion.tracking.track import BELIEF, FOREGROUND, LONG, PAIRED, SHAPE, Track
 
 WALK = 1.5  # m; further than a door swings or a chair is shifted
-SURE, PROVEN = 2.5, 12.0  # log-odds now, and summed over its latest scans
+SURE, PROVEN = 2.2, 12.0  # log-odds on average, and summed over its latest scans
 
 
 @kernel
@@ -25,15 +26,15 @@ def judge_walks(
         if track["seen_at"] < sweep.t:
             continue
         _note_fixture(track, landmarks, sweep)
-        foreground = track["traits"][MEDIUM, FOREGROUND]
+        foreground = track["traits"][LONG, FOREGROUND]
         track["was_there"] |= foreground < -STATIC
         track["was_background"] |= track["hits"] > 8 and foreground < STATIC
         track["may_be_scenery"] = track["was_background"] or (may_slide and track["was_there"])
         track["is_loose"] |= norm(track["on_robot"] - track["origin_on_robot"]) > WALK / 2
         has_gone = track["is_loose"] and track["furthest"] > WALK and track["mileage"] > WALK / 3
         is_sure = track["id"] != 0 and track["credit"] > PROVEN
-        is_alike = track["log_odds"] > SURE and track["traits"][MEDIUM, CHANCE] > 0.7
-        is_sure &= is_alike or (track["has_travelled"] and not may_slide)
+        is_plain = track["has_travelled"] and not may_slide
+        is_sure &= is_plain or track["traits"][LONG, BELIEF] > squashed(SURE)
         track["walked"] |= has_gone and is_sure and not is_suspect(track)
 
 
