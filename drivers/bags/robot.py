@@ -16,6 +16,7 @@ from trodden.runtime.errors import TroddenError
 SAME_PLACE = 0.005  # m, and in each part of the quaternion
 WORLD_FRAMES = ("world", "camera_init")  # of clouds that SLAM has placed, besides map and odom
 SLOWEST_CLOUDS = 0.7  # s apart; slower ones are a map's, and too few to follow anyone
+LEAST_DENSITY = 2  # points of a 3D sensor, for each beam of the scanners beside it
 
 
 class Robot:
@@ -43,6 +44,7 @@ class Robot:
             self._drop_cuts()
             self._drop_merged()
             self._drop_repeats()
+            self._drop_unmounted_clouds(len(options.mounts))
         if options.for_calibration:
             self._mount(((0.0, 0.0, 0.0),) * len(self.scanners))
         elif options.mounts:
@@ -105,10 +107,20 @@ class Robot:
             cause = "its clouds are too far apart in time"
         elif stream.clouds[-1].is_flat:
             cause = "its clouds are flat, as a 2D scanner's are"
+        elif self._is_as_sparse_as_scans(stream):
+            cause = "its clouds have hardly more points than the scans, and may be made of them"
         if cause:
             self._left_out = f"{self.name(stream)} is left out, as {cause}"
             self._note(self._left_out)
         return bool(cause)
+
+    def _is_as_sparse_as_scans(self, clouds: ScanStream) -> bool:
+        """Several scanners that are merged into a cloud, or a tilted one, do not make it flat."""
+        if not (scans := [x for x in self._inventory.scans.values() if x.latest]):
+            return False
+        parts = max(1.0, clouds.timing.count / max(x.timing.count for x in scans))  # of a sweep
+        beams = sum(len(x.latest[-1].ranges) for x in scans)
+        return parts * clouds.returns / len(clouds.timing.stamps) < LEAST_DENSITY * beams
 
     def _detectors(self, topics: tuple[str, ...]) -> list[ScanStream]:
         streams, chosen = [x for x in self._inventory.scans.values() if x.kind == "detections"], []
@@ -198,6 +210,14 @@ class Robot:
             else:
                 kept.append(stream)
         self.scanners = {stream: self.scanners[stream] for stream in kept}
+
+    def _drop_unmounted_clouds(self, mounts: int) -> None:
+        """Mounts for just the 2D scanners choose those."""
+        others = {x: frame for x, frame in self.scanners.items() if not x.clouds}
+        if mounts == len(others) and any(x.latest for x in others):
+            for stream in [x for x in self.scanners if x.clouds]:
+                self._note(f"{self.name(stream)} is left out, as it has no --mount")
+            self.scanners = others
 
     def _mount(self, mounts: tuple[tuple[float, float, float], ...]) -> None:
         if len(mounts) != len(self.scanners):

@@ -154,6 +154,33 @@ def test_clouds_that_are_no_sensors_are_left_out_unless_they_are_named(tmp_path)
     assert {scan.scanner for _, scan in named.placed_scans()} == {"/submap"}
 
 
+def test_a_cloud_that_merges_two_scanners_does_not_replace_them(tmp_path):
+    ranges = np.random.default_rng(0).uniform(2, 5, 181)
+    places = 0.3 + ranges * np.exp(1j * np.radians(np.arange(-90, 91)))
+    front = np.column_stack([places.real, places.imag, np.full(181, 0.2)])
+    merged = rows_of(np.vstack([front, front * [-1, -1, 1.5]]))
+    with BagBuilder(tmp_path) as bag:
+        bag.mount(0.3, frame="front")
+        bag.mount(-0.3, 0, np.pi, frame="rear")
+        for t in (0.0, 0.1, 0.2):
+            bag.scan(t, ranges, topic="/front", frame="front")
+            bag.scan(t, ranges, topic="/rear", frame="rear")
+            bag.cloud(t, merged, topic="/merged_cloud", frame="base_link")
+    used = {scan.scanner for _, scan in open_recording(bag.path).placed_scans()}
+    assert used == {"/front", "/rear"}
+
+
+@pytest.mark.parametrize("used", [["/scan"], ["/scan", "/points"]])
+def test_a_mount_for_just_the_scanner_leaves_the_cloud_out(tmp_path, used):
+    with BagBuilder(tmp_path) as bag:
+        for t in (0.0, 0.1, 0.2):
+            bag.scan(t)
+            bag.cloud(t, rows_of(POINTS))
+    recording = open_recording(bag.path, BagOptions(mounts=((0.2, 0, 0),) * len(used)))
+    assert {scan.scanner for _, scan in recording.placed_scans()} == set(used)
+    assert ("/points is left out" in " ".join(recording.notes)) == ("/points" not in used)
+
+
 def test_the_parts_of_a_sweep_are_joined(tmp_path):
     with BagBuilder(tmp_path) as bag:
         for k in range(41):
