@@ -123,7 +123,7 @@ class Lms(Handler):
         scanner = self._scanners.find(address, cloud.scanner or "")
         scanner.check_clock(t := cloud.t + scanner.config.time_offset)
         frame = self._tf.frame_of(scanner.config) if self._tf else ""
-        for scan, levelled in self._reduce(scanner, t, sent_cloud(cloud), frame):
+        for scan, levelled in self._reduce(scanner, t, _unless_flat(sent_cloud(cloud)), frame):
             yield from self._place(scanner, scan, levelled)
 
     def _on_ros_cloud(self, address: str, message: RosCloud) -> Iterator[Message]:
@@ -131,7 +131,7 @@ class Lms(Handler):
             yield from self._place_ros_cloud(address, message)
 
     def _place_ros_cloud(self, address: str, message: RosCloud) -> Iterator[Message]:
-        cloud = read_cloud(message.cdr, is_livox=message.is_livox)
+        cloud = _unless_flat(read_cloud(message.cdr, is_livox=message.is_livox))
         if is_ground(frame := frame_name(cloud.frame)[:MAX_NAME_LENGTH] or LASER):
             raise BadCloud(f"it is in `{frame}`, and not in its sensor's frame")
         if message.is_spare and (
@@ -148,8 +148,6 @@ class Lms(Handler):
     def _reduce(
         self, scanner: Scanner, t: float, cloud: PointCloud, frame: str
     ) -> list[tuple[Scan, Levelled]]:
-        if cloud.is_flat:
-            raise BadCloud("it is flat, as a 2D scanner's is, whose scans would do")
         scans = scanner.clouds.read(t, cloud, self._tf.attitude(frame, t) if self._tf else None)
         scanner.monitor.accept()
         scanner.cloud_stamp = t
@@ -246,6 +244,12 @@ class Lms(Handler):
 
 def _bad_scan(reason: str) -> Problem:
     return Problem("bad_scan", f"refused a scan: {reason}; mend its sender")
+
+
+def _unless_flat(cloud: PointCloud) -> PointCloud:
+    if cloud.is_flat:
+        raise BadCloud("it is flat, as a 2D scanner's is, whose scans would do")
+    return cloud
 
 
 def _mounted(scan: Scan, config: ScannerConfig) -> Scan:

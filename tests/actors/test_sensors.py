@@ -7,18 +7,22 @@ import numpy as np
 import pytest
 
 import trodden
+from tests.drivers.recordings.builders import BagBuilder
+from tests.drivers.recordings.test_clouds import POINTS, rows_of
 from training.clouds.people import person
 from training.clouds.sensors import Sensor, rings
 from training.clouds.solids import BOX, upright
 from trodden.actors.lms import Lms
 from trodden.actors.tracker import Tracker
+from trodden.drivers.bags.storage import Storage
 from trodden.drivers.simulation.scene import Beams, Scene, Walker, box
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.se2 import SE2
 from trodden.runtime.config import Config, LocalisationConfig, ScannerConfig, TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Pose, Received, Scan, Steps, Tick, Tracks, View
-from trodden.runtime.protocol.sensors import MAX_POINTS, Cloud, Detections
+from trodden.runtime.protocol.ros import Transforms
+from trodden.runtime.protocol.sensors import MAX_POINTS, Cloud, Detections, RosCloud
 from trodden.runtime.transport.inlet import decode_sent
 
 ENDPOINT = ScannerConfig().endpoint
@@ -243,3 +247,19 @@ def test_python_tracks_a_table_of_detections_in_any_order(shift):
 def test_a_bad_table_is_refused(table, cause):
     with pytest.raises(TroddenError, match=cause):
         trodden.track(table)
+
+
+def test_a_spare_cloud_that_is_flat_does_not_become_a_silent_scanner(tmp_path):
+    with BagBuilder(tmp_path) as bag:
+        bag.cloud(0, rows_of(POINTS * [1, 1, 0]), frame="base_link")
+    cdr = bytes(next(Storage([bag.path], print).messages(lambda _: True)).data)
+    lms = Lms(Config(LocalisationConfig(source="tf"), (ScannerConfig(source="zmq"),)))
+    rows = [(0.0, "map", "base_link", (0, 0, 0), (0, 0, 0, 1))]
+    list(lms.handle(Received(ENDPOINT, Transforms(rows, static=True))))
+    for t in TIMES[:20]:
+        scan = Scan(t, 0.0, 0.1, bytes(40), "laser")
+        for message in scan, RosCloud(t, cdr, is_spare=True):
+            list(lms.handle(Received(ENDPOINT, message)))
+        list(lms.handle(Tick(t)))
+    assert list(lms.report().figures["scanners"]) == ["laser"]
+    assert lms.report().problems == []
