@@ -30,6 +30,7 @@ ERROR_MEMORY = (5, 200)  # sightings that the first guess counts as, and that ar
 
 # A track's testimony is a running mean, since successive sightings tell much the same story.
 MEMORY = 5  # messages
+REPEATED = 0.5  # of that mean, the share that is old news, and so does not help to confirm a track
 SUREST, INITIATE = 6.0, -2.5  # log-odds: at most, and to start a track
 MISSED_BY_CLOUD, MISSED_BY_DETECTOR = -3.0, -1.0  # a detector does not say what hides people
 TRAVELLER = 2.5  # log-odds more for what has travelled, as it may be any kind of person
@@ -250,6 +251,8 @@ def _weigh(
             memory = min(track["testimonies"] + 1, MEMORY)
             track["testimony"] += (told - track["testimony"]) / memory
         weigh_testimony(track, t)
+        if k >= 0 and track["id"] == 0 and track["scanned_until"] == 0:
+            track["credit"] -= REPEATED * max(track["log_odds"], 0.0)  # confirming adds it all
 
 
 @kernel

@@ -132,6 +132,13 @@ def test_detections_alone_are_tracked_through_their_mount_and_learnt_from():
     assert sum(len(steps.rows) for steps in robot.all(Steps)) > 30
 
 
+def test_a_few_scattered_detections_are_nobody():
+    robot = StillRobot()
+    for k, t in enumerate(TIMES[:15]):
+        robot.detect(t, [3 + 0j] * (k in (1, 6, 7)), field=2.0, reach=8.0)
+    assert robot.paths() == []
+
+
 @pytest.mark.parametrize(
     ("stated", "watched"),
     [
