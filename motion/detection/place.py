@@ -63,7 +63,7 @@ def fit_of(place: Place, sweep: Sweep, foreground: Floats) -> Floats:
 def describe_place(
     place: Place, fit: Floats, sweep: Sweep, segment: Segment, inputs: Singles
 ) -> None:
-    """Fill in zeroed `inputs`.
+    """Fill in zeroed `inputs`, and the segment's `open`.
 
     For each ring of cells they are the most full, the least free and the mean free. Then come the
     shares of the background that bear the grid out and that contradict it: in all, and nearby.

@@ -36,6 +36,7 @@ from trodden.motion.tracking.track import (
 # and, summed over its latest scans, to be confirmed.
 INITIATE, REPORT, CONFIRM = -3.5, -0.1, 0.85
 MOST_TRUST = 1.5  # log-odds, by which someone who is well known may fall short of REPORT
+INSTANT = 0.05  # s; what several sensors see within this is one sighting
 LONGEST_COAST = 3.5  # s for which a hidden person may be reported
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
 LONGEST_STEP = 0.7  # m
@@ -125,6 +126,8 @@ def update(
             track["seen_by"] &= ~scanner_bit if t - track["seen_at"] < LOST_AFTER else 0
             continue
         track["gap"] = t - track["seen_at"]
+        if track["seen_by"]:  # its pace is followed from then, whoever has scanned since
+            measurements[i]["dt"] = track["gap"]
         _note(track, detections[k], (detections[k]["centre"] - robot[0]) * robot[1].conjugate())
         evidence.retrace(track, detections[k], sweep)
         _measure(measurements[i], detections[k], track["gap"])
@@ -184,7 +187,10 @@ def confirm(tables: TrackTables, count: int, t: float, routes: Routes) -> bool:
     """
     tracks, needs_ids = tables.tracks[:count], False
     for i, track in enumerate(tracks):
-        estimate, is_seen_again = tables.estimates[i], track["seen_at"] == t and track["hits"] > 1
+        estimate, is_seen_again = (
+            tables.estimates[i],
+            track["seen_at"] == t > track["born"] + INSTANT,
+        )
         _add_credit(track, t)
         if track["id"] == 0 and is_seen_again and track["log_odds"] > REPORT:
             is_due = track["credit"] > CONFIRM

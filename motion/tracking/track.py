@@ -37,7 +37,7 @@ TRACK = layout(
         ("speed_on_robot", "<f8"),  # between its last two
         ("origin", "<c16"),
         ("origin_on_robot", "<c16"),
-        ("furthest", "<f8"),  # m that it has been from there
+        ("furthest", "<f8"),  # m that it has been from its origin
         ("resting_place", "<c16"),
         ("resting_since", "<f8"),
         ("mileage", "<f8"),  # m lately gone from places that were then seen empty

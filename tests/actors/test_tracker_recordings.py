@@ -63,6 +63,15 @@ def test_someone_who_is_followed_keeps_one_id_for_most_of_the_time(shared, name)
     assert np.bincount(heard.tracks["id"][heard.tracks["seen"]]).max() > heard.scans / 2
 
 
+def test_someone_who_is_followed_closely_is_found_at_once_and_teaches(shared):
+    heard = replayed(shared / "data/scans/robots/turtlebot_close.bag")
+    seen = heard.tracks[heard.tracks["seen"]]
+    followed = seen[seen["id"] == np.bincount(seen["id"]).argmax()]
+    assert followed["t"][0] < heard.times[0] + 2
+    assert len(followed) > 0.8 * heard.scans
+    assert followed["id"][0] in heard.steps["id"]
+
+
 def test_a_real_drive_without_its_poses_drifts_little(shared):
     log = open_recording(shared / "data/scans/freiburg_079.log.gz")
     messages = list(itertools.islice(log.messages(), 3000))

@@ -104,6 +104,26 @@ def test_a_person_keeps_their_id_from_one_scanner_to_the_next(field):
     assert (view.depth(np.array([8 - 1j, -2 + 1j, 12 + 0j])) > 0).tolist() == [True, True, False]
 
 
+def at_once(scene, seconds, headings):
+    """From scanners in one place, whose stamps are equal."""
+    for t in np.arange(0, seconds, 0.1):
+        yield scene.pose(t)
+        for seed, heading in enumerate(headings):
+            scan = changed(scene, robot=(0, 0, heading), seed=seed).scan(t)
+            yield replace(scan, scanner=str(seed), mount=(0, 0, heading))
+
+
+@pytest.mark.parametrize("headings", [(0, math.pi), (math.pi, 0)])
+def test_either_of_two_scanners_with_equal_stamps_follows_someone_behind_a_pillar(headings):
+    scene = Scene(ROOM, [Post((1.5, 0), 0.35)], [Walker.along([(4, -5), (4, 5)], 2)])
+    assert Heard(at_once(scene, 10, headings)).ids == [1]
+
+
+def test_a_thing_that_two_scanners_see_for_one_instant_gets_no_id():
+    flash = [Post((3, y), 0.06, since=1.95, until=2.05) for y in (-0.1, 0.1)]
+    assert Heard(at_once(Scene(ROOM, flash), 5, (0, 0.3))).ids == []
+
+
 def test_one_covered_scanner_of_two_is_named_while_the_other_tracks():
     cover = np.full(360, 0.1, "<f4").tobytes()
     messages = two_scanners(Scene(ROOM, walkers=[WALKER]), 6, math.pi)
