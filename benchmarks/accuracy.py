@@ -52,6 +52,10 @@ EVERYTHING = [
     "benchmarks.occlusion {data}/tracks/atc.csv",
     "benchmarks.occlusion {data}/tracks/thor_magni.csv",
     *(f"benchmarks.score tracking --seed {seed}" for seed in range(21, 26)),
+    "benchmarks.score sensors",
+    "benchmarks.score clouds --halls 4 --seconds 20",
+    "benchmarks.score fusion --minutes 2",
+    "benchmarks.nav2 {data}/tracks",
     "benchmarks.score robots",
     "benchmarks.score rates",
 ]
