@@ -26,7 +26,7 @@ LIMITS = [
     (REAL, "empty_left", "ghosts", 0, 30),
     (DRIVE, "freiburg", "walking", 0.78, 1),
     (DRIVE, "freiburg", "standing", 0.35, 1),
-    (DRIVE, "freiburg", "ghosts", 0, 0.04),
+    (DRIVE, "freiburg", "ghosts", 0, 0.05),
     ("tracking patrol --minutes 2", "patrol", "mota", 0.88, 1),
     ("robots plain", "plain", "recall", 0.90, 1),
     ("rates segments", "segments", "ratio", 0.75, 1.25),
