@@ -156,6 +156,11 @@ class Config(Section, frozen=True):
         return self.scanner if isinstance(self.scanner, tuple) else (self.scanner,)
 
     @property
+    def takes_clouds(self) -> bool:
+        """Whether a point cloud could arrive: only over ZeroMQ."""
+        return any(scanner.source == "zmq" for scanner in self.scanners)
+
+    @property
     def set_up(self) -> dict[str, Any]:
         """What `status` says of it."""
         return {

@@ -1,6 +1,8 @@
 """What the real service tells a real datagram socket."""
 
+import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +24,7 @@ def start_watched(rig, manager):
 def test_it_is_ready_once_compiled_then_shows_the_scanner_and_stops(rig):
     manager = Manager(rig)
     service = start_watched(rig, manager)
-    assert manager.hear()["READY"] == "1"
+    manager.wait_for(lambda fields: "READY" in fields)
     compiled = (rig.folder / "kernels").read_text()
     for part in ("tracking", "patterns.sampling", "patterns.learning", "forecast"):
         assert f"trodden.motion.{part}" in compiled
@@ -39,6 +41,27 @@ def test_it_is_ready_once_compiled_then_shows_the_scanner_and_stops(rig):
     service.terminate()
     manager.wait_for(lambda fields: fields.get("STOPPING") == "1")
     assert service.wait(PATIENCE) == 0
+
+
+@pytest.mark.slow
+def test_a_first_start_shows_that_it_compiles_in_its_status_and_log(rig):
+    manager = Manager(rig)
+    rig.configure(log={"format": "json"})
+    cold = manager.environment | {"NUMBA_CACHE_DIR": str(rig.folder / "kernels")}
+    rig.spawn("run", "--config", rig.config, "--actor", "tracker", env=cold)
+    first = manager.hear()
+    assert first.keys() == {"STATUS"}
+    assert first["STATUS"].startswith("compiling")
+    logged = [json.loads(line)["event"] for line in rig.log.read_text().splitlines()]
+    assert first["STATUS"] in logged
+
+
+@pytest.mark.parametrize("part", ["gateway", "localisation", "lms"])
+def test_a_part_without_kernels_loads_no_numba(rig, part):
+    manager = Manager(rig)
+    process = rig.spawn("run", "--config", rig.config, "--actor", part, env=manager.environment)
+    assert manager.hear()["READY"] == "1"
+    assert "numba" not in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 @pytest.mark.slow

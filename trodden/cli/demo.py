@@ -59,7 +59,7 @@ def _draw(arguments: argparse.Namespace) -> int:
     check_output(arguments.out, [])
     scene = office()
     show = Show(scene)
-    tell("Starting the service. The first start compiles its kernels, which takes a while.")
+    tell("Starting the service.")
     with ExitStack() as bar:
 
         def begin() -> None:

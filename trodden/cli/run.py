@@ -5,12 +5,15 @@ import asyncio
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+
+import structlog
 
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config, load_config
 from trodden.runtime.logs import configure_logs
+from trodden.runtime.supervision import systemd
 from trodden.runtime.transport.bus import PARTS
 from trodden.service import serve
 
@@ -33,8 +36,22 @@ def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments.config)
     configure_logs(config.log)
     sys.setswitchinterval(GIL_TURN)
-    asyncio.run(serve_until_signalled(config, Clock(), arguments.actor))
-    os._exit(0)  # all is saved and closed, but a thread may still be deep in the compiler
+    with _logging_progress(config, arguments.actor):
+        asyncio.run(serve_until_signalled(config, Clock(), arguments.actor))
+        os._exit(0)  # all is saved and closed, but a thread may still be deep in the compiler
+
+
+def _logging_progress(config: Config, only: str | None) -> AbstractContextManager[object]:
+    """Of the compiler, unless the part has no kernels and so must not load numba."""
+    if only in ("gateway", "localisation") or (only == "lms" and not config.takes_clouds):
+        return nullcontext()
+    from trodden.cli.compiling import showing_progress
+
+    def say(progress: str) -> None:
+        structlog.get_logger().info(progress)
+        systemd.notify(f"STATUS={progress}")
+
+    return showing_progress(say)
 
 
 async def serve_until_signalled(config: Config, clock: Clock, only: str | None) -> None:

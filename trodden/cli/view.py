@@ -4,6 +4,7 @@ With neither RECORDING nor --model it shows the service. It changes no model.
 """
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 from trodden.cli.bag_options import add_bag_options, add_frame, bag_options
@@ -62,9 +63,14 @@ def run(arguments: argparse.Namespace) -> int:
     arguments.map = arguments.map or (config and config.model.map)
     ground = read_map(Path(arguments.map))[0] if arguments.map else None
     warn(arguments.map, ground.notes if ground else ())
-    with listen(arguments.port) as listener:
-        is_offline = arguments.recording or arguments.model
-        source = _offline_source(arguments, config, ground) if is_offline else _live_source(config)
+    with listen(arguments.port) as listener, ExitStack() as held:
+        if arguments.recording or arguments.model:
+            from trodden.cli.compiling import showing_progress  # loads numba
+
+            held.enter_context(showing_progress())
+            source = _offline_source(arguments, config, ground)
+        else:
+            source = _live_source(config)
         maps = FloorMaps(Path(arguments.map), ground, is_chosen, _warn) if ground else None
         until_signalled(Viewer(source, maps).serve(listener, announce))
 
