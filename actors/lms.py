@@ -48,7 +48,7 @@ class Lms(Handler):
         self._scanners = Scanners(config.scanners, discover=by_tf)
         self._tf = LiveTf(config.frame, config.localisation.max_pose_age) if by_tf else None
         self._frame = frame_name(config.frame)
-        self._takes_clouds = any(scanner.source == "zmq" for scanner in config.scanners)
+        self._takes_clouds = config.takes_clouds
         self._is_at_origin = config.localisation.source == "fixed" and not any(
             config.localisation.pose
         )

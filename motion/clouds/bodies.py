@@ -212,14 +212,11 @@ def _cast(relief: Relief, place: complex, bottom: int, top: int, measures: Singl
 
 @kernel
 def _likeliest(weights: BodyWeights, places: Points, inputs: Singles) -> Singles:
-    first = np.empty(weights.first.shape[1], np.float32)
-    second = np.empty(weights.second.shape[1], np.float32)
+    units = dense(weights.second, dense(weights.first, inputs))
     log_odds, middles = np.empty(len(places)), np.empty(len(places), np.complex128)
     for k, place in enumerate(places):
-        dense(weights.first, inputs[k], first)
-        dense(weights.second, first, second)
-        offset = complex(read_out(weights.away, second), read_out(weights.aside, second))
-        log_odds[k] = read_out(weights.log_odds, second) + PRIOR
+        offset = complex(read_out(weights.away, units[k]), read_out(weights.aside, units[k]))
+        log_odds[k] = read_out(weights.log_odds, units[k]) + PRIOR
         middles[k] = place + offset * place / norm(place)
     people, count = np.empty((len(places), 4), np.float32), 0
     for k in (-log_odds).argsort(kind="mergesort"):

@@ -6,10 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.detection.cutouts import CHANNELS, SAMPLES, cut_out
-from trodden.motion.detection.network import DetectorWeights, Singles, convolve, dense, read_out
+from trodden.motion.detection.network import (
+    DetectorWeights,
+    Singles,
+    beside,
+    convolve,
+    dense,
+    read_out,
+)
 from trodden.motion.detection.place import PLACE_INPUTS, Place, describe_place, fit_of
 from trodden.motion.detection.segments import SEGMENT, Segment, segment
-from trodden.motion.detection.trails import TRAIL_INPUTS, Mark, Trails, draw_trail
+from trodden.motion.detection.trails import TRAIL_INPUTS, Mark, Trails, draw_trail, trail_of
 from trodden.motion.jit import kernel
 from trodden.motion.records import Flags
 from trodden.motion.scans.background import VOTES, Foreground
@@ -54,10 +61,10 @@ def _describe(
     segments: NDArray[Segment],
 ) -> Singles:
     inputs = np.zeros((len(segments), INPUTS), np.float32)
-    fit = fit_of(place, sweep, foreground.score)
+    fit, trail = fit_of(place, sweep, foreground.score), trail_of(marks, sweep.t)
     for k, each in enumerate(segments):
         cut_out(sweep, each, inputs[k, :TRAIL])
-        draw_trail(sweep, marks, each, inputs[k, TRAIL:HISTORY])
+        draw_trail(sweep, trail, each, inputs[k, TRAIL:HISTORY])
         _describe_history(sweep, foreground, each, inputs[k, HISTORY:PLACE])
         describe_place(place, fit, sweep, each, inputs[k, PLACE:MEASURES])
         inputs[k, MEASURES] = math.log(each["range"] / 3)
@@ -88,20 +95,11 @@ def _describe_history(
 @kernel
 def score(weights: DetectorWeights, inputs: Singles, segments: NDArray[Segment]) -> None:
     """Fill in each segment's `shape` and `score`."""
-    shifts = STRIDES[0] * CHANNELS, STRIDES[1] * weights.narrow.shape[1]
-    places = (TRAIL - len(weights.narrow) + 1) // shifts[0] + 1
-    narrow = np.empty(places * weights.narrow.shape[1], np.float32)
-    wide = np.empty(len(weights.outline) - 1, np.float32)
-    both = np.empty(len(weights.joint) - 1, np.float32)
-    outline, setting = both[: weights.outline.shape[1]], both[weights.outline.shape[1] :]
-    context = np.empty(weights.context.shape[1], np.float32)
-    joint = np.empty(weights.joint.shape[1], np.float32)
+    narrow = convolve(weights.narrow, inputs[:, :TRAIL], STRIDES[0] * CHANNELS)
+    wide = convolve(weights.wide, narrow, STRIDES[1] * weights.narrow.shape[1])
+    outline = dense(weights.outline, wide)
+    setting = dense(weights.setting, dense(weights.context, inputs[:, TRAIL:]))
+    joint = dense(weights.joint, beside(outline, setting))
     for k in range(len(inputs)):
-        convolve(weights.narrow, inputs[k, :TRAIL], shifts[0], narrow)
-        convolve(weights.wide, narrow, shifts[1], wide)
-        dense(weights.outline, wide, outline)
-        dense(weights.context, inputs[k, TRAIL:], context)
-        dense(weights.setting, context, setting)
-        dense(weights.joint, both, joint)
-        segments[k]["shape"] = read_out(weights.shape, outline)
-        segments[k]["score"] = read_out(weights.score, joint)
+        segments[k]["shape"] = read_out(weights.shape, outline[k])
+        segments[k]["score"] = read_out(weights.score, joint[k])

@@ -68,32 +68,47 @@ def shipped_weights() -> Weights:
 
 
 @kernel
-def linear(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    """Most inputs are zero, and cost next to nothing."""
-    for unit in range(len(outputs)):
-        outputs[unit] = layer[-1, unit]
-    for i in range(len(inputs)):
-        value = inputs[i]
-        if value != 0:
-            for unit in range(len(outputs)):
-                outputs[unit] += value * layer[i, unit]
+def linear(layer: Singles, inputs: Singles, shift: int) -> Singles:
+    """For each row of `inputs`, the layer's sums over windows that are `shift` values apart.
 
-
-@kernel
-def dense(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    """Rectified units."""
-    linear(layer, inputs, outputs)
-    for unit in range(len(outputs)):
-        outputs[unit] = max(outputs[unit], 0)
-
-
-@kernel
-def convolve(layer: Singles, inputs: Singles, shift: int, outputs: Singles) -> None:
-    """Apply `dense` to each window of the inputs, `shift` values after the one before."""
+    Most inputs are zero. So the others are listed, without a branch, and added four at a time.
+    """
     window, units = layer.shape[0] - 1, layer.shape[1]
-    for place in range(len(outputs) // units):
-        values = inputs[place * shift : place * shift + window]
-        dense(layer, values, outputs[place * units : (place + 1) * units])
+    places = (inputs.shape[1] - window) // shift + 1
+    sums = np.empty((len(inputs) * places, units), np.float32)
+    rows, values = np.zeros(window + 3, np.uintp), np.empty(window + 3, np.float32)
+    for k in range(len(sums)):
+        example, start, count = k // places, k % places * shift, 0
+        for i in range(window):
+            value = inputs[example, np.uintp(start + i)]
+            rows[np.uintp(count)], values[np.uintp(count)] = i, value
+            count += value != 0
+        values[count] = values[count + 1] = values[count + 2] = 0
+        for unit in range(units):
+            sums[k, unit] = layer[window, unit]
+        for n in range(0, count, 4):
+            a, b, c, d = values[n], values[n + 1], values[n + 2], values[n + 3]
+            p, q, r, s = rows[n], rows[n + 1], rows[n + 2], rows[n + 3]
+            for unit in range(units):
+                first = a * layer[p, unit] + b * layer[q, unit]
+                sums[k, unit] += first + (c * layer[r, unit] + d * layer[s, unit])
+    return sums.reshape(len(inputs), places * units)
+
+
+@kernel
+def convolve(layer: Singles, inputs: Singles, shift: int) -> Singles:
+    """As `linear`, with rectified units."""
+    outputs = linear(layer, inputs, shift)
+    for k in range(len(outputs)):
+        for unit in range(outputs.shape[1]):
+            outputs[k, unit] = max(outputs[k, unit], np.float32(0))
+    return outputs
+
+
+@kernel
+def dense(layer: Singles, inputs: Singles) -> Singles:
+    """Rectified units that see all of a row."""
+    return convolve(layer, inputs, inputs.shape[1])
 
 
 @kernel
@@ -108,24 +123,29 @@ def read_out(layer: Singles, inputs: Singles) -> float:
 @kernel
 def log_odds_of(weights: Perceptron, inputs: Singles) -> Floats:
     """For each row of `inputs`."""
-    first = np.empty(weights.first.shape[1], np.float32)
-    second, log_odds = np.empty(weights.second.shape[1], np.float32), np.empty(len(inputs))
+    units, log_odds = dense(weights.second, dense(weights.first, inputs)), np.empty(len(inputs))
     for i in range(len(inputs)):
-        dense(weights.first, inputs[i], first)
-        dense(weights.second, first, second)
-        log_odds[i] = read_out(weights.log_odds, second)
+        log_odds[i] = read_out(weights.log_odds, units[i])
     return log_odds
+
+
+@kernel
+def beside(left: Singles, right: Singles) -> Singles:
+    """As `np.hstack`, which is slow to compile and to run."""
+    split = left.shape[1]
+    both = np.empty((len(left), split + right.shape[1]), np.float32)
+    for k in range(len(both)):
+        for i in range(both.shape[1]):
+            both[k, i] = left[k, i] if i < split else right[k, i - split]
+    return both
 
 
 @kernel
 def remember(weights: Lstm, inputs: Singles, hidden: Singles, cell: Singles) -> None:
     """One step, which changes `hidden` and `cell`."""
-    both, units = np.empty(len(weights.gates) - 1, np.float32), len(cell)
-    gates = np.empty(4 * units, np.float32)
-    dense(weights.encoder, inputs, both[:-units])
-    for k in range(units):
-        both[k - units] = hidden[k]
-    linear(weights.gates, both, gates)
+    encoded, units = dense(weights.encoder, inputs.reshape(1, -1)), len(cell)
+    both = beside(encoded, hidden.reshape(1, -1))
+    gates = linear(weights.gates, both, both.shape[1])[0]
     for k in range(units):
         news = _sigmoid(gates[k]) * _tanh(gates[2 * units + k])
         cell[k] = _sigmoid(gates[units + k]) * cell[k] + news

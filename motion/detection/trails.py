@@ -4,6 +4,7 @@ Both are drawn on a grid that faces away from the scanner, and is finest at its 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,8 @@ from numpy.typing import NDArray
 from trodden.motion.detection.network import Singles
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
-from trodden.motion.points import norm
-from trodden.motion.records import Record, layout
+from trodden.motion.points import norm, squared
+from trodden.motion.records import Floats, Ints, Points, Record, layout
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, Sweep, look_now
 
 AGES = (0.25, 0.5, 1.0, 1.7)  # s at which each layer of the trail ends
@@ -36,6 +37,14 @@ MARK = layout(
     ],
     align=True,
 )
+
+
+class Footprints(NamedTuple):
+    """The marks that have gone, as they are drawn."""
+
+    points: Points
+    layers: Ints
+    weights: Floats
 
 
 class Trails:
@@ -72,7 +81,22 @@ def _follow(marks: NDArray[Mark], count: int, sweep: Sweep, segments: NDArray[Se
 
 
 @kernel
-def draw_trail(sweep: Sweep, marks: NDArray[Mark], segment: Segment, grid: Singles) -> None:
+def trail_of(marks: NDArray[Mark], t: float) -> Footprints:
+    points, layers = np.empty(len(marks), np.complex128), np.empty(len(marks), np.int64)
+    weights, count = np.empty(len(marks)), 0
+    for mark in marks:
+        if mark["gone"] > 0:
+            layer = 0
+            while t - mark["t"] >= AGES[layer]:
+                layer += 1
+            points[count], layers[count] = mark["point"], 1 + layer
+            weights[count] = mark["weight"] * mark["gone"] * 2 / AGES[layer]
+            count += 1
+    return Footprints(points[:count], layers[:count], weights[:count])
+
+
+@kernel
+def draw_trail(sweep: Sweep, trail: Footprints, segment: Segment, grid: Singles) -> None:
     """Add to a zeroed `grid`, as (layer, row, column). Layer 0 has this scan's returns."""
     middle, ray = segment["face"], segment["face"] - sweep.origin
     turn = ray.conjugate() / norm(ray)
@@ -80,13 +104,10 @@ def draw_trail(sweep: Sweep, marks: NDArray[Mark], segment: Segment, grid: Singl
     beam, stride = (segment["first"] + segment["last"]) // 2, half // 32 + 1
     for i in range(max(beam - half, 0), min(beam + half + 1, len(sweep.points)), stride):
         _add(grid, 0, (sweep.points[i] - middle) * turn, 0.3)
-    for mark in marks:
-        if mark["gone"] > 0:
-            layer = 0
-            while sweep.t - mark["t"] >= AGES[layer]:
-                layer += 1
-            weight = mark["weight"] * mark["gone"] * 2 / AGES[layer]
-            _add(grid, 1 + layer, (mark["point"] - middle) * turn, weight)
+    for i in range(len(trail.points)):
+        offset = trail.points[i] - middle
+        if squared(offset) < 2 * REACH**2:
+            _add(grid, trail.layers[i], offset * turn, trail.weights[i])
 
 
 @kernel

@@ -42,7 +42,7 @@ async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
         hosts = [Host(name, bus, clock) for name in ([only] if only else PARTS)]
         setting = Setting(config, bus, clock, held, {host.name: host for host in hosts})
         parts = {host: BUILDERS[host.name](host, setting) for host in hosts}
-        log.info("starting; the first start compiles for a minute or so")
+        log.info("starting")
         async with Supervisor() as supervisor:
             # The gateway goes first, to say "starting"; the scanner last, so that no scan is lost.
             for host, part in reversed(parts.items()):
