@@ -10,9 +10,9 @@ let no integer overflow, and divide by nothing that can be zero.
 import hashlib
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 
@@ -25,9 +25,18 @@ _IMPORT = re.compile(r"^from trodden\.motion\.?([\w.]*) import (\([^)]*|.*)", re
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the GIL."""
+    return _compiled(function, fastmath=False)
+
+
+def kernel_fastmath(function: Callable[P, R]) -> Callable[P, R]:
+    """Its arithmetic may be regrouped, so that sums vectorise. Its last bits depend on the CPU."""
+    return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: Callable[P, R], fastmath: bool | set[str]) -> Callable[P, R]:
     if numba.config.DISABLE_JIT:
         return function
-    jit = numba.njit(nogil=True, error_model="numpy")
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)
     try:
         dispatcher = jit(function)
         dispatcher.enable_caching()
@@ -36,9 +45,33 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         index = dispatcher._cache._cache_file
         index._source_stamp = _fingerprint(function.__code__.co_filename)
         index._version = index._version, index._source_stamp
+        dispatcher._cache.load_overload = partial(_load_lightly, dispatcher._cache)
     except Exception:  # nowhere to write, or numba's private cache has changed
         dispatcher = jit(function)  # compiled at every start, since a cached one could be stale
     return cast(Callable[P, R], dispatcher)
+
+
+def _load_lightly(store: Any, signature: Any, context: Any) -> Any:
+    """Load a kernel from disk without what only compiling needs, which would hold 35 MiB.
+
+    numba would first import all of its compiler, and would keep the kernel's LLVM module parsed,
+    in case a new kernel is to call it.
+    """
+    try:
+        from llvmlite.binding import parse_bitcode
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(context)
+        stored = store._cache_file.load(store._index_key(signature, context.codegen()))
+        if stored is None:
+            return None
+        (_, _, (_, bitcode)), *_ = stored
+        loaded = store._impl.rebuild(context, stored)
+        loaded.library._shared_module = None
+        loaded.library._get_module_for_linking = cache(partial(parse_bitcode, bitcode))
+    except Exception:  # as above
+        return type(store).load_overload(store, signature, context)
+    return loaded
 
 
 @cache

@@ -55,6 +55,18 @@ def test_a_cached_kernel_is_reused_until_anything_that_it_imports_changes(run):
     assert answers == [["1", "0"], ["1", "1"], ["2", "0"]]
 
 
+def test_a_new_kernel_can_call_one_that_was_loaded_and_be_loaded_in_turn(run):
+    callee = "from trodden.motion.jit import kernel\n@kernel\ndef ANSWER():\n    return 7"
+    caller = USER.replace("return ANSWER", "return ANSWER() + 1")
+    assert run("from trodden.motion.middle import ANSWER\nprint(ANSWER())", callee) == ["7"]
+    assert [run(caller, callee) for _ in range(2)] == [["8", "0"], ["8", "1"]]
+
+
+def test_loading_a_kernel_imports_no_compiler(run):
+    user = USER + "import sys\nprint('numba.np.linalg' in sys.modules)"
+    assert [run(user, "ANSWER = 1")[-1] for _ in range(2)] == ["True", "False"]
+
+
 def test_a_cache_from_before_a_type_was_renamed_is_passed_over(run):
     source = "import collections\n{0} = collections.namedtuple('{0}', 'x')\nANSWER = {0}(7)"
     assert [run(TYPED, source.format(name)) for name in ("Old", "New")] == [["7"], ["7"]]

@@ -43,6 +43,8 @@ EXTRAS = {
 def main(argv: list[str] | None = None) -> int:
     # Trodden's matrices are tiny; a BLAS thread pool would only spin on the robot's other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if argv is None:  # the process is ours; numba would load 13 MiB of SciPy that nothing uses
+        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except TroddenError as error:
