@@ -5,6 +5,8 @@ Each module has `add_arguments(parser)` and `run(arguments)`, which returns the 
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -43,10 +45,8 @@ EXTRAS = {
 def main(argv: list[str] | None = None) -> int:
     # Trodden's matrices are tiny; a BLAS thread pool would only spin on the robot's other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if argv is None:  # the process is ours; numba would load 13 MiB of SciPy that nothing uses
-        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     try:
-        return _run(sys.argv[1:] if argv is None else argv)
+        return _run(_parse_in_own_process() if argv is None else _parse(argv))
     except TroddenError as error:
         return _fail(str(error))
     except BrokenPipeError:
@@ -64,7 +64,20 @@ def main(argv: list[str] | None = None) -> int:
         return 130
 
 
-def _run(argv: list[str]) -> int:
+def _parse_in_own_process() -> argparse.Namespace:
+    """Quicker, in ways that a program which calls `main` would not want."""
+    # numba would load 13 MiB of SciPy that nothing uses.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    gc.disable()  # or it would walk numba again and again as it is imported, and at the exit
+    arguments = _parse(sys.argv[1:])
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    return arguments
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    """This imports the chosen command."""
     parser = argparse.ArgumentParser(
         prog="trodden",
         description="Tracks people, learns where they walk, and forecasts where they are heading.",
@@ -78,8 +91,11 @@ def _run(argv: list[str]) -> int:
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
-    if "numba" not in sys.modules:  # a light command; or a service, which says so in its own way
+    return parser.parse_args(argv)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    if "numba" not in sys.modules:  # a light command; or `run` or `view`, which show it themselves
         return int(arguments.run(arguments))
     from trodden.cli.compiling import showing_progress
 
