@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.crowds import Crowd, constant_velocity, history_until, learn_and_hold_out, places
 from examples.planner import AHEAD, ARRIVED, CYCLE, PATIENCE, PERSONAL_SPACE, SPEED, Planner
 from trodden.actors.learner import Learner
-from trodden.motion.planning.encounters import add_meetings
-from trodden.motion.planning.people import forecast_at, resampled, times_ahead
+from trodden.motion.planning.encounters import meetings, resampled
+from trodden.motion.planning.people import mixture_at, times_ahead
 from trodden.runtime.protocol.queries import TrafficQuery
 
 PLACES = ("atc", "thor_magni")
@@ -39,7 +39,7 @@ def main() -> None:
 def _compare(tracks: Path, trips: int, patience: float) -> None:
     model, crowd = learn_and_hold_out(tracks)
     planner, rng = Planner(Learner(model).answer(TrafficQuery())), np.random.default_rng(0)
-    rivals = None, constant_velocity(crowd), lambda *asked: forecast_at(model, *asked).mixture
+    rivals = None, constant_velocity(crowd), partial(mixture_at, model)
     results = []  # by trip and rival: close passes, seconds
     while len(results) < trips:
         start, goal = planner.first + rng.choice(np.argwhere(planner.floor), 2)
@@ -57,12 +57,11 @@ def _compare(tracks: Path, trips: int, patience: float) -> None:
 def _drive(steer, way, departure: float, crowd: Crowd, forecaster) -> tuple[int, float]:
     def close_passes(paths: np.ndarray) -> np.ndarray:
         times = times_ahead(now + AHEAD, now)
-        robots, met = resampled(paths, now + AHEAD, times), np.zeros((len(paths), len(times)))
-        for track in crowd.during(now, now) if forecaster else ():
-            history = history_until(track, now)
-            if abs(history[-1, 1:] @ (1, 1j) - here) < HEEDED:
-                add_meetings(forecaster(history, times), robots, PERSONAL_SPACE, met)
-        return met[:, -1]
+        tracks = crowd.during(now, now) if forecaster else ()
+        histories = (history_until(track, now) for track in tracks)
+        near = (rows for rows in histories if abs(rows[-1, 1:] @ (1, 1j) - here) < HEEDED)
+        robots = resampled(paths, now + AHEAD, times)
+        return meetings((forecaster(rows, times) for rows in near), robots, PERSONAL_SPACE)[:, -1]
 
     (here, goal), now = way[[0, -1], 1:] @ (1, 1j), departure
     driven = [(now, here.real, here.imag)]

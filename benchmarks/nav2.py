@@ -24,7 +24,7 @@ from examples.planner import PERSONAL_SPACE, Planner
 from trodden.actors.learner import Learner
 from trodden.client import as_array
 from trodden.motion.planning.occupancy import Grid, occupancy
-from trodden.motion.planning.people import forecast_at
+from trodden.motion.planning.people import mixture_at
 from trodden.runtime.protocol.queries import TrafficQuery, forecast_times
 
 PLACES = ("thor_magni", "atc")
@@ -95,7 +95,7 @@ def _compare(tracks: Path, trips: int, seed: int) -> None:
     rivals = {
         "obstacles only": None,
         "constant velocity": constant_velocity(crowd, round(costs.HORIZON / costs.STEP)),
-        "Trodden": lambda *asked: forecast_at(model, *asked).mixture,
+        "Trodden": lambda *asked: mixture_at(model, *asked),
     }
     journeys = [venue.trip(crowd, rng) for _ in range(trips)]
     print(f"{tracks.stem:18} close passes, and their change     seconds, and theirs    given up")

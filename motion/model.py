@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.forecaster import Forecaster, Prediction
+from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.forecast.obstacles import FloorPlan, Obstacles
 from trodden.motion.forgotten import EVERYWHERE, Forgotten
 from trodden.motion.lock import FairLock
@@ -25,6 +27,7 @@ from trodden.motion.records import (
     Cluster,
     Floats,
     Ints,
+    Points,
 )
 from trodden.motion.tables import Columns, Sheet, Table, Tables, tables_of
 from trodden.motion.tiles import Bounds
@@ -171,13 +174,18 @@ class SiteModel:
 
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Prediction:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
+        anew = method == "transitions"
         with self.lock:
-            walls = partial(self._obstacles.around, self.floor_plan)
-            return self.forecaster.forecast(history, times, method == "transitions", walls)
+            return self.forecaster.forecast(_plain(history), _plain(times), anew, self._walls)
+
+    def mixture(self, history: Floats, times: Floats) -> Mixture:
+        """That of the `forecast`, for much less than the whole of it costs."""
+        with self.lock:
+            return self.forecaster.mixture(_plain(history), _plain(times), self._walls)
 
     def match(self, history: Floats) -> Match:
         with self.lock:
-            return self.hmm.match(history)
+            return self.hmm.match(_plain(history))
 
     def keep_map(self, ground: FloorMap) -> None:
         """A floor's first is saved as promptly as people are, since it is known again by it."""
@@ -234,6 +242,9 @@ class SiteModel:
         ]
         return Merging(any(news), len(samples), self._learn_in_turns(turns, ours, versions))
 
+    def _walls(self, origin: complex, points: Points) -> ClearanceMap | None:
+        return self._obstacles.around(self.floor_plan, origin, points)
+
     def _learn_in_turns(
         self, turns: Iterator[bool], samples: SampleSet, versions: dict[int, int]
     ) -> Iterator[None]:
@@ -269,6 +280,11 @@ class SiteModel:
             self.end_tracks()
             self._timebase, self._clock_offset = timebase, self._clock - float(times.min())
         self._clock = max(self._clock, float(times.max()) + self._clock_offset)
+
+
+def _plain(values: Floats) -> Floats:
+    """A kernel would be compiled again for an array that is strided or read-only."""
+    return np.array(values, float, order="C")
 
 
 def _from_origins(sheet: Sheet, origins: list[int]) -> Sheet:

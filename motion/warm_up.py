@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.forecast.obstacles import FloorPlan
-from trodden.motion.forecast.routes import first_untrodden
+from trodden.motion.forecast.routes import is_trodden, steps_to_obstacle
 from trodden.motion.map.fingerprint import Fingerprint
 from trodden.motion.map.registration import best_fits
 from trodden.motion.model import SiteModel
-from trodden.motion.planning.encounters import add_meetings
+from trodden.motion.planning.encounters import meetings, resampled
 from trodden.motion.planning.occupancy import Grid, occupancy
 from trodden.motion.planning.usual_cost import legs_of, measure, usual_cost
 from trodden.motion.records import CLUSTER, SAMPLE_PERIOD, Cluster
@@ -38,9 +38,10 @@ def warm_up_model() -> None:
         model.match(rows)
     model.floor_plan = FloorPlan.of(np.eye(STEPS, dtype=bool), 1.0, 0j)
     mixture, paths = model.forecast(history, times).mixture, np.outer((1, 1j), times)
-    first_untrodden(model.hmm.graph, 0j, paths[0])
+    is_trodden(model.hmm.graph, 0j, paths[0])
+    steps_to_obstacle(model.hmm.graph, 0j, paths[0], paths.T.copy())
     occupancy([mixture], Grid(0j, 1.0, (2, 2)), len(times))
-    add_meetings(mixture, paths, 1.0, np.zeros(paths.shape))
+    resampled(meetings([mixture], resampled(paths, times, times), 1.0), times, times)
     usual_cost(model.traffic, legs_of(times, paths, measure(times, paths)[1]), 1.0, None, None)
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trodden.motion.forecast.calibration.scorecard import KNOTS, SCORED_STEPS
+from trodden.motion.forecast.calibration.scorecard import SCORED_STEPS
 from trodden.motion.forecast.mixture import Mixture
-from trodden.motion.jit import kernel
-from trodden.motion.points import scaled, squared
+from trodden.motion.jit import kernel, kernel_fastmath
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 MAX_BUNDLES = 6
@@ -27,22 +27,25 @@ class Bundles(NamedTuple):
     shares: Floats  # of all who set out
     counts: Ints  # of paths
 
-    @property
-    def spreads(self) -> Floats:
-        """Of all the paths, at each knot."""
-        return np.asarray(np.sqrt(self.scatter.variances[KNOTS, -1]))
 
-
+@kernel
 def bundles_of(paths: Points, presence: Floats, centre: Points) -> Bundles:
     """Paths and their presence are (step, path)."""
     weights = presence[0] / presence[0].sum()
-    labels = _split(_standardised(paths, presence, centre), weights)
-    counts = np.bincount(labels)
-    labels, counts = ((counts > 0).cumsum() - 1)[labels], counts[counts > 0]
-    scatter = _moments(paths, presence, labels, len(counts))
+    labels = _split(_standardised(paths, presence, centre).view(np.float64), weights)
+    shares, counts, count = np.zeros(MAX_BUNDLES), np.zeros(MAX_BUNDLES, np.int64), 0
+    for bundle in range(MAX_BUNDLES):  # numbered afresh, as some may be empty
+        for path in range(len(labels)):
+            if labels[path] == bundle:
+                labels[path] = count
+                shares[count], counts[count] = shares[count] + weights[path], counts[count] + 1
+        count += counts[count] > 0
+    scatter = _moments(paths, presence, labels, count)
     bearings = scatter.means.copy()
-    bearings[BEARING_STEPS:] -= scatter.means[:-BEARING_STEPS]
-    return Bundles(scatter, bearings, np.asarray(np.bincount(labels, weights), float), counts)
+    for step in range(BEARING_STEPS, len(paths)):
+        for one in range(count + 1):
+            bearings[step, one] -= scatter.means[step - BEARING_STEPS, one]
+    return Bundles(scatter, bearings, shares[:count], counts[:count])
 
 
 @kernel
@@ -53,11 +56,16 @@ def _moments(paths: Points, presence: Floats, labels: Ints, count: int) -> Mixtu
     for step in range(len(paths)):
         for path in range(len(labels)):
             point, weight = paths[step, path], presence[step, path]
-            for one in (labels[path], count):
-                weights[step, one] += weight
-                means[step, one] += scaled(point, weight)
-                variances[step, one] += squared(point) * weight
-                elongations[step, one] += scaled(point * point, weight)
+            one = labels[path]
+            weights[step, one] += weight
+            means[step, one] += scaled(point, weight)
+            variances[step, one] += squared(point) * weight
+            elongations[step, one] += scaled(point * point, weight)
+        for bundle in range(count):
+            weights[step, count] += weights[step, bundle]
+            means[step, count] += means[step, bundle]
+            variances[step, count] += variances[step, bundle]
+            elongations[step, count] += elongations[step, bundle]
         for one in range(count + 1):
             each = 1 / weights[step, one]
             mean = means[step, one] = scaled(means[step, one], each)
@@ -77,7 +85,7 @@ def _standardised(paths: Points, presence: Floats, centre: Points) -> Points:
     standard, across = np.empty((count, len(COMPARED)), np.complex128), np.empty(count)
     for index, step in enumerate(COMPARED):
         forward, total, spread = centre[step] - centre[step - 2], presence[step].sum(), 0.0
-        turn = forward.conjugate() * (1 / abs(forward)) if squared(forward) > 0 else 1 + 0j
+        turn = forward.conjugate() * (1 / norm(forward)) if squared(forward) > 0 else 1 + 0j
         for path in range(count):
             standard[path, index] = (paths[step, path] - centre[step]) * turn
             across[path] = standard[path, index].imag
@@ -105,10 +113,10 @@ def _bimodality(values: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _split(paths: Points, weights: Floats) -> Ints:
-    """Divisive k-means: the most scattered bundle is split next. Paths are (path, step)."""
-    count, steps = paths.shape
-    centres = np.zeros((MAX_BUNDLES, steps), np.complex128)
+def _split(paths: Floats, weights: Floats) -> Ints:
+    """Divisive k-means: the most scattered bundle is split next. Each path is a row."""
+    count, size = paths.shape
+    centres = np.zeros((MAX_BUNDLES, size))
     labels, losses = np.zeros(count, np.int64), np.zeros(count)
     for newest in range(min(MAX_BUNDLES, count)):
         scatters, outlier, furthest = np.zeros(MAX_BUNDLES), 0, 0.0
@@ -118,28 +126,26 @@ def _split(paths: Points, weights: Floats) -> Ints:
         for path in range(count):
             if labels[path] == widest and losses[path] > furthest:
                 outlier, furthest = path, losses[path]
-        for step in range(steps):
-            centres[newest, step] = 0.95 * centres[widest, step] + 0.05 * paths[outlier, step]
+        for axis in range(size):
+            centres[newest, axis] = 0.95 * centres[widest, axis] + 0.05 * paths[outlier, axis]
         for _ in range(ROUNDS):
             _regroup(paths, weights, centres[: newest + 1], labels, losses)
     return labels
 
 
-@kernel
-def _regroup(paths: Points, weights: Floats, centres: Points, labels: Ints, losses: Floats) -> None:
-    totals = np.zeros(len(centres))
+@kernel_fastmath
+def _regroup(paths: Floats, weights: Floats, centres: Floats, labels: Ints, losses: Floats) -> None:
+    totals, size = np.zeros(len(centres)), paths.shape[1]
     for path in range(len(paths)):
-        least = np.inf
+        least, nearest = np.inf, 0
         for bundle in range(len(centres)):
             distance = 0.0
-            for step in range(paths.shape[1]):
-                distance += squared(paths[path, step] - centres[bundle, step])
-            if distance < least:
-                labels[path], least = bundle, distance
-        losses[path] = weights[path] * least
-    for path in range(len(paths)):  # running means, of which the first path makes all
-        centre = centres[labels[path]]
-        totals[labels[path]] += weights[path]
-        share = weights[path] / totals[labels[path]]
-        for step in range(len(centre)):
-            centre[step] += scaled(paths[path, step] - centre[step], share)
+            for axis in range(size):
+                distance += (paths[path, axis] - centres[bundle, axis]) ** 2
+            least, nearest = min(distance, least), bundle if distance < least else nearest
+        labels[path], losses[path] = nearest, weights[path] * least
+    for path, bundle in enumerate(labels):  # running means, of which the first path makes all
+        totals[bundle] += weights[path]
+        share = weights[path] / totals[bundle]
+        for axis in range(size):
+            centres[bundle, axis] += (paths[path, axis] - centres[bundle, axis]) * share

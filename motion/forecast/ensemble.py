@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trodden.motion.jit import kernel
+from trodden.motion.jit import kernel, kernel_fastmath
 from trodden.motion.records import Floats, Ints, Points
 
 # By the steps since a path left. The last is enough that a stray or two cannot outweigh them all.
@@ -29,19 +29,34 @@ class Ensemble(NamedTuple):
         count = _newest_of_a_kind(self.paths)
         return type(self)(self.paths[:count], self.weights[:count], self.lengths[:count])
 
-    def presence(self) -> Floats:
-        """Each path's weight as (step, path). Once it has left, it soon counts for little."""
-        gone = np.arange(1, self.paths.shape[1] + 1)[:, None] - self.lengths
-        return np.asarray(self.weights * PRESENCE.take(gone, mode="clip"))
 
-    def left(self) -> Floats:
-        steps = self.paths.shape[1]
-        leaving = np.bincount(self.lengths, self.weights, steps + 1).cumsum()
-        shares: Floats = leaving[:steps] / leaving[-1]
-        return shares
+@kernel
+def by_step(ensemble: Ensemble) -> tuple[Points, Floats]:
+    """The paths and their weights, as (step, path). One that has left soon counts for little."""
+    paths, weights, lengths = ensemble
+    size = paths.shape[1], len(paths)
+    points, presence = np.empty(size, np.complex128), np.empty(size)
+    for step in range(len(points)):
+        for path in range(len(paths)):
+            gone = min(max(step + 1 - lengths[path], 0), len(PRESENCE) - 1)
+            points[step, path] = paths[path, step]
+            presence[step, path] = weights[path] * PRESENCE[gone]
+    return points, presence
 
 
 @kernel
+def share_left(ensemble: Ensemble) -> Floats:
+    """By each step."""
+    left = np.zeros(ensemble.paths.shape[1] + 1)
+    for path, length in enumerate(ensemble.lengths):
+        left[length] += ensemble.weights[path]
+    for step in range(1, len(left)):
+        left[step] += left[step - 1]
+    shares: Floats = left[:-1] / left[-1]
+    return shares
+
+
+@kernel_fastmath
 def _newest_of_a_kind(paths: Points) -> int:
     """The split into newer and older paths that Hotelling's test finds plainest, if any is."""
     count = len(paths)

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,9 @@ from trodden.motion.forecast.calibration.scoring import Scoring
 from trodden.motion.forecast.calibration.stored import StoredCalibration
 from trodden.motion.forecast.clearance import ClearanceMap
 from trodden.motion.forecast.ensemble import Ensemble
-from trodden.motion.forecast.result import Prediction, forecast_of, steps_until
-from trodden.motion.forecast.routes import stepwise_of
+from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture
+from trodden.motion.forecast.result import Prediction, forecast_of, placed, steps_until
+from trodden.motion.forecast.routes import kept_clear, stepwise_of
 from trodden.motion.forecast.uncalibrated import Uncalibrated, uncalibrated_of
 from trodden.motion.patterns.model import Hmm
 from trodden.motion.patterns.trail import TOP_WALKING_SPEED, times_of, trail_of
@@ -27,6 +28,8 @@ __all__ = ["Forecaster", "Prediction"]
 
 GLIMPSE_NOISE = 0.15  # m
 FULL_HISTORY = 1.6  # s
+
+WallsAround: TypeAlias = Callable[[complex, Points], ClearanceMap | None]
 
 
 class Forecaster:
@@ -42,13 +45,27 @@ class Forecaster:
             self._hmm.learn(some, gone, clock_offset)
 
     def forecast(
-        self,
-        history: Floats,
-        times: Floats,
-        anew: bool,
-        walls_around: Callable[[complex, Points], ClearanceMap | None],
+        self, history: Floats, times: Floats, anew: bool, walls_around: WallsAround
     ) -> Prediction:
         """From rows of t, x, y, for `times` seconds after the last. `anew` is the rollout's."""
+        raw, mixture, radius_factors, slack = self._calibrated(history, times, anew)
+        walls = walls_around(complex(raw.trail[-1]), mixture.means)
+        stepwise = stepwise_of(raw, mixture, slack, walls, self._hmm)
+        return forecast_of(raw, stepwise, radius_factors, slack, times)
+
+    def mixture(self, history: Floats, times: Floats, walls_around: WallsAround) -> Mixture:
+        raw, mixture, _, slack = self._calibrated(history, times, anew=False)
+        origin = complex(raw.trail[-1])
+        _, finished = kept_clear(mixture, slack, walls_around(origin, mixture.means))
+        return placed(finished, origin, times)
+
+    def record(self) -> dict[str, Any]:
+        return self._calibrator.scorecard.record()
+
+    def _calibrated(
+        self, history: Floats, times: Floats, anew: bool
+    ) -> tuple[Uncalibrated, Mixture, Floats, Floats]:
+        """As the calibrator gives it; and by step, a variance for what that cannot know of."""
         trail, asked = trail_of(history), steps_until(times[-1])
         person = trail, self._hmm.walk_of(history), max(asked, SCORED_STEPS)
         raw = self._uncalibrated(*person, anew=False)
@@ -58,12 +75,7 @@ class Forecaster:
             scored, raw = mixture.median(), self._uncalibrated(*person, anew=True)
             mixture, radius_factors = self._calibrator.mixture_of(raw, asked)
             margins = np.hypot(margins, lengths_of(mixture.median() - scored))
-        walls = walls_around(complex(trail[-1]), mixture.means)
-        stepwise = stepwise_of(raw, mixture, margins, walls, self._hmm)
-        return forecast_of(raw, stepwise, radius_factors, margins, np.array(times, float))
-
-    def record(self) -> dict[str, Any]:
-        return self._calibrator.scorecard.record()
+        return raw, mixture, radius_factors, 2 / R90_IN_SIGMAS**2 * margins**2
 
     def _uncalibrated(self, trail: Points, own_walk: int, steps: int, anew: bool) -> Uncalibrated:
         ensemble = Ensemble(*self._hmm.futures(trail, own_walk, steps, anew)).since_last_change()

@@ -42,10 +42,11 @@ class LivePeople:
 
     def history(self, person: int) -> Floats:
         """Rows of t, x, y, up to when the person was last seen."""
-        (now,) = self._now[self._now["id"] == person]
-        rows = [[t, *places[person]] for t, places in self._past if person in places]
+        now = self._now[self.ids.index(person)]
+        t, position = float(now["t"]), now["position"].tolist()
+        rows = [(then, *places[person]) for then, places in self._past if person in places]
         if now["seen"] or not rows:
-            rows = [row for row in rows if row[0] < now["t"]] + [[now["t"], *now["position"]]]
+            rows = [row for row in rows if row[0] < t] + [(t, *position)]
         if rows[-1][0] - rows[0][0] < SAMPLE_PERIOD:  # a new track: its filter knows the velocity
             rows.insert(0, np.array(rows[0]) - SAMPLE_PERIOD * np.array([1, *now["mean"][2:]]))
         return np.array(rows)

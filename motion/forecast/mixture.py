@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trodden.motion.jit import kernel
-from trodden.motion.points import scaled, squared
+from trodden.motion.jit import kernel, kernel_fastmath
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import Floats, Ints, Points
 
 COVERAGE = 0.9
@@ -18,6 +18,10 @@ SOFTNESS = 0.64  # of a Gaussian's variance, which then pulls the median about a
 MAX_SPEED_RATIO = 1.5  # of a median to the fastest of its parts, so that it never leaps
 HALVINGS = 10
 NEGLIGIBLE = 15.0  # the logarithm of a density's fall from its peak
+
+ERFC_REACH, ERFC_SPACING = 3.0, 1 / 32
+_TABULATED = np.arange(-ERFC_REACH, ERFC_REACH + 2 * ERFC_SPACING, ERFC_SPACING)
+HALF_ERFC: Floats = np.vectorize(math.erfc)(_TABULATED) / 2
 
 # Points that share a standard Gaussian's mass evenly, on a sunflower's spiral.
 _TURNS = np.arange(25)
@@ -47,32 +51,25 @@ class Mixture(NamedTuple):
         weights, means, variances, elongations = self
         return type(self)(weights[steps], means[steps], variances[steps], elongations[steps])
 
-    def stretched(self, factors: Floats) -> Self:
-        """With each step's covariances multiplied."""
-        by = factors[:, None]
-        return self._replace(variances=self.variances * by, elongations=self.elongations * by)
-
-    def median(self, shares: Floats | float = 1.0) -> Points:
-        """The path of least expected error, if each Gaussian counts for a share of its weight."""
-        return median_path(self.means, self.weights * shares, SOFTNESS * self.variances)
+    def median(self) -> Points:
+        return median_of(self, self.weights)
 
     def radii(self, path: Points) -> Floats:
-        """Of the circles about a path that hold nine tenths of each step."""
-        return _radii(self, path)
+        return radii_of(self, path)
 
     def holds(self, points: Points) -> Floats:
         """1 for each step whose 90% region, its densest nine tenths, holds its point; else 0."""
-        return _regions(self, points)[0]
+        return regions_of(self, points)[0]
 
     def densities(self, step: int, points: Points) -> Floats:
         return _densities(self, step, points.ravel()).reshape(points.shape)
 
     def areas(self) -> Floats:
-        return _regions(self, np.zeros(len(self.means), complex))[2]
+        return regions_of(self, np.zeros(len(self.means), complex))[2]
 
     def edges(self) -> Floats:
         """The density at the edge of each step's 90% region."""
-        return _regions(self, np.zeros(len(self.means), complex))[1]
+        return regions_of(self, np.zeros(len(self.means), complex))[1]
 
 
 def edge_of(rows: Floats) -> float:
@@ -86,37 +83,61 @@ def variance_along(variance: float, elongation: complex, direction: complex) -> 
 
 
 @kernel
+def stretched(mixture: Mixture, factors: Floats, spared: Floats) -> Mixture:
+    """With each step's covariances multiplied, but for a round part whose variance is `spared`."""
+    weights, means, variances, elongations = mixture
+    variances, elongations = variances.copy(), elongations.copy()
+    for step, factor in enumerate(factors):
+        for one in range(weights.shape[1]):
+            kept = min(spared[step], variances[step, one] - norm(elongations[step, one]))
+            variances[step, one] = (variances[step, one] - kept) * factor + kept
+            elongations[step, one] = scaled(elongations[step, one], factor)
+    return Mixture(weights, means, variances, elongations)
+
+
+@kernel
+def median_of(mixture: Mixture, weights: Floats) -> Points:
+    """The path of least expected error, if the Gaussians have these weights."""
+    return median_path(mixture.means, weights, SOFTNESS * mixture.variances)
+
+
+@kernel_fastmath
 def median_path(points: Points, weights: Floats, softness: Floats) -> Points:
     """Weiszfeld's iteration, which each step starts by moving as the points near it moved."""
     steps, count = points.shape
-    path, before = np.empty(steps, np.complex128), np.zeros(count, np.complex128)
-    pulls, centre = weights[0].copy(), 0j
+    path, centre, pulls = np.empty(steps, np.complex128), 0j, weights[0].copy()
+    xs, ys = np.zeros(count), np.zeros(count)  # apart, as are the sums, so that the loops vectorise
     for step in range(steps):
-        start, move, total, fastest = centre, 0j, 1e-300, 0.0
+        start, east, north, total, fastest = centre, 0.0, 0.0, 1e-100, 0.0
         for one in range(count):
-            own, before[one] = points[step, one] - before[one], points[step, one]
-            move, total = move + scaled(own, pulls[one]), total + pulls[one]
-            fastest = max(fastest, squared(own))
-        centre += scaled(move, 1 / total)
+            own = points[step, one] - complex(xs[one], ys[one])
+            xs[one], ys[one] = points[step, one].real, points[step, one].imag
+            east, north = east + own.real * pulls[one], north + own.imag * pulls[one]
+            total, fastest = total + pulls[one], max(fastest, squared(own))
+        centre += complex(east / total, north / total)
         for _ in range(MEDIAN_ROUNDS):
-            for one in range(count):  # apart from the sums, so that it vectorises
-                distance = math.sqrt(squared(before[one] - centre) + softness[step, one])
-                pulls[one] = weights[step, one] / distance
-            moment, total = 0j, 1e-300
+            east, north, total = 0.0, 0.0, 1e-100
             for one in range(count):
-                moment, total = moment + scaled(before[one], pulls[one]), total + pulls[one]
-            centre = scaled(moment, 1 / total)
+                x, y = xs[one] - centre.real, ys[one] - centre.imag
+                pulls[one] = pull = weights[step, one] / math.sqrt(
+                    x * x + y * y + softness[step, one]
+                )
+                east, north, total = east + xs[one] * pull, north + ys[one] * pull, total + pull
+            centre = complex(east / total, north / total)
         allowed = MAX_SPEED_RATIO * math.sqrt(fastest / (squared(centre - start) + 1e-12))
         centre = path[step] = start + scaled(centre - start, min(allowed, 1.0))
     return path
 
 
-@kernel
-def _radii(mixture: Mixture, path: Points) -> Floats:
-    """The cube root of a Gaussian's squared distance is nearly normal (Wilson and Hilferty)."""
+@kernel_fastmath
+def radii_of(mixture: Mixture, path: Points) -> Floats:
+    """Of the circles about a path that hold nine tenths of each step.
+
+    The cube root of a Gaussian's squared distance is nearly normal (Wilson and Hilferty).
+    """
     weights, means, variances, elongations = mixture
     steps, count = weights.shape
-    radii, middles, spreads = np.empty(steps), np.empty(count), np.empty(count)
+    radii, middles, scales = np.empty(steps), np.empty(count), np.empty(count)
     for step in range(steps):
         low, high = 0.0, 0.0
         for one in range(count):
@@ -125,16 +146,24 @@ def _radii(mixture: Mixture, path: Points) -> Floats:
             mean = squared(gap) + variance
             scatter = variance * (variance + 2 * squared(gap)) + squared(elongations[step, one])
             share, root = (scatter + 2 * lean) / (3 * mean) ** 2, mean ** (1 / 3)
-            middles[one], spreads[one] = root * (1 - share), root * math.sqrt(2 * share)
-            high = max(high, middles[one] + spreads[one])
+            middles[one], spread = root * (1 - share), root * math.sqrt(2 * share)
+            high, scales[one] = max(high, middles[one] + spread), 1 / spread
         for _ in range(HALVINGS):
             root, within = (low + high) / 2, 0.0
             for one in range(count):
-                z = (middles[one] - root) / spreads[one]
-                within += weights[step, one] * (math.erfc(z) / 2 if abs(z) < 2.5 else z < 0)
+                within += weights[step, one] * _half_erfc((middles[one] - root) * scales[one])
             low, high = (root, high) if within < COVERAGE else (low, root)
-        radii[step] = ((low + high) / 2) ** 1.5
+        radii[step] = math.sqrt(((low + high) / 2) ** 3)
     return radii
+
+
+@kernel_fastmath
+def _half_erfc(z: float) -> float:
+    """To within 0.0001, and several times quicker than the library's."""
+    place = (min(ERFC_REACH, max(-ERFC_REACH, z)) + ERFC_REACH) * (1 / ERFC_SPACING)
+    below = np.uint32(place)
+    start, end = HALF_ERFC[below], HALF_ERFC[below + np.uint32(1)]
+    return float(start + (end - start) * (place - below))
 
 
 @kernel
@@ -154,7 +183,7 @@ def _densities(mixture: Mixture, step: int, points: Points) -> Floats:
 
 
 @kernel
-def _regions(mixture: Mixture, points: Points) -> tuple[Floats, Floats, Floats]:
+def regions_of(mixture: Mixture, points: Points) -> tuple[Floats, Floats, Floats]:
     """For each step's region: whether it holds the point, the density at its edge, and its area."""
     weights, means, variances, elongations = mixture
     steps, count = weights.shape

@@ -9,14 +9,14 @@ import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles
 from trodden.motion.forecast.clearance import ClearanceMap
-from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture, variance_along
+from trodden.motion.forecast.mixture import Mixture, median_of, variance_along
 from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.graph import Graph
 from trodden.motion.patterns.model import Hmm
 from trodden.motion.patterns.samples import DEPTH, NONE, STRIDE, STRIDE_REACH
 from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby
-from trodden.motion.points import scaled, squared
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points
 
 NO_ROUTE = -1
@@ -30,6 +30,7 @@ FLANK = 1.7  # sigmas
 
 NEARLY_ALL = 0.97  # once so many have left, the path is off the map anyway
 SHUNNED = 0.3  # m from the nearest stride
+SEARCHES = (0.5, 8), (STRIDE_REACH, DEPTH)  # m, and samples of each state: a quick one first
 CLEARANCE = 0.5  # m from the path, towards the middle of the gap between two routes
 
 
@@ -44,61 +45,83 @@ class Stepwise(NamedTuple):
 
 
 def stepwise_of(
-    raw: Uncalibrated, mixture: Mixture, margins: Floats, walls: ClearanceMap | None, hmm: Hmm
+    raw: Uncalibrated, mixture: Mixture, slack: Floats, walls: ClearanceMap | None, hmm: Hmm
 ) -> Stepwise:
-    """`margins` are radii, one for each step, for what the calibration cannot know of."""
-    widening = 2 * (margins[:, None] / R90_IN_SIGMAS) ** 2
-    if walls:
-        followed = walls.followed(mixture.means)
-        widening = widening + abs(followed - mixture.means) ** 2  # walked some other way, then
-        mixture = mixture._replace(means=followed)
+    followed, finished = kept_clear(mixture, slack, walls)
     present = min(len(mixture.means), int(raw.left.searchsorted(NEARLY_ALL)) + 1)
     labels, probabilities = _routes_of(raw.bundles, present)
-    labels = np.append(labels, (NO_ROUTE, NO_ROUTE))
-    path = mixture.median()
+    path = followed.median()
     routes = path[:, None]
     if len(probabilities) > 1:
         members = 1.0 * (labels == np.arange(len(probabilities))[:, None])
-        routes = np.array([mixture.median(shares) for shares in members]).T
+        routes = np.array([median_of(followed, mixture.weights * own) for own in members]).T.copy()
         if mixture.weights[present - 1, -1] < 1 / 2:  # or they most likely stay put
-            weights = mixture.weights[:present] @ members.T
-            path = _steered(
-                path, routes, weights, partial(first_untrodden, hmm.graph, raw.trail[-1])
-            )
-    mixture = mixture._replace(variances=mixture.variances + widening)
+            origin = complex(raw.trail[-1])
+            if until := steps_to_obstacle(hmm.graph, origin, path[:present], routes):
+                weights = mixture.weights[:present] @ members.T
+                path = _steered(
+                    path, routes, weights, until, partial(is_trodden, hmm.graph, origin)
+                )
     if walls:
         paths = walls.followed(np.column_stack([path, routes]))
-        mixture, path, routes = walls.fitted(mixture), paths[:, 0].copy(), paths[:, 1:]
-    return Stepwise(mixture, labels, path, routes, probabilities)
+        path, routes = paths[:, 0].copy(), paths[:, 1:]
+    return Stepwise(finished, labels, path, routes, probabilities)
 
 
+def kept_clear(
+    mixture: Mixture, slack: Floats, walls: ClearanceMap | None
+) -> tuple[Mixture, Mixture]:
+    """With its means led round the walls; and then widened, and fitted between the walls too.
+
+    `slack` is a variance for each step, for what the calibration cannot know of.
+    """
+    weights, means, variances, elongations = mixture
+    if not walls:
+        return mixture, Mixture(weights, means, variances + slack[:, None], elongations)
+    followed = walls.followed(means)
+    widened = variances + slack[:, None] + abs(followed - means) ** 2  # walked some other way, then
+    fitted = walls.fitted(Mixture(weights, followed, widened, elongations))
+    return Mixture(weights, followed, variances, elongations), fitted
+
+
+@kernel
 def _routes_of(bundles: Bundles, steps: int) -> tuple[Ints, Floats]:
-    """Each bundle's route, and their probabilities. The nearest bundles are joined first."""
-    apart = _apartness(bundles.scatter, bundles.counts, steps).tolist()
-    shares = dict(enumerate(bundles.shares.tolist()))  # by route, which is named for a bundle
-    routes = list(shares)
-    pairs = [(apart[one][other], one, other) for one in routes for other in range(one)]
-    for gap, *pair in sorted(pairs):
-        one, other = routes[pair[0]], routes[pair[1]]
+    """Each Gaussian's route, and their probabilities. The nearest bundles are joined first."""
+    apart, shares = _apartness(bundles.scatter, bundles.counts, steps), bundles.shares.copy()
+    count = len(shares)
+    routes, remaining = np.arange(count), count  # each route is named for a bundle
+    for _ in range(count * (count - 1) // 2):
+        first, second = divmod(apart.argmin(), count)
+        gap, apart[first, second] = apart[first, second], np.inf
+        one, other = routes[first], routes[second]
         slight = min(shares[one], shares[other]) < LEAST_PROBABILITY
-        if one != other and (gap < 1 or slight or len(shares) > MAX_ROUTES):
-            shares[one] += shares.pop(other)
-            routes = [one if route == other else route for route in routes]
-    ranked = sorted(shares, key=shares.__getitem__, reverse=True)
-    probabilities = np.array([shares[route] for route in ranked])
-    return np.array([ranked.index(route) for route in routes]), probabilities / probabilities.sum()
+        if one != other and (gap < 1 or slight or remaining > MAX_ROUTES):
+            shares[one], shares[other], remaining = shares[one] + shares[other], -1.0, remaining - 1
+            for bundle in range(count):
+                routes[bundle] = one if routes[bundle] == other else routes[bundle]
+    labels, probabilities = np.full(count + 2, NO_ROUTE), np.empty(remaining)
+    for rank in range(remaining):
+        likeliest = shares.argmax()
+        probabilities[rank], shares[likeliest] = shares[likeliest], -1.0
+        for bundle in range(count):
+            labels[bundle] = rank if routes[bundle] == likeliest else labels[bundle]
+    return labels, probabilities / probabilities.sum()
 
 
 @kernel
 def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
-    """The widest gap between each two bundles, as a share of what makes them separate routes."""
+    """The widest gap between each two bundles, as a share of what makes them separate routes.
+
+    Only the entries below the diagonal are finite.
+    """
     _, means, variances, elongations = scatter
-    apart = np.zeros((len(counts), len(counts)))
+    apart = np.full((len(counts), len(counts)), np.inf)
     for one in range(len(apart)):
         for other in range(one):
+            apart[one, other] = 0.0
             for step in range((steps - 1) % 2, steps, 2):
                 way = means[step, one] - means[step, other]
-                gap, width = abs(way), ROUTE_WIDTH + ROUTE_WIDENING * SAMPLE_PERIOD * step
+                gap, width = norm(way), ROUTE_WIDTH + ROUTE_WIDENING * SAMPLE_PERIOD * step
                 tight = LEAST_GAP + CHANCE_GAP * width / min(counts[one], counts[other])
                 for each in (one, other):
                     towards = way * (1 / (gap + 1e-9))
@@ -111,47 +134,68 @@ def _apartness(scatter: Mixture, counts: Ints, steps: int) -> Floats:
 
 
 @kernel
-def first_untrodden(graph: Graph, origin: complex, points: Points) -> int:
-    """The index of the first point that is far from every stride, or NONE."""
-    samples, older, slots = graph.samples, graph.older, np.empty(MOST_NEARBY, np.int64)
-    for index, point in enumerate(origin + points):
-        count = find_nearby(graph, point.real, point.imag, STRIDE_REACH, slots)
+def is_trodden(graph: Graph, origin: complex, points: Points) -> bool:
+    """Whether every point is near some stride."""
+    slots = np.empty(MOST_NEARBY, np.int64)
+    for point in points:  # noqa: SIM110, as numba has no generator expressions
+        if not _is_near_a_stride(graph, origin + point, slots):
+            return False
+    return True
+
+
+@kernel
+def _is_near_a_stride(graph: Graph, point: complex, slots: Ints) -> bool:
+    samples, older, cache = graph.samples, graph.older, graph.cache
+    for reach, depth in SEARCHES:
+        count = find_nearby(graph, point.real, point.imag, reach, slots)
         for each in range(count):
-            slots[each] = graph.cache[slots[each]]["newest"]
-        nearest, turn = np.inf, 0
-        while nearest > SHUNNED**2:  # the states take turns, as any may hold the nearest
-            if turn == count * DEPTH:
-                return index
-            slot = slots[turn % count]
-            if slot != NONE:
-                way, slots[turn % count] = samples[slot]["position"] - point, older[slot]
+            slots[each] = cache[slots[each]]["newest"]
+        for _ in range(depth):  # the states take turns, as any may hold the nearest
+            for each in range(count):
+                slot = slots[each]
+                if slot == NONE:
+                    continue
+                way, slots[each] = samples[slot]["position"] - point, older[slot]
                 half = scaled(complex(samples[slot]["quick"]), STRIDE * SAMPLE_PERIOD / 2)
                 along = min(max((way * half.conjugate()).real / (squared(half) + 1e-9), -1.0), 1.0)
-                nearest = squared(way - scaled(half, along))
-            turn += 1
-    return NONE
+                if squared(way - scaled(half, along)) <= SHUNNED**2:
+                    return True
+    return False
 
 
-def _steered(
-    path: Points, routes: Points, weights: Floats, untrodden: Callable[[Points], int]
-) -> Points:
-    """The path, eased over to a route before it meets something between two of them.
+@kernel
+def steps_to_obstacle(graph: Graph, origin: complex, path: Points, routes: Points) -> int:
+    """Until the path meets something between two routes, or 0 if it never does.
 
     In an open hall the best guess often lies between routes, but not on ground that nobody treads.
     """
-    ways = (routes - path[:, None])[: len(weights)]
-    nearest, second = np.take_along_axis(ways, abs(ways).argsort()[:, :2], axis=1).T
-    between = (abs(nearest - second) > np.maximum(abs(second), 2 * CLEARANCE)).nonzero()[0]
-    inward = (nearest + second)[between] / 2
-    probes = path[between] + inward * (CLEARANCE / np.maximum(abs(inward), CLEARANCE))
-    if (blocked := untrodden(probes)) == NONE:
-        return path
-    until = between[blocked] + 1
-    if untrodden(path[until - 1] + np.array([nearest, second])[:, until - 1]) != NONE:
-        return path  # a route has run off the map there, so nothing is known to part them
+    slots = np.empty(MOST_NEARBY, np.int64)
+    for step, point in enumerate(path):
+        nearest, second = routes[step, 0] - point, routes[step, 1] - point
+        if squared(second) < squared(nearest):
+            nearest, second = second, nearest
+        for route in routes[step, 2:]:
+            if squared(route - point) < squared(nearest):
+                nearest, second = route - point, nearest
+            elif squared(route - point) < squared(second):
+                second = route - point
+        if norm(nearest - second) <= max(norm(second), 2 * CLEARANCE):
+            continue
+        inward = scaled(nearest + second, 0.5)
+        probe = point + scaled(inward, CLEARANCE / max(norm(inward), CLEARANCE))
+        if not _is_near_a_stride(graph, origin + probe, slots):
+            # If a route has run off the map there, nothing is known to part them.
+            return step + 1 if is_trodden(graph, origin + point, np.array([nearest, second])) else 0
+    return 0
+
+
+def _steered(
+    path: Points, routes: Points, weights: Floats, until: int, trodden: Callable[[Points], bool]
+) -> Points:
+    """The path, eased over to a route within `until` steps."""
     shares = np.minimum(np.arange(1, len(path) + 1) / max(until - 1, 1), 1) ** 2
-    eased = path + (routes.T - path) * shares
-    distances = abs(ways[:until]).sum(axis=0)
+    ways = np.ascontiguousarray(routes.T - path)
+    eased, distances = path + ways * shares, abs(ways[:, :until]).sum(axis=1)
     closest, lasting = distances.argmin(), (distances / weights[until - 1 :].mean(axis=0)).argmin()
-    is_cut_off = lasting != closest and untrodden(eased[lasting, :until]) != NONE
+    is_cut_off = lasting != closest and not trodden(eased[lasting, :until])
     return np.asarray(eased[closest if is_cut_off else lasting])

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.motion.forecast.bundles import Bundles, bundles_of
-from trodden.motion.forecast.ensemble import Ensemble
+from trodden.motion.forecast.ensemble import Ensemble, by_step, share_left
 from trodden.motion.forecast.mixture import median_path
+from trodden.motion.jit import kernel
 from trodden.motion.patterns.trail import QUICK, USUAL, times_of, velocities_of
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 AT_REST = 1e-6  # m/s
@@ -41,24 +43,30 @@ def uncalibrated_of(
     trail: Points, ensemble: Ensemble | None, steps: int, smoothing: int
 ) -> Uncalibrated:
     """With no ensemble, the one path is a straight line at that smoothing."""
-    velocities, support = velocities_of(trail), float(ensemble.weights.sum()) if ensemble else 0.0
-    if ensemble is None:
-        line = velocities[smoothing] * times_of(steps)
-        ensemble = Ensemble(line[None], np.ones(1), np.array([steps]))
-    quick, usual, slowest = velocities[[QUICK, USUAL, -1]].tolist()
-    bends = abs(trail[2:] - 2 * trail[1:-1] + trail[:-2])
-    paths, presence = ensemble.paths.T.copy(), ensemble.presence()
+    if ensemble:
+        return _summed_up(trail, ensemble, float(ensemble.weights.sum()))
+    line = velocities_of(trail)[smoothing] * times_of(steps)
+    return _summed_up(trail, Ensemble(line[None], np.ones(1), np.array([steps])), 0.0)
+
+
+@kernel
+def _summed_up(trail: Points, ensemble: Ensemble, support: float) -> Uncalibrated:
+    velocities, bends = velocities_of(trail), 0.0
+    quick, usual, slowest = velocities[QUICK], velocities[USUAL], velocities[-1]
+    for index in range(1, len(trail) - 1):
+        bends += norm(trail[index + 1] - 2 * trail[index] + trail[index - 1])
+    paths, presence = by_step(ensemble)
     centre = median_path(paths, presence, np.full(paths.shape, MEDIAN_SOFTNESS**2))
     return Uncalibrated(
         trail=trail,
         velocities=velocities,
-        heading=usual / abs(usual) if abs(usual) > AT_REST else 1 + 0j,
-        swerve=abs(quick - slowest),
-        roughness=min(max(float(bends.sum()) / len(bends) / SAMPLE_PERIOD, AT_REST), ROUGHEST),
-        halted=1 / (1 + (abs(quick) / HALTED) ** 2),
+        heading=scaled(usual, 1 / norm(usual)) if norm(usual) > AT_REST else 1 + 0j,
+        swerve=norm(quick - slowest),
+        roughness=min(max(bends / (len(trail) - 2) / SAMPLE_PERIOD, AT_REST), ROUGHEST),
+        halted=1 / (1 + squared(quick) / HALTED**2),
         support=support,
         sparsity=1 / (1 + support / SPARSE_SUPPORT),
         centre=centre,
         bundles=bundles_of(paths, presence, centre),
-        left=ensemble.left(),
+        left=share_left(ensemble),
     )

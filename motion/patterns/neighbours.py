@@ -40,22 +40,29 @@ BANDWIDTHS_KEPT = 3.0
 SUPPORT_COST = 4.0  # at which a neighbour counts for about a third
 
 
+@kernel
 def neighbours_of(graph: Graph, trail: Points, own_walk: int) -> tuple[Ints, Floats]:
     """A slot for each neighbour, newest first, and weights that sum to the support they give."""
     slots, costs = _search(graph, trail, own_walk)
     if not len(slots):
         return slots, costs
-    newest_first = (-graph.samples["serial"][slots]).argsort()
-    slots, costs, ranked = slots[newest_first], costs[newest_first], np.sort(costs)
-    bandwidth = BANDWIDTH_FLOOR + BANDWIDTH_SHARE * ranked[:BANDWIDTH_RANK][-1]
-    unlikeness = (costs - ranked[0]) / bandwidth
-    chosen = (unlikeness < BANDWIDTHS_KEPT).nonzero()[0]
-    if len(chosen) > MAX_NEIGHBOURS:
-        priority = unlikeness[chosen]
-        priority[:NEWEST_NEIGHBOURS] = -1
-        chosen = chosen[np.sort(priority.argsort(kind="stable")[:MAX_NEIGHBOURS])]
-    weights = np.exp(-unlikeness[chosen])
-    return slots[chosen], weights * (np.exp(-costs / SUPPORT_COST).sum() / weights.sum())
+    likest_first = np.argsort(costs, kind="mergesort")
+    least, support = costs[likest_first[0]], np.exp(-costs / SUPPORT_COST).sum()
+    bandwidth = BANDWIDTH_FLOOR + BANDWIDTH_SHARE * costs[likest_first[:BANDWIDTH_RANK][-1]]
+    like = likest_first[: (costs - least < BANDWIDTHS_KEPT * bandwidth).sum()]
+    samples, ages = graph.samples, np.empty(len(like))
+    for rank, each in enumerate(like):
+        ages[rank] = samples[slots[0]]["serial"] - samples[slots[each]]["serial"]
+    newest_first = np.argsort(ages, kind="mergesort")
+    is_chosen, room = np.zeros(len(like), np.bool_), MAX_NEIGHBOURS
+    for rank in newest_first[:NEWEST_NEIGHBOURS]:
+        is_chosen[rank], room = True, room - 1
+    for rank in range(len(like)):
+        if room and not is_chosen[rank]:
+            is_chosen[rank], room = True, room - 1
+    chosen = like[newest_first[is_chosen[newest_first]]]
+    weights = np.exp((least - costs[chosen]) / bandwidth)
+    return slots[chosen], weights * (support / weights.sum())
 
 
 @kernel
@@ -88,8 +95,10 @@ def _search(graph: Graph, trail: Points, own_walk: int) -> tuple[Ints, Floats]:
     by_walk = np.full(CANDIDATE_TABLE, NONE)  # a hash table of indexes into those
     samples, older = graph.samples, graph.older
     least = LEAST_BELIEF * beliefs.max() if len(beliefs) else 0.0
-    while found < ENOUGH_CANDIDATES and len(beliefs) and beliefs.max() > least:
+    while found < ENOUGH_CANDIDATES and len(beliefs):
         likeliest = beliefs.argmax()
+        if beliefs[likeliest] <= least:
+            break
         slot, beliefs[likeliest] = graph.cache[passed.slots[likeliest]]["newest"], 0.0
         for _ in range(DEPTH):
             if slot == NONE:

@@ -73,19 +73,20 @@ def _draw(graph: Graph, source: int, end: Sample, at: complex, own_walk: int, fi
 
     The least of cost − log(the transition's probability) + jitter is taken.
     """
-    outgoing, quick, steady = (
+    samples, older, cache, outgoing = (
+        graph.samples,
+        graph.older,
+        graph.cache,
         graph.transitions[source],
-        complex(end["quick"]),
-        complex(end["steady"]),
     )
-    samples, older = graph.samples, graph.older
+    quick, steady = complex(end["quick"]), complex(end["steady"])
     best, least, total = NONE, WORST_DRAW, 0.0
     for transition in outgoing:
         total += transition["weight"]
     for transition in outgoing:
         if transition["weight"] > 0:
             improbability = math.log(total / transition["weight"])
-            slot = graph.cache[transition["target"]]["newest"]
+            slot = cache[transition["target"]]["newest"]
             for _ in range(GLANCE):
                 if slot == NONE or improbability >= least:
                     break

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trodden.motion.jit import kernel
-from trodden.motion.points import as_points, scaled
+from trodden.motion.points import norm, scaled
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 TRAIL_LENGTH = 8  # positions, SAMPLE_PERIOD apart
@@ -23,26 +23,36 @@ def times_of(steps: int) -> Floats:
     return SAMPLE_PERIOD * np.arange(1.0, steps + 1)
 
 
+@kernel
 def resampled(history: Floats, count: int) -> Points:
     """The last positions in rows of t, x, y. Too few are carried back in a straight line."""
-    wanted = SAMPLE_PERIOD * np.arange(1.0 - count, 1)
-    recent = history[max(history[:, 0].searchsorted(history[-1, 0] + wanted[0]) - 1, 0) :]
-    times, points = recent[:, 0] - recent[-1, 0], as_points(recent[:, 1:])
-    velocity = (points[-1] - points[0]) / max(-times[0], SHORTEST_SPAN)
-    return np.asarray(
-        np.interp(wanted, times, points) + velocity * np.minimum(wanted - times[0], 0)
-    )
+    points, now, row = np.empty(count, np.complex128), history[-1, 0], len(history) - 1
+    for age in range(count):
+        while row and history[row, 0] - now > -age * SAMPLE_PERIOD:
+            row -= 1
+        since = -age * SAMPLE_PERIOD - (history[row, 0] - now)
+        other = len(history) - 1 if since <= 0 else row + 1
+        span = history[other, 0] - history[row, 0]
+        start = complex(history[row, 1], history[row, 2])
+        move = complex(history[other, 1], history[other, 2]) - start
+        share = since / (max(span, SHORTEST_SPAN) if since <= 0 else span)
+        points[count - 1 - age] = start + scaled(move, share)
+    return points
 
 
+@kernel
 def trail_of(history: Floats) -> Points:
     """With an ordinary move in place of each that no person could make."""
-    trail = resampled(history, TRAIL_LENGTH)
-    moves = trail[1:] - trail[:-1]
-    possible = abs(moves) < TOP_SPEED * SAMPLE_PERIOD
-    if possible.all():
-        return trail
-    moves[~possible] = moves[possible].sum() / max(possible.sum(), 1)
-    return np.asarray(trail[-1] - np.append(moves[::-1].cumsum()[::-1], 0))
+    trail, total, possible = resampled(history, TRAIL_LENGTH), 0j, 0
+    moves, shift = trail[1:] - trail[:-1], 0j
+    for move in moves:
+        if norm(move) < TOP_SPEED * SAMPLE_PERIOD:
+            total, possible = total + move, possible + 1
+    for index in range(len(moves) - 1, -1, -1):
+        if norm(moves[index]) >= TOP_SPEED * SAMPLE_PERIOD:
+            shift += moves[index] - scaled(total, 1 / max(possible, 1))
+        trail[index] += shift
+    return trail
 
 
 @kernel

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
+from trodden.motion.forecast.mixture import Mixture
 from trodden.motion.model import SiteModel
 from trodden.motion.planning.encounters import LIVE_HORIZON
 from trodden.motion.points import as_points
@@ -44,7 +44,15 @@ def distance_to(bounds: Bounds | None, place: complex) -> float:
 
 def forecast_at(model: SiteModel, history: Floats, times: Floats) -> Prediction:
     """For times on the history's own clock."""
-    return model.forecast(history, np.maximum(times - history[-1, 0], SOONEST))
+    return model.forecast(history, _ahead_of(history, times))
+
+
+def mixture_at(model: SiteModel, history: Floats, times: Floats) -> Mixture:
+    return model.mixture(history, _ahead_of(history, times))
+
+
+def _ahead_of(history: Floats, times: Floats) -> Floats:
+    return np.asarray(np.maximum(times - history[-1, 0], SOONEST))
 
 
 def times_ahead(times: Floats, now: float) -> Floats:
@@ -53,14 +61,6 @@ def times_ahead(times: Floats, now: float) -> Floats:
     return np.linspace(
         first, last, math.ceil((last - first) / SAMPLE_PERIOD) + 1 if first < last else 0
     )
-
-
-def resampled(values: NDArray[Any], times: Floats, wanted: Floats) -> NDArray[Any]:
-    """Interpolate each row of `values`."""
-    place = np.interp(wanted, times, np.arange(len(times)))
-    before = np.minimum(place.astype(int), len(times) - 2)
-    start, end = values.take(before, axis=1), values.take(before + 1, axis=1)
-    return np.asarray(start + (end - start) * (place - before))
 
 
 def current_view(model: SiteModel, now: float | None) -> FieldOfView | None:

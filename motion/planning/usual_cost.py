@@ -1,15 +1,15 @@
 """What the usual traffic costs a robot, along each of many paths that share their times."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.jit import kernel
-from trodden.motion.planning.encounters import LIVE_HORIZON
-from trodden.motion.points import scaled
-from trodden.motion.records import Floats, Ints, Points
+from trodden.motion.jit import kernel, kernel_fastmath
+from trodden.motion.planning.encounters import LIVE_HORIZON, ZERO, Singles
+from trodden.motion.points import norm, scaled
+from trodden.motion.records import Flags, Floats, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.traffic.flows import COMPASS
 from trodden.motion.traffic.hours import BINS, DAYS, UNDATED, Day, When, days_and_hours
@@ -18,9 +18,16 @@ from trodden.motion.traffic.traffic import Traffic
 LONGEST_LEG = (0.5, 2.0)  # m and s
 RIM: Points = np.exp(1j * math.tau * (np.arange(12) + 0.5) / 12)  # outward, around the robot
 WAYS = np.append(COMPASS, 0)  # of walking, and standing
-OUTWARD = (WAYS * RIM[:, None].conj()).real.copy()  # (rim, way): of each metre that is walked
+OUTWARD = (WAYS * RIM[:, None].conj()).real.astype(np.float32, "C")  # (rim, way): of each metre
 ROW = 1 << 31  # cells, in a cell's key
-TINY = 1e-300
+LEGS_AT_ONCE = 256
+TINY = 1e-100
+
+# Unit vectors, anticlockwise from -y, through points that are evenly spaced on |x| + |y| = 1.
+_AROUND = (np.arange(4096) + 0.5) / 1024
+_RISES = 1 - abs(_AROUND - 2)
+_DIAMOND = np.copysign(1 - abs(_RISES), 2 - _AROUND) + 1j * _RISES
+BEARINGS: Points = _DIAMOND / abs(_DIAMOND)
 
 
 class Legs(NamedTuple):
@@ -31,7 +38,7 @@ class Legs(NamedTuple):
     step: Points
     seconds: Floats
     firsts: Ints  # each path's first leg
-    progress: Floats  # (path, time): the legs that come before each row, of all paths
+    progress: Floats  # (path, time), as `measure` gives it
 
 
 class UsualCost(NamedTuple):
@@ -43,17 +50,18 @@ class UsualCost(NamedTuple):
     unknown: Floats  # m
 
 
-@kernel
+@kernel_fastmath
 def measure(times: Floats, paths: Points) -> tuple[Floats, Floats]:
     """Each path's length, and the legs that it needs up to each row."""
-    lengths, progress = np.zeros(len(paths)), np.zeros(paths.shape)
+    lengths, progress = np.empty(len(paths)), np.empty(paths.shape)
+    least = (times[1:] - times[:-1]) / LONGEST_LEG[1]
     for path in range(len(paths)):
-        for row in range(1, len(times)):
-            step, seconds = paths[path, row] - paths[path, row - 1], times[row] - times[row - 1]
-            metres = math.sqrt(step.real**2 + step.imag**2)
-            lengths[path] += metres
-            legs = max(metres / LONGEST_LEG[0], seconds / LONGEST_LEG[1])
-            progress[path, row] = progress[path, row - 1] + legs
+        length = legs = progress[path, 0] = 0.0
+        for row in range(len(least)):
+            metres = norm(paths[path, row + 1] - paths[path, row])
+            length, legs = length + metres, legs + max(metres / LONGEST_LEG[0], least[row])
+            progress[path, row + 1] = legs
+        lengths[path] = length
     return lengths, progress
 
 
@@ -61,8 +69,8 @@ def legs_of(times: Floats, paths: Points, progress: Floats) -> Legs:
     counts = np.ceil(progress[:, -1]).astype(np.int64)
     t, seconds = np.empty((2, counts.sum()))
     middle, step = np.empty((2, counts.sum()), complex)
-    legs = Legs(t, middle, step, seconds, counts.cumsum() - counts, np.empty(paths.shape))
-    _cut(times, paths, progress, legs)
+    legs = Legs(t, middle, step, seconds, counts.cumsum() - counts, progress)
+    _cut(times, paths, legs)
     return legs
 
 
@@ -79,29 +87,23 @@ def usual_cost(
     With no `hour`, or no `day`, each leg has its own.
     """
     days, hours = days_and_hours(legs.t, traffic.zone)
-    met = np.zeros((len(hours), len(WAYS)))
-    origins = np.zeros((len(hours) if view else 0, len(WAYS)), complex)
-    crowding, against, unknown = np.zeros((3, len(hours)))
+    found, sight = np.zeros((len(_Found._fields), len(hours))), _Sight.of(view)
     times_of_week = days * BINS + hours
     for one in np.flatnonzero(np.bincount(times_of_week)).tolist():
         among = (times_of_week == one).nonzero()[0]
         cells, around, own = _cells_near(legs.middle[among], math.ceil(radius))
         flows = traffic.flows(cells, _when(*divmod(one, BINS), day, hour), discount=True)
-        densities = _or_zero(np.column_stack([flows.walking, flows.standing]))
-        crowd = _Crowd(around, own, densities, _or_zero(flows.speed), radius)
-        _count(crowd, legs, among, view.t if view else 0.0, (met, origins, crowding))
-        beneath, steps = around[own, math.ceil(radius), math.ceil(radius)], legs.step[among]
-        against[among] = np.maximum(-(steps * _or_zero(flows.drift)[beneath].conj()).real, 0)
-        unknown[among] = abs(steps) * np.isnan(flows.density)[beneath]
-    at_start = crowding[legs.firsts]
-    usual = unseen = _so_far(legs, at_start, met.sum(axis=1))
-    if view is not None:
-        soon = legs.t < view.t + LIVE_HORIZON
-        asked = (met > 0) & soon[:, None]
-        met[asked] *= view.depth(origins[asked]) <= 0
-        unseen = _so_far(legs, at_start * _hidden_share(legs, view), met.sum(axis=1))
-    sums = (np.add.reduceat(metres, legs.firsts) for metres in (against, unknown))
-    return UsualCost(usual[:, -1], unseen, *sums)
+        densities = _or_zero(np.column_stack([flows.walking, flows.standing, flows.density]))
+        motion = _or_zero(flows.speed), _or_zero(flows.drift)
+        crowd = _Crowd(around, own, densities, *motion, np.isnan(flows.density), float(radius))
+        _count(crowd, legs, among, sight, _Found(*found))
+    met, unseen, against, unknown, crowding = found
+    at_start, hidden = crowding[legs.firsts], _hidden_share(legs, view) if view else 1
+    so_far = _so_far(legs, at_start * hidden, unseen)
+    seen, *metres = (
+        np.add.reduceat(each, legs.firsts) for each in (met - unseen, against, unknown)
+    )
+    return UsualCost(so_far[:, -1] + at_start * (1 - hidden) + seen, so_far, *metres)
 
 
 def _cells_near(points: Points, reach: int) -> tuple[Points, Ints, Ints]:
@@ -138,19 +140,54 @@ class _Crowd(NamedTuple):
 
     around: Ints  # (square, y, x): the cells about each one that holds a leg
     squares: Ints  # for each leg
-    densities: Floats  # (cell, way)
+    densities: Floats  # (cell, way), and last their sum
     speeds: Floats
+    drifts: Points
+    is_unknown: Flags
     radius: float  # of the robot's circle
 
 
+class _Found(NamedTuple):
+    """For each leg."""
+
+    met: Floats
+    unseen: Floats  # of those, the people who are not in view now
+    against_flow: Floats
+    unknown: Floats
+    crowding: Floats  # the people inside the circle
+
+
+class _Rim(NamedTuple):
+    """Of the robot's circle, as (side, leg)."""
+
+    cells: NDArray[np.uint32]
+    advances: Singles  # m outward
+    paces: Singles  # of those who walk there
+    seconds: Singles  # of each leg
+
+
+class _Sight(NamedTuple):
+    """A field of view in a form that is read with no trigonometry."""
+
+    t: float
+    scanner: complex
+    ranges: Floats  # squared, along each of BEARINGS
+
+    @classmethod
+    def of(cls, view: FieldOfView | None) -> Self:
+        if view is None:
+            return cls(-math.inf, 0j, np.zeros(len(BEARINGS)))
+        ranges = view.depth(view.scanner + BEARINGS) + 1
+        return cls(float(view.t), complex(view.scanner), ranges**2)
+
+
 @kernel
-def _cut(times: Floats, paths: Points, progress: Floats, legs: Legs) -> None:
+def _cut(times: Floats, paths: Points, legs: Legs) -> None:
     """Fill in the `legs`, which take equal shares of their path's progress."""
+    progress = legs.progress
     for path in range(len(paths)):
         first, count = legs.firsts[path], math.ceil(progress[path, -1])
         each = progress[path, -1] / count
-        for row in range(len(times)):
-            legs.progress[path, row] = first + min(progress[path, row] / each, count)
         row, start, begun = 1, paths[path, 0], times[0]
         for leg in range(first, first + count):
             reached = (leg + 1 - first) * each
@@ -166,49 +203,110 @@ def _cut(times: Floats, paths: Points, progress: Floats, legs: Legs) -> None:
 
 
 @kernel
-def _count(
-    crowd: _Crowd, legs: Legs, among: Ints, now: float, found: tuple[Floats, Points, Floats]
-) -> None:
-    """Find who is met, as (leg, way); their mean place `now`, if asked; and who is inside."""
-    (around, squares, densities, speeds, radius), (met, origins, crowding) = crowd, found
-    arc, reach = math.tau * radius / len(RIM), math.ceil(radius)
-    people, cells = np.empty((len(RIM), len(WAYS))), np.empty(len(RIM), np.int64)
-    in_all = densities.sum(axis=1)
-    for number, leg in enumerate(among):
-        middle, step, seconds = legs.middle[leg], legs.step[leg], legs.seconds[leg]
-        x, y = middle.real % 1 + reach, middle.imag % 1 + reach
-        for side in range(len(RIM)):
-            outward = RIM[side]
-            row, column = int(y + radius * outward.imag), int(x + radius * outward.real)
-            cells[side] = cell = around[squares[number], row, column]
-            advance = step.real * outward.real + step.imag * outward.imag
-            walked = speeds[cell] * seconds
-            for way in range(len(WAYS)):
-                inward = max(advance - walked * OUTWARD[side, way], 0.0)
-                people[side, way] = densities[cell, way] * inward
-            crowding[leg] += in_all[cell] * arc * radius / 2
+def _count(crowd: _Crowd, legs: Legs, among: Ints, sight: _Sight, found: _Found) -> None:
+    """Some legs at a time, which the inner loops then take side by side."""
+    arc, densities = math.tau * crowd.radius / len(RIM), crowd.densities.T.astype(np.float32).copy()
+    for start in range(0, len(among), LEGS_AT_ONCE):
+        some = among[start : start + LEGS_AT_ONCE]
+        rim = _rim_of(crowd, legs, some, crowd.squares[start:], found)
+        rays, since = legs.middle[some] - sight.scanner, legs.t[some] - sight.t
+        met, unseen = np.zeros(len(some)), np.zeros(len(some))
         for way in range(len(WAYS)):
-            total = 0.0
-            for side in range(len(RIM)):
-                total += people[side, way]
-            met[leg, way] = total * arc
-            if len(origins) and total > 0:
-                outward, speed = 0j, 0.0
-                for side in range(len(RIM)):
-                    outward += scaled(RIM[side], people[side, way])
-                    speed += speeds[cells[side]] * people[side, way]
-                since = scaled(WAYS[way], speed * (legs.t[leg] - now))
-                origins[leg, way] = middle + scaled(scaled(outward, radius) - since, 1 / total)
+            crossing = _crossing(rim, densities[way], way)
+            _add_unseen(
+                crossing, WAYS[way], (rays, since, crowd.radius), sight.ranges, (met, unseen)
+            )
+        for number, leg in enumerate(some):
+            found.met[leg], found.unseen[leg] = met[number] * arc, unseen[number] * arc
+
+
+@kernel
+def _rim_of(crowd: _Crowd, legs: Legs, some: Ints, squares: Ints, found: _Found) -> _Rim:
+    """It also notes what is `found` from the cells alone."""
+    around, _, densities, speeds, drifts, is_unknown, radius = crowd
+    (_, middles, steps, seconds, _, _), (_, _, against_flow, unknown, crowding) = legs, found
+    reach, size = math.ceil(radius), (len(RIM), len(some))
+    cells, advances = np.empty(size, np.uint32), np.empty(size, np.float32)
+    paces, durations = np.empty(size, np.float32), np.empty(len(some), np.float32)
+    for number, leg in enumerate(some):
+        middle, step, square, density = middles[leg], steps[leg], np.uintp(squares[number]), 0.0
+        x, y = middle.real - np.floor(middle.real), middle.imag - np.floor(middle.imag)
+        for side in range(len(RIM)):
+            east, north = RIM[side].real, RIM[side].imag
+            row, column = (
+                np.uint32(y + reach + radius * north),
+                np.uint32(x + reach + radius * east),
+            )
+            cells[side, number] = cell = np.uint32(around[square, row, column])
+            advances[side, number] = step.real * east + step.imag * north
+            paces[side, number], density = speeds[cell], density + densities[cell, -1]
+        beneath, durations[number] = around[square, reach, reach], seconds[leg]
+        against_flow[leg] = max(-(step * drifts[beneath].conjugate()).real, 0.0)
+        unknown[leg] = norm(step) * is_unknown[beneath]
+        crowding[leg] = density / len(RIM) * math.pi * radius**2
+    return _Rim(cells, advances, paces, durations)
+
+
+@kernel_fastmath
+def _crossing(rim: _Rim, densities: Singles, way: int) -> tuple[Singles, Singles, Singles, Singles]:
+    """Those who come in by one way, for each metre of rim; and their sums of x, y and speed."""
+    cells, advances, paces, seconds = rim
+    count = len(seconds)
+    total, east = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    north, speed = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    people = np.empty(count, np.float32)
+    for side in range(len(RIM)):
+        x, y, outward = np.float32(RIM[side].real), np.float32(RIM[side].imag), OUTWARD[side, way]
+        for leg in range(count):  # apart, so that the next vectorises
+            people[leg] = densities[cells[side, leg]]
+        for leg in range(count):
+            pace = paces[side, leg]
+            coming = people[leg] * max(advances[side, leg] - pace * seconds[leg] * outward, ZERO)
+            total[leg], speed[leg] = total[leg] + coming, speed[leg] + pace * coming
+            east[leg], north[leg] = east[leg] + x * coming, north[leg] + y * coming
+    return total, east, north, speed
+
+
+@kernel_fastmath
+def _add_unseen(
+    crossing: tuple[Singles, Singles, Singles, Singles],
+    way: complex,
+    robot: tuple[Points, Floats, float],
+    ranges: Floats,
+    sums: tuple[Floats, Floats],
+) -> None:
+    """Those who come by a way are unseen if their mean place, at the time of the view, is hidden.
+
+    The `robot` is each leg's place from the scanner and time since the view; and a radius.
+    """
+    (total, east, north, speed), (rays, since, radius), (met, unseen) = crossing, robot, sums
+    bearings, distances = np.empty(len(met), np.int32), np.empty(len(met))
+    for leg in range(len(met)):
+        walked, each = speed[leg] * min(since[leg], LIVE_HORIZON), 1 / max(float(total[leg]), TINY)
+        x = rays[leg].real + (east[leg] * radius - way.real * walked) * each
+        y = rays[leg].imag + (north[leg] * radius - way.imag * walked) * each
+        rise = y / (abs(x) + abs(y) + TINY)
+        bearing = (rise + 1 if x >= 0 else 3 - rise) * (len(BEARINGS) / 4)
+        bearings[leg] = min(bearing, len(BEARINGS) - 1.0)
+        distances[leg] = x * x + y * y if since[leg] < LIVE_HORIZON else np.inf
+    for leg in range(len(met)):
+        met[leg] += total[leg]
+        unseen[leg] += total[leg] * (distances[leg] >= ranges[np.uint32(bearings[leg])])
 
 
 @kernel
 def _so_far(legs: Legs, at_start: Floats, by_leg: Floats) -> Floats:
     """As (path, time). Those of a leg are met evenly along it."""
-    sums = np.empty(legs.progress.shape)
-    for path in range(len(sums)):
-        leg, before = legs.firsts[path], at_start[path]
-        for row in range(len(legs.progress[path])):
-            while leg + 1 < legs.progress[path, row]:
-                leg, before = leg + 1, before + by_leg[leg]
-            sums[path, row] = before + by_leg[leg] * (legs.progress[path, row] - leg)
+    progress, sums = legs.progress, np.empty(legs.progress.shape)
+    before = np.empty(math.ceil(progress[:, -1].max()) + 1)
+    for path, first in enumerate(legs.firsts):
+        count, before[0] = math.ceil(progress[path, -1]), at_start[path]
+        for leg in range(count):
+            before[leg + 1] = before[leg] + by_leg[first + leg]
+        each = count / progress[path, -1]
+        for row in range(progress.shape[1]):
+            done = progress[path, row] * each
+            whole = np.uintp(min(int(done), count - 1))
+            share, after = min(done - whole, 1.0), before[whole + np.uintp(1)]
+            sums[path, row] = before[whole] + (after - before[whole]) * share
     return sums

@@ -10,7 +10,7 @@ from trodden.motion.detection.place import CELL, FREE, FULL
 from trodden.motion.forecast.live_people import LivePeople
 from trodden.motion.model import SiteModel
 from trodden.motion.planning import occupancy as occupancies
-from trodden.motion.planning.encounters import add_meetings
+from trodden.motion.planning.encounters import meetings, resampled
 from trodden.motion.planning.occupancy import Grid
 from trodden.motion.planning.people import (
     NOWHERE,
@@ -19,7 +19,7 @@ from trodden.motion.planning.people import (
     forecast_at,
     in_reach,
     live_bounds,
-    resampled,
+    mixture_at,
     times_ahead,
 )
 from trodden.motion.planning.usual_cost import legs_of, measure, usual_cost
@@ -89,12 +89,15 @@ def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
     view = current_view(model, people.t)
     times = people.t + forecast_times(query.horizon, query.step)
     near = _limited(in_reach(people, times, lambda at: distance_to(query.bounds, at)))
-    forecasts = [forecast_at(model, history, times) for history in near]
-    grid = Grid.over(query.bounds or live_bounds(forecasts, view), query.resolution)
+    if query.bounds:
+        bounds, mixtures = query.bounds, (mixture_at(model, history, times) for history in near)
+    else:
+        forecasts = [forecast_at(model, history, times) for history in near]
+        bounds, mixtures = live_bounds(forecasts, view), (each.mixture for each in forecasts)
+    grid = Grid.over(bounds, query.resolution)
     remedy = "give smaller `bounds`, or a larger `resolution` or `step`"
     if math.prod(grid.shape) * len(times) > MAX_OCCUPANCY_VALUES:
         raise _too_large(grid, f"cells times steps may be at most {MAX_OCCUPANCY_VALUES}; {remedy}")
-    mixtures = (forecast.mixture for forecast in forecasts)
     unseen = view.depth(grid.centres) <= 0 if view else np.ones(grid.shape)
     return _describe(grid) | {
         "times": times.tolist(),
@@ -134,7 +137,9 @@ def cost_figures(query: Cost, model: SiteModel, people: LivePeople) -> dict[str,
         "length": lengths,
     }
     if query.per_step:
-        figures["per_step"] = np.diff(so_far, prepend=0)
+        figures["per_step"] = steps = np.empty_like(so_far)
+        np.subtract(so_far.ravel()[1:], so_far.ravel()[:-1], out=steps.ravel()[1:])
+        steps[:, 0] = so_far[:, 0]
     return figures
 
 
@@ -153,12 +158,14 @@ def _live_encounters(
     soon = times_ahead(times, now)
     if not len(soon):
         return np.zeros(paths.shape)
-    robots, met = resampled(paths, times, soon), np.zeros((len(paths), len(soon)))
+    robots = resampled(paths, times, soon)
     middles = robots.mean(axis=0)
     spans = abs(robots - middles).max(axis=0) + radius
-    for history in _limited(in_reach(people, soon, lambda at: abs(middles - at) - spans)):
-        add_meetings(forecast_at(model, history, soon).mixture, robots, radius, met)
-    return np.asarray(resampled(met, soon, times) * (times >= soon[0]))
+    near = _limited(in_reach(people, soon, lambda at: abs(middles - at) - spans))
+    met = meetings((mixture_at(model, history, soon) for history in near), robots, radius)
+    so_far: Floats = resampled(met, soon, times)
+    so_far[:, times < soon[0]] = 0
+    return so_far
 
 
 def _limited(near: list[Floats]) -> list[Floats]:

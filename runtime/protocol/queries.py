@@ -155,13 +155,13 @@ class Packed(Struct, forbid_unknown_fields=True):
     shape: tuple[Count, Count, Count]
     data: bytes
 
-    def unpacked(self) -> NDArray[np.float64]:
+    def unpacked(self) -> NDArray[np.floating]:
         if self.dtype not in ("float32", "float64"):
             raise ValueError("the `dtype` of `paths` must be float32 or float64")
         dtype = np.dtype(self.dtype).newbyteorder("<")
         if math.prod(self.shape) * dtype.itemsize != len(self.data):
             raise ValueError("the `data` of `paths` does not fill its `shape`")
-        return np.frombuffer(self.data, dtype).reshape(self.shape).astype(np.float64)
+        return np.frombuffer(self.data, dtype).reshape(self.shape)
 
 
 class Cost(Query, tag="cost"):
@@ -190,13 +190,13 @@ class Cost(Query, tag="cost"):
             self.paths = Packed("float64", (len(self.paths), len(times), 2), data)
         if self.paths and (self.paths.shape[1:] != (len(times), 2)):
             raise ValueError(f"the `shape` of `paths` must be [paths, {len(times)}, 2]")
-        if self.paths and not (abs(self.paths.unpacked()) <= MAX_COORDINATE).all():
+        if self.paths and not _is_within(self.paths.unpacked(), MAX_COORDINATE):
             raise ValueError(f"`paths` must hold numbers within {MAX_COORDINATE:g} of zero")
 
     def timed_paths(self) -> tuple[NDArray[np.float64], NDArray[np.complex128]]:
         """The times, and the points as (path, time)."""
         if isinstance(self.paths, Packed):
-            points = self.paths.unpacked()
+            points = self.paths.unpacked().astype(np.float64)
         else:
             points = np.array([self.path], float)[..., 1:].copy()
         return np.array(self._times, float), points.view(np.complex128)[..., 0]
@@ -231,6 +231,11 @@ def decode_query(request: bytes | memoryview) -> AnyQuery:
         return _decoder.decode(request)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise QueryError("bad_request", str(error)[:300]) from None
+
+
+def _is_within(values: NDArray[np.floating], limit: float) -> bool:
+    """NaN is not."""
+    return -limit <= float(values.min()) and float(values.max()) <= limit
 
 
 def _check_subject(history: list[tuple[float, float, float]] | None, track: object) -> None:

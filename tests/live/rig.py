@@ -15,7 +15,8 @@ import zmq
 from trodden.client import Client, ServiceError
 
 PATIENCE = 150  # s; a cold start compiles the kernels, perhaps on a busy machine
-TRODDEN = (sys.executable, "-m", "trodden")
+OTHER = os.environ.get("TRODDEN_PROGRAM")  # so that a benchmark can measure another installation
+TRODDEN = (OTHER,) if OTHER else (sys.executable, "-m", "trodden")
 
 
 def eventually(probe):

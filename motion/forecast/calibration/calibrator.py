@@ -5,11 +5,19 @@ gives the logs of two factors on all the covariances, one for the region and one
 is its aim − 1 if the truth was held and its aim if not, so it settles at nine in ten.
 """
 
+import math
+from typing import TypeAlias
+
 import numpy as np
 
-from trodden.motion.forecast.calibration.correction import Correction
-from trodden.motion.forecast.calibration.regression import Regression
-from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS, SCORED_STEPS, Scorecard
+from trodden.motion.forecast.calibration.correction import Correction, corrected
+from trodden.motion.forecast.calibration.regression import Regression, outputs_of
+from trodden.motion.forecast.calibration.scorecard import (
+    KNOTS,
+    SCORED_STEPS,
+    Scorecard,
+    interpolated,
+)
 from trodden.motion.forecast.calibration.shape import (
     FEATURES,
     GAINS,
@@ -18,9 +26,11 @@ from trodden.motion.forecast.calibration.shape import (
     shaped,
     slopes_of,
 )
-from trodden.motion.forecast.mixture import COVERAGE, Mixture
+from trodden.motion.forecast.mixture import COVERAGE, Mixture, radii_of, regions_of, stretched
 from trodden.motion.forecast.uncalibrated import Uncalibrated, uncalibrated_of
-from trodden.motion.patterns.trail import STANDING, times_of
+from trodden.motion.jit import kernel
+from trodden.motion.patterns.trail import STANDING
+from trodden.motion.points import norm
 from trodden.motion.records import Floats, Points
 
 LINE_EVERY = 2  # scores on known ground, for each that also teaches about unknown ground
@@ -31,7 +41,9 @@ COVERAGE_SLOPE = 0.125  # the share of people gained for each unit of a factor's
 SPREAD_POWER = -0.28  # narrow forecasts are cheap to widen, so that is where people are gained
 MOST_GAIN = 12.0  # as a logarithm
 
-_BY_STEP = np.array([np.interp(range(SCORED_STEPS), KNOTS, knot) for knot in np.eye(len(KNOTS))]).T
+SPREAD = FEATURES.index("spread")
+
+Fits: TypeAlias = tuple[Floats, Floats, Floats]  # the gains of the three regressions
 
 
 class Calibrator:
@@ -43,7 +55,7 @@ class Calibrator:
 
     def mixture_of(self, raw: Uncalibrated, steps: int) -> tuple[Mixture, Floats]:
         """And for each step, the further factor on its covariances that r90 is read with."""
-        return self._calibrated(raw, features_of(raw), steps)[1:]
+        return _calibrated(raw, self._fits(raw), steps)[1:]
 
     def score(self, raw: Uncalibrated, future: Points, since: int) -> None:
         """Learn from where the person really went, `since` steps after their previous score."""
@@ -65,28 +77,55 @@ class Calibrator:
         if abs(raw.velocities[-1]) > STANDING:
             self.scorecard.add(path, within, raw.velocities, future[: len(path)])
 
-    def _calibrated(
-        self, raw: Uncalibrated, features: Floats, steps: int
-    ) -> tuple[Shaped, Mixture, Floats]:
-        by_step, path = _BY_STEP.take(np.arange(steps), 0, mode="clip"), raw.centre[:steps]
-        if raw.known:
-            path = path + by_step @ self.correction.of(raw) * np.minimum(
-                times_of(steps), KNOT_TIMES[-1]
-            )
-        logs = np.hstack([fits[raw.known].of(features) for fits in (self.shapes, self.coverages)])
-        logs[:, -2] += SPREAD_POWER * features[:, 0, FEATURES.index("spread")]
-        gains = np.exp(by_step @ logs.clip(-MOST_GAIN, MOST_GAIN))
-        shape, region, radius = shaped(raw, path, gains), gains[:, -2], gains[:, -1]
-        return shape, shape.mixture.stretched(region), radius / region
+    def _fits(self, raw: Uncalibrated) -> Fits:
+        shape, coverage = self.shapes[raw.known], self.coverages[raw.known]
+        return self.correction.regression.gains, shape.gains, coverage.gains
 
     def _learn_shape(self, raw: Uncalibrated, truth: Points, news: Floats) -> tuple[Points, Floats]:
         """Returns the path as it was forecast, and whether r90 held the truth at each knot."""
-        knots, features, weights = KNOTS[: len(truth)], features_of(raw), news[:, None]
-        shape, mixture, radius_factors = self._calibrated(raw, features, knots[-1] + 1)
+        knots, features, weights = (
+            KNOTS[: len(truth)],
+            features_of(raw)[: len(truth)],
+            news[:, None],
+        )
+        shape, mixture, radius_factors = _calibrated(raw, self._fits(raw), int(knots[-1]) + 1)
         path, at_knots = mixture.median(), mixture.at(knots)
-        radii = at_knots.stretched(radius_factors[knots]).radii(path[knots])
-        held = np.column_stack([at_knots.holds(truth), abs(truth - path[knots]) <= radii])
-        slopes, features = slopes_of(shape, truth), features[: len(truth)]
+        held = _held(at_knots, radius_factors[knots], path[knots], truth)
+        slopes = slopes_of(shape, truth)
         self.shapes[raw.known].learn(features, weights * slopes, weights * slopes**2)
         self.coverages[raw.known].learn(features, weights * (AIMS - held), weights * COVERAGE_SLOPE)
-        return path, held[:, 1]
+        return path, held[:, 1].copy()
+
+
+@kernel
+def _calibrated(raw: Uncalibrated, fits: Fits, steps: int) -> tuple[Shaped, Mixture, Floats]:
+    features = features_of(raw)
+    shape_logs, coverage_logs = outputs_of(fits[1], features), outputs_of(fits[2], features)
+    for knot in range(len(KNOTS)):
+        coverage_logs[knot, 0] += SPREAD_POWER * features[knot, 0, SPREAD]
+    shape = shaped(raw, corrected(raw, fits[0], steps), _gains_by_step(shape_logs, steps))
+    factors = _gains_by_step(coverage_logs, steps)
+    region, radius = factors[:, 0].copy(), factors[:, 1]
+    return shape, stretched(shape.mixture, region, np.zeros(steps)), radius / region
+
+
+@kernel
+def _gains_by_step(logs: Floats, steps: int) -> Floats:
+    logs, gains = (
+        np.minimum(np.maximum(logs, -MOST_GAIN), MOST_GAIN),
+        np.empty((steps, len(logs[0]))),
+    )
+    for step in range(steps):
+        for column in range(gains.shape[1]):
+            gains[step, column] = math.exp(interpolated(logs, step, column))
+    return gains
+
+
+@kernel
+def _held(mixture: Mixture, radius_factors: Floats, path: Points, truth: Points) -> Floats:
+    """1 if the truth is in the region, and 1 if it is within r90; as (step, which)."""
+    radii = radii_of(stretched(mixture, radius_factors, np.zeros(len(path))), path)
+    held = np.empty((len(path), 2))
+    for step, in_region in enumerate(regions_of(mixture, truth)[0]):
+        held[step, 0], held[step, 1] = in_region, norm(truth[step] - path[step]) <= radii[step]
+    return held

@@ -8,12 +8,12 @@ Each term is a velocity, and has one gain along the person's heading and one acr
 
 import numpy as np
 
-from trodden.motion.forecast.calibration.regression import Regression
-from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS
+from trodden.motion.forecast.calibration.regression import Regression, outputs_of
+from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS, interpolated
 from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.trail import USUAL
-from trodden.motion.points import as_points, as_xy
+from trodden.motion.points import norm, scaled
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 # Each term's ridge, in cases with an error of 1 m/s. It is firmest for the usual velocity, since
@@ -41,42 +41,54 @@ class Correction:
     def __init__(self) -> None:
         self.regression = Regression(("along", "across"), RIDGES)
 
-    def of(self, raw: Uncalibrated) -> Points:
-        """The mean velocity to add up to each knot."""
-        return np.asarray(self._of(_terms_of(raw)) * raw.heading)
-
     def learn(self, raw: Uncalibrated, truth: Points, weights: Floats) -> None:
-        knots, terms = len(truth), _terms_of(raw)[: len(truth)]
-        wanted = (truth - raw.centre[KNOTS[:knots]]) / KNOT_TIMES[:knots] / raw.heading
-        misses = wanted - self._of(terms)
-        weights = (weights / np.maximum(abs(misses), LEAST_ERROR))[:, None]
-        self.regression.learn(as_xy(terms).transpose(0, 2, 1), weights * as_xy(misses), weights)
-
-    def _of(self, terms: Points) -> Points:
-        return as_points(self.regression.of(as_xy(terms).transpose(0, 2, 1))) + terms @ PRIOR
-
-
-def _terms_of(raw: Uncalibrated) -> Points:
-    return _terms(raw.trail, raw.velocities, raw.centre, raw.halted, raw.sparsity) / raw.heading
+        self.regression.learn(*_case_of(raw, self.regression.gains, truth, weights))
 
 
 @kernel
-def _terms(
-    trail: Points, velocities: Points, centre: Points, halted: float, sparsity: float
-) -> Points:
-    """As (knot, term), in the order of RIDGES."""
-    usual, terms = velocities[USUAL], np.empty((len(KNOTS), len(PRIOR)), np.complex128)
+def corrected(raw: Uncalibrated, gains: Floats, steps: int) -> Points:
+    """The path. On unknown ground it is the centre itself."""
+    path = raw.centre[:steps].copy()
+    if raw.support > 0:
+        added = outputs_of(gains + PRIOR, _terms_of(raw))
+        for step in range(steps):
+            velocity = complex(interpolated(added, step, 0), interpolated(added, step, 1))
+            path[step] += velocity * raw.heading * min(SAMPLE_PERIOD * (step + 1), KNOT_TIMES[-1])
+    return path
+
+
+@kernel
+def _case_of(
+    raw: Uncalibrated, gains: Floats, truth: Points, weights: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The terms, slopes and curvatures."""
+    terms = _terms_of(raw)[: len(truth)]
+    added = outputs_of(gains + PRIOR, terms)
+    slopes, curvatures = np.empty((len(truth), 2)), np.empty((len(truth), 1))
+    for knot in range(len(truth)):
+        wanted = (truth[knot] - raw.centre[KNOTS[knot]]) * raw.heading.conjugate()
+        miss = scaled(wanted, 1 / KNOT_TIMES[knot]) - complex(added[knot, 0], added[knot, 1])
+        weight = curvatures[knot, 0] = weights[knot] / max(norm(miss), LEAST_ERROR)
+        slopes[knot, 0], slopes[knot, 1] = weight * miss.real, weight * miss.imag
+    return terms, slopes, curvatures
+
+
+@kernel
+def _terms_of(raw: Uncalibrated) -> Floats:
+    """As (knot, along or across, term), in the order of RIDGES."""
+    trail, velocities, usual = raw.trail, raw.velocities, raw.velocities[USUAL]
+    terms, row = np.empty((len(KNOTS), 2, len(PRIOR))), np.empty(len(PRIOR), np.complex128)
+    for age in range(2):
+        row[9 + age] = (
+            scaled(trail[-1 - age] - trail[-2 - age], 1 / SAMPLE_PERIOD) - velocities[age]
+        )
+    row[11] = velocities[-1] - usual
     for knot in range(len(KNOTS)):
-        advice = centre[KNOTS[knot]] * (1 / KNOT_TIMES[knot]) - usual
-        for index, gate in enumerate((1.0, halted, sparsity)):
-            terms[knot, 3 * index : 3 * index + 3] = (
-                gate * advice,
-                gate * usual,
-                gate * (velocities[0] - usual),
-            )
-        for age in range(2):
-            terms[knot, 9 + age] = (trail[-1 - age] - trail[-2 - age]) / SAMPLE_PERIOD - velocities[
-                age
-            ]
-    terms[:, 11] = velocities[-1] - usual
+        advice = scaled(raw.centre[KNOTS[knot]], 1 / KNOT_TIMES[knot]) - usual
+        for group, gate in enumerate((1.0, raw.halted, raw.sparsity)):
+            for index, velocity in enumerate((advice, usual, velocities[0] - usual)):
+                row[3 * group + index] = scaled(velocity, gate)
+        for index, velocity in enumerate(row):
+            turned = velocity * raw.heading.conjugate()
+            terms[knot, 0, index], terms[knot, 1, index] = turned.real, turned.imag
     return terms

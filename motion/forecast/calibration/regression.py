@@ -12,7 +12,7 @@ import numpy as np
 
 from trodden.motion.forecast.calibration.scorecard import KNOTS, fading
 from trodden.motion.jit import kernel
-from trodden.motion.records import Floats
+from trodden.motion.records import Floats, Ints
 
 REFIT_EVERY = 16  # cases
 INHERITED = 0.5
@@ -29,14 +29,10 @@ class Regression:
         self.gains, self.moment = np.zeros((2, len(KNOTS), len(outputs), len(ridges)))
         self.gram = np.zeros((*self.gains.shape, len(ridges)))
 
-    def of(self, terms: Floats) -> Floats:
-        return np.asarray(np.vecdot(self.gains[: len(terms)], terms[..., : len(self.terms)]))
-
     def learn(self, terms: Floats, slopes: Floats, curvatures: Floats) -> None:
-        """The slopes and curvatures are (knot, output), for the first few knots."""
-        pulls, cases = curvatures * self.of(terms) + slopes, self.cases[: len(terms)]
-        _add_case(self.moment, self.gram, terms.copy(), pulls, curvatures.copy(), fading(cases))
-        cases += 1
+        """The slopes and curvatures are (knot, output or 1), for the first few knots."""
+        cases = self.cases[: len(terms)]
+        _add_case((self.gains, self.moment, self.gram), cases, terms, slopes, curvatures)
         if cases[0] % REFIT_EVERY == 0:
             self.refit()
 
@@ -48,13 +44,33 @@ class Regression:
 
 
 @kernel
+def outputs_of(gains: Floats, terms: Floats) -> Floats:
+    """As (knot, output). Any terms beyond those that have gains are passed over."""
+    outputs = np.zeros((len(terms), gains.shape[1]))
+    for knot, output in np.ndindex(outputs.shape):
+        for term in range(gains.shape[2]):
+            x = terms[knot, output % terms.shape[1], term]
+            outputs[knot, output] += gains[knot, output, term] * x
+    return outputs
+
+
+@kernel
 def _add_case(
-    moment: Floats, gram: Floats, terms: Floats, pulls: Floats, curvatures: Floats, kept: Floats
+    fit: tuple[Floats, Floats, Floats],
+    cases: Ints,
+    terms: Floats,
+    slopes: Floats,
+    curvatures: Floats,
 ) -> None:
-    for knot, output in np.ndindex(len(terms), moment.shape[1]):
-        x, m, g = terms[knot, output % terms.shape[1]], moment[knot, output], gram[knot, output]
-        curvature = curvatures[knot, output % curvatures.shape[1]]
-        for i in range(len(m)):
-            m[i] = kept[knot] * m[i] + pulls[knot, output] * x[i]
-            for j in range(len(m)):
-                g[i, j] = kept[knot] * g[i, j] + curvature * x[i] * x[j]
+    gains, moment, gram = fit
+    outputs = outputs_of(gains, terms)
+    for knot in range(len(terms)):
+        kept, cases[knot] = fading(cases[knot]), cases[knot] + 1
+        for output in range(moment.shape[1]):
+            x, m, g = terms[knot, output % terms.shape[1]], moment[knot, output], gram[knot, output]
+            curvature = curvatures[knot, output % curvatures.shape[1]]
+            pull = curvature * outputs[knot, output] + slopes[knot, output]
+            for i in range(len(m)):
+                m[i] = kept * m[i] + pull * x[i]
+                for j in range(len(m)):
+                    g[i, j] = kept * g[i, j] + curvature * x[i] * x[j]

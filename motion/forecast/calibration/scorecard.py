@@ -3,8 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trodden.motion.patterns.trail import SMOOTHING, USUAL, times_of
+from trodden.motion.jit import kernel
+from trodden.motion.patterns.trail import SMOOTHING, USUAL
+from trodden.motion.points import norm
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Ints, Points, Record, layout
 
 SCORED_STEPS = 75
@@ -32,9 +35,21 @@ SCORE_TALLY = layout(
 )
 
 
-def fading(cases: Ints) -> Floats:
+@kernel
+def fading(cases: int) -> float:
     """How much of the evidence so far outlasts one more score. Only scores make it fade."""
-    return np.asarray(1 - 1 / np.minimum(3 * cases + YOUTH, MEMORY))
+    return 1 - 1 / min(3 * cases + YOUTH, MEMORY)
+
+
+@kernel
+def interpolated(by_knot: Floats, step: int, column: int) -> float:
+    """Between the knots on each side of a step; beyond the last, it is that one's."""
+    knot = 1
+    while knot < len(KNOTS) - 1 and KNOTS[knot] < step:
+        knot += 1
+    onward = min((step - KNOTS[knot - 1]) / (KNOTS[knot] - KNOTS[knot - 1]), 1.0)
+    before, after = by_knot[knot - 1, column], by_knot[knot, column]
+    return float(before + onward * (after - before))
 
 
 class Scorecard:
@@ -54,15 +69,7 @@ class Scorecard:
         return int(self.tally["line_errors"][REPORTED[1], :-1].argmin())
 
     def add(self, path: Points, within: Floats, velocities: Points, future: Points) -> None:
-        tally, knots = self.tally[: len(within)], KNOTS[: len(within)]
-        lines = times_of(len(future))[:, None] * np.append(velocities, 0)
-        misses = abs(np.column_stack([path[: len(future)], lines]) - future[:, None])
-        errors, kept = misses.cumsum(axis=0)[knots] / (knots[:, None] + 1), fading(tally["cases"])
-        tally["cases"] += 1
-        tally["weight"] = kept * tally["weight"] + 1
-        tally["error"] = kept * tally["error"] + errors[:, 0]
-        tally["within"] = kept * tally["within"] + within
-        tally["line_errors"] = kept[:, None] * tally["line_errors"] + errors[:, 1:]
+        _add_score(self.tally[: len(within)], path, within, np.append(velocities, 0), future)
 
     def record(self) -> dict[str, Any]:
         horizons = [
@@ -77,6 +84,26 @@ class Scorecard:
             if (tally := self.tally[knot])["cases"]
         ]
         return {"marked": self.scored, "horizons": horizons}
+
+
+@kernel
+def _add_score(
+    tallies: NDArray[ScoreTally], path: Points, within: Floats, velocities: Points, future: Points
+) -> None:
+    error, line_errors, step = 0.0, np.zeros(len(velocities)), 0
+    for knot, tally in enumerate(tallies):
+        while step <= KNOTS[knot]:
+            error += norm(path[step] - future[step])
+            for line, velocity in enumerate(velocities):
+                line_errors[line] += norm(velocity * (SAMPLE_PERIOD * (step + 1)) - future[step])
+            step += 1
+        kept = fading(tally["cases"])
+        tally["cases"] += 1
+        tally["weight"] = kept * tally["weight"] + 1
+        tally["error"] = kept * tally["error"] + error / step
+        tally["within"] = kept * tally["within"] + within[knot]
+        for line, total in enumerate(line_errors):
+            tally["line_errors"][line] = kept * tally["line_errors"][line] + total / step
 
 
 def error_ratio(error: float, baseline: float) -> float:

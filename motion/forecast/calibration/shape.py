@@ -20,13 +20,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trodden.motion.forecast.bundles import Bundles
 from trodden.motion.forecast.calibration.scorecard import KNOT_TIMES, KNOTS
 from trodden.motion.forecast.mixture import R90_IN_SIGMAS, Mixture, variance_along
 from trodden.motion.forecast.uncalibrated import Uncalibrated
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.trail import STANDING, TOP_WALKING_SPEED, USUAL
-from trodden.motion.points import scaled, squared
+from trodden.motion.points import norm, scaled, squared
 from trodden.motion.records import SAMPLE_PERIOD, Floats, Points
 
 GAINS = (
@@ -79,40 +78,41 @@ class Shaped(NamedTuple):
     axes: Points  # the square of the direction of travel
 
 
+@kernel
 def features_of(raw: Uncalibrated) -> Floats:
     """As (knot, 1, feature). Each is about 0 in an ordinary case, but for the first."""
-    features, speeds = np.zeros((len(KNOTS), 1, len(FEATURES))), abs(raw.velocities).tolist()
-    lingering, speed = (
-        1 / (1 + (speeds[-1] / LINGERING) ** 4),
-        min(speeds[USUAL], TOP_WALKING_SPEED),
-    )
+    lingering = 1 / (1 + (norm(raw.velocities[-1]) / LINGERING) ** 4)
+    speed = min(norm(raw.velocities[USUAL]), TOP_WALKING_SPEED)
     swerve = math.log(0.4 + raw.swerve / ORDINARY)
-    features[..., :-1] = 1, 2 * raw.sparsity - 0.6, lingering, raw.halted, speed - 1, swerve
-    if raw.known:
-        features[:, 0, -1] = np.log(0.2 + raw.bundles.spreads / KNOT_TIMES / ORDINARY)
+    person = 1.0, 2 * raw.sparsity - 0.6, lingering, raw.halted, speed - 1, swerve
+    features = np.zeros((len(KNOTS), 1, len(FEATURES)))
+    for knot, step in enumerate(KNOTS):
+        for index, feature in enumerate(person):
+            features[knot, 0, index] = feature
+        if raw.support > 0:
+            spread = math.sqrt(raw.bundles.scatter.variances[step, -1])
+            features[knot, 0, -1] = math.log(0.2 + spread / KNOT_TIMES[knot] / ORDINARY)
     return features
 
 
-def shaped(raw: Uncalibrated, path: Points, gains: Floats) -> Shaped:
-    """The mixture about `path`, which is the centre corrected. Gains are (step, gain)."""
-    _, recent, *_, progress = abs(raw.velocities).tolist()
-    signs = recent / SETTING_OFF, progress / STANDING, progress / CREEPING / raw.roughness
-    staying = STAYING_ODDS / (sum(sign**4 for sign in signs) + STILLEST)
-    staying *= 1 if raw.known else UNKNOWN_STAYING
-    person = raw.swerve, staying, raw.support, raw.sparsity
-    return _shaped(person, raw.heading, raw.bundles, raw.centre, path, gains)
+@kernel
+def _odds_of_staying(raw: Uncalibrated) -> float:
+    recent, progress = norm(raw.velocities[1]), norm(raw.velocities[-1])
+    signs = (recent / SETTING_OFF) ** 4 + (progress / STANDING) ** 4
+    signs += (progress / CREEPING / raw.roughness) ** 4
+    return STAYING_ODDS / (signs + STILLEST) * (1.0 if raw.support > 0 else UNKNOWN_STAYING)
 
 
 @kernel
-def _shaped(
-    person: tuple[float, ...],
-    heading: complex,
-    bundles: Bundles,
-    centre: Points,
-    path: Points,
-    gains: Floats,
-) -> Shaped:
-    (swerve, staying, support, sparsity), scatter = person, bundles.scatter
+def shaped(raw: Uncalibrated, path: Points, gains: Floats) -> Shaped:
+    """The mixture about `path`, which is the centre corrected. Gains are (step, gain)."""
+    swerve, support, sparsity, staying = (
+        raw.swerve,
+        raw.support,
+        raw.sparsity,
+        _odds_of_staying(raw),
+    )
+    heading, centre, bundles, scatter = raw.heading, raw.centre, raw.bundles, raw.bundles.scatter
     size = len(path), len(bundles.shares) + 2
     weights, variances, along, across = np.zeros((4, *size))
     means, elongations, axes = np.zeros((3, *size), np.complex128)
@@ -140,7 +140,7 @@ def _shaped(
             offset = scatter.means[step, one] - centre[step] if kind == BUNDLE else 0j
             shrinkage = squared(offset) / (squared(offset) + long + wide)  # the rest is chance
             shift = path[step] - centre[step] - scaled(offset, 1 - shrinkage)
-            towards = scaled(shift, 1 / (abs(shift) + 1e-9))
+            towards = scaled(shift, 1 / (norm(shift) + 1e-9))
             room = variance_along(variances[step, one], elongations[step, one], towards)
             leeway = (1 + SPARSE_LEEWAY * sparsity) * math.sqrt(room / (squared(shift) + 1e-12))
             means[step, one] = centre[step] + offset + scaled(shift, min(leeway, 1.0))

@@ -5,7 +5,7 @@ import pytest
 
 from tests.motion.forecast.walkers import history_of, taught, until
 from trodden.motion.forecast.mixture import Mixture, edge_of
-from trodden.motion.planning.encounters import add_meetings
+from trodden.motion.planning.encounters import meetings
 from trodden.motion.planning.occupancy import Grid, occupancy
 
 ROWS = np.array([[0.6, 0, 0, 1.0, 0.6, 0.5], [0.3, 4, 1, 0.1, 0, 0.4], [0.1, 1, 0, 6, -1, 3]])
@@ -41,8 +41,8 @@ def test_occupancy_is_the_mass_in_each_cell(drawn, resolution):
 
 @pytest.mark.parametrize(("start", "end"), [(-9, 9), (-9 + 2j, 9 + 2j), (4 - 9j, 4 + 9j), (0, 0)])
 def test_the_chance_of_meeting_is_the_share_that_the_robot_passes_near(drawn, start, end):
-    robot, met = np.linspace(start, end, 40, dtype=complex), np.zeros((1, 40))
-    add_meetings(TWO_LOBES.at(np.zeros(40, int)), robot[None], 1.0, met)
+    robot = np.linspace(start, end, 40, dtype=complex)
+    met = meetings([TWO_LOBES.at(np.zeros(40, int))], robot[None], 1.0)
     expected = (abs(drawn[:, None] - robot).min(axis=1) < 1).mean()
     assert met[0, -1] == pytest.approx(expected, rel=0.2, abs=0.01)
     assert (np.diff(met) >= 0).all()

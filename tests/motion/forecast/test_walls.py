@@ -52,6 +52,13 @@ def test_the_doubt_about_a_new_track_stays_on_its_side_of_a_wall():
     assert occupancy([mixture], grid, 10)[-1][grid.centres.real > 10.2].sum() < 0.04
 
 
+@pytest.mark.parametrize("seen", [1, 8])
+def test_the_mixture_alone_is_that_of_the_whole_forecast(seen):
+    model, history = model_with(ACROSS, "map"), arriving(8)[-seen:]
+    whole = model.forecast(history, until(4)).mixture
+    assert np.array_equal(model.mixture(history, until(4)).rows(), whole.rows())
+
+
 def test_a_path_finds_the_door_beside_it():
     model = model_with(ACROSS[abs(ACROSS.imag - 0.9) > 0.45], "map")
     positions = model.forecast(arriving(6), np.arange(0.1, 10, 0.05)).positions
