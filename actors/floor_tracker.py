@@ -46,7 +46,8 @@ class FloorTracker(Handler):
         self._refused_name = ""
 
     def handle(self, message: Message) -> list[Message]:
-        said = list(self._handle(message))
+        is_routine = isinstance(message, Scan) and not self._ending
+        said = self._visit.handle(message) if is_routine else list(self._handle(message))
         if self._refused_name and not self._by_poses:
             return [each for each in said if not isinstance(each, Steps | View)]
         return said

@@ -30,3 +30,11 @@ class FastClock(Clock):
 
     def now(self) -> float:
         return self._offset + self.steady()
+
+
+async def next_multiple(period: float) -> None:
+    """Sleep until real time is a multiple of `period`, so that chores share their wake-ups.
+
+    Waking, with cold caches, costs more than most chores do.
+    """
+    await asyncio.sleep(period - time.monotonic() % period)

@@ -95,9 +95,9 @@ class _Driver:
         def take(arrival: Arrival) -> bool:
             if arrival.telegram.code == Notice.POWERED_ON:
                 raise ceased()
-            if has_unknown_unit(arrival.telegram):
-                raise Fault(problems.UNKNOWN_UNIT)
             data = ScanData.read(arrival.telegram)
+            if data is None and has_unknown_unit(arrival.telegram):
+                raise Fault(problems.UNKNOWN_UNIT)
             if data is None or len(data.words) != stream.variant.beams:
                 return False
             self._note_damage(port, arrival.time)

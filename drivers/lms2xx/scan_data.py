@@ -3,7 +3,7 @@
 import math
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from msgspec import Struct
@@ -28,7 +28,7 @@ BEAM_COUNT, PARTIAL, UNIT_SHIFT = 0x03FF, 0x2000, 14
 COUNT_BYTES, INDEX_BYTES = 2, 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Variant:
     """A layout of beams, centred on straight ahead and running counter-clockwise."""
 
@@ -36,28 +36,28 @@ class Variant:
     step_degrees: float
     turns: int  # of the mirror, merged into one scan
 
-    @property
+    @cached_property
     def beams(self) -> int:
         return round(self.field_degrees / self.step_degrees) + 1
 
-    @property
+    @cached_property
     def angle_min(self) -> float:
         return math.radians(-self.field_degrees / 2)
 
-    @property
+    @cached_property
     def angle_step(self) -> float:
         return math.radians(self.step_degrees)
 
-    @property
+    @cached_property
     def beam_period(self) -> float:
         """Seconds between beams, or 0 where neighbours come from different turns of the mirror."""
         return MIRROR_TURN * self.step_degrees / 360 if self.turns == 1 else 0.0
 
-    @property
+    @cached_property
     def words(self) -> bytes:
         return struct.pack("<HH", self.field_degrees, round(self.step_degrees * 100))
 
-    @property
+    @cached_property
     def delay(self) -> float:
         """Seconds from mid-sweep to the first byte.
 
@@ -79,6 +79,7 @@ VARIANTS = {
 S14_VARIANT = Variant(90, 0.5, turns=1)
 
 
+@cache
 def wire_time(size: int, baud: int) -> float:
     """Seconds from the start of a frame to the end of its first `size` bytes."""
     byte = BITS_PER_BYTE / baud
@@ -119,7 +120,7 @@ class ScanData(Struct, frozen=True):
 
     def metres(self, range_bits: int) -> NDArray[np.float32]:
         """+inf where nothing is in range, NaN for every other code."""
-        return _metres_by_value(self.unit, range_bits).take(self.words & ((1 << range_bits) - 1))
+        return _metres_by_value(self.unit, range_bits).take(self.words, mode="wrap")  # drops flags
 
 
 def has_unknown_unit(telegram: Telegram) -> bool:

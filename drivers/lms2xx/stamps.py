@@ -27,7 +27,7 @@ class Stamper:
         self._variant, self._baud, self._clock = variant, baud, clock
         self._period = variant.period(baud)
         self._phases: deque[float] = deque(maxlen=max(MIN_MEMORY, round(MEMORY / self._period)))
-        self._beat = 0
+        self._phase, self._beat = math.inf, 0  # the earliest of those, and a count
         self._index: int | None = None
         self._last = -math.inf
         self._offset = -math.inf
@@ -45,12 +45,13 @@ class Stamper:
         self._beat += self._beats_by_index(index)
         self._beat += self._beats_missed(latest)
         self._phases.append(latest - self._beat * self._period)
+        self._phase = min(self._phases)
         spaced = min(self._last + MIN_SPACING * self._period, arrival)
         self._last = max(self._on_the_beat(), spaced, self._last + TICK)
         return self._last + self._unix_offset()
 
     def _on_the_beat(self) -> float:
-        return min(self._phases) + self._beat * self._period
+        return self._phase + self._beat * self._period
 
     def _beats_by_index(self, index: int | None) -> int:
         previous, self._index = self._index, index
@@ -59,7 +60,7 @@ class Stamper:
         return (index - previous) % INDEX_MODULUS or 1
 
     def _beats_missed(self, latest: float) -> int:
-        lateness = latest - self._on_the_beat() if self._phases else 0.0
+        lateness = latest - self._on_the_beat()
         if lateness <= USUAL_LATENESS:
             return 0
         return math.floor(lateness / self._period + 1 - MISSED)

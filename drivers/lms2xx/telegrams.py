@@ -81,8 +81,8 @@ class Parser:
     @property
     def unfinished(self) -> int:
         """How many bytes have come, since the last good frame, of one still on its way."""
-        starts = (start for _, start in self._candidates if start >= self._accepted)
-        return len(self._buffer) - min(starts, default=len(self._buffer))
+        starts = [start for _, start in self._candidates if start >= self._accepted]
+        return len(self._buffer) - min(starts) if starts else 0
 
     def feed(self, data: bytes) -> list[Telegram]:
         telegrams = []
@@ -115,7 +115,10 @@ class Parser:
         return Telegram(frame[HEADER_BYTES], frame[HEADER_BYTES + 1 : -CRC_BYTES])
 
     def _drop_spent_bytes(self) -> None:
-        if spent := min((start for _, start in self._candidates), default=self._searched):
+        if not self._candidates:
+            del self._buffer[: self._searched]
+            self._searched, self._accepted = 0, self._accepted - self._searched
+        elif spent := min(start for _, start in self._candidates):
             del self._buffer[:spent]
             self._searched -= spent
             self._accepted -= spent

@@ -7,7 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
+from numpy.typing import NDArray
 
+from trodden.motion.records import Estimate
 from trodden.runtime.clock import Clock
 from trodden.runtime.gateway.health import Health
 from trodden.runtime.protocol.messages import Heartbeat, Message, ModelUpdate, Pose, Scan, Tracks
@@ -66,7 +68,12 @@ class Person(Belief, gc=False):
 
 def describe_tracks(tracks: Tracks) -> dict[str, Any]:
     """The body of a `tracks` message."""
-    rows = tracks.rows
+    source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
+    people = _people(tracks.rows) if len(tracks.rows) else []
+    return {"t": tracks.t, "floor": tracks.floor, **source, "tracks": people}
+
+
+def _people(rows: NDArray[Estimate]) -> list[Person]:
     predictions = map(
         Belief, *rows["predicted_mean"].T.tolist(), rows["predicted_covariance"].tolist()
     )
@@ -79,5 +86,4 @@ def describe_tracks(tracks: Tracks) -> dict[str, Any]:
         rows["confidence"].tolist(),
         predictions,
     )
-    source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
-    return {"t": tracks.t, "floor": tracks.floor, **source, "tracks": list(people)}
+    return list(people)

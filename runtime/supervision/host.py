@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import structlog
 
-from trodden.runtime.clock import Clock
+from trodden.runtime.clock import Clock, next_multiple
 from trodden.runtime.protocol.messages import Heartbeat, Message, Problem, Report, Tick
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.transport.bus import Bus, Inbox, Outbox
@@ -77,7 +77,7 @@ class Host:
     async def _poll(self, pause: float) -> None:
         while True:
             self.catch_up()
-            await asyncio.sleep(pause)
+            await next_multiple(pause)
 
     async def _listen(self) -> None:
         await self.reader.run(self._inbox.fileno())
@@ -86,7 +86,7 @@ class Host:
         while True:
             self.catch_up()  # or a stall of our own would look like the sender's silence
             self.deliver(Tick(self._clock.now()))
-            await self._clock.sleep(TICK_PERIOD)
+            await next_multiple(TICK_PERIOD / self._clock.speed)
 
     async def _beat(self) -> None:
         rates: dict[str, float] = {}

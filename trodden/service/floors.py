@@ -18,6 +18,7 @@ from trodden.drivers.site_map import SiteMap, fingerprint_of
 from trodden.motion.map.floor_map import FloorMap, MapHistory
 from trodden.motion.map.place_check import Placing
 from trodden.motion.model import SiteModel
+from trodden.runtime.clock import next_multiple
 from trodden.runtime.config import Config
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.memory import release_freed_memory
@@ -29,9 +30,8 @@ from trodden.runtime.storage.models import load_model
 from trodden.runtime.storage.persistence import Persistence, to_the_end
 from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.supervision.supervisor import in_daemon_thread
-from trodden.service.part import ID_BITS
+from trodden.service.part import ID_BITS, LEARNER_PAUSE
 
-LOOK_PERIOD = 0.1  # s
 RETRY_PERIOD = 5.0  # s, for a floor whose file cannot be opened
 
 
@@ -167,7 +167,8 @@ class Floors:
             try:
                 while self.learner.wanted == floor:
                     self._store_map(floor, model)
-                    if (await asyncio.wait([serving], timeout=LOOK_PERIOD))[0]:
+                    await next_multiple(LEARNER_PAUSE)
+                    if serving.done():
                         serving.result()
                 self._host.catch_up()  # the floor's last steps come by way of the sampler
             finally:
@@ -181,7 +182,7 @@ class Floors:
                 current = self.learner.wanted
                 floor = await in_daemon_thread(partial(self._floor_of, ground, current))
                 self.learner.settle(ground, floor)
-            await asyncio.sleep(LOOK_PERIOD)
+            await next_multiple(LEARNER_PAUSE)
 
     def _floor_of(self, message: Map, current: Floor) -> Floor:
         ground = ground_of(message)
