@@ -93,7 +93,8 @@ def _linearise(
         weight = feature["weight"] * math.sqrt(landmark["weight"])
         weight /= (1 + residual * residual / 2) ** 2
         score += weight
-        for axis in (normal, 0j) if normal != 0 else (1 + 0j, 1j):
+        for k in range(1 if normal != 0 else 2):  # a post is held in both directions
+            axis = normal if normal != 0 else complex(1 - k, k)
             lever = ((point - at.position).conjugate() * axis).imag
             error = (gap * axis.conjugate()).real
             row = axis.real, axis.imag, lever, lever * feature["delay"], error

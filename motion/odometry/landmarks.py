@@ -16,7 +16,7 @@ from trodden.motion.records import Flags, Record, layout
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, Sweep, look_now
 
 CELL = 0.2  # m; each holds one landmark at most
-SIDE = 512  # cells, after which the grid wraps round
+SIDE = 512  # cells, after which the grid wraps round; a power of two
 CAPACITY = 8192
 TOLERANCE = 0.12  # m within which a return shows that a landmark is still there
 PROVEN = 0.6  # s of being seen, after which a landmark has its full weight
@@ -63,6 +63,12 @@ class LandmarkMap:
 
 
 @kernel
+def _wrapped(cell: int) -> np.uintp:
+    """As `% SIDE`, which with the check for a negative index would cost more than the look-up."""
+    return np.uintp(cell & (SIDE - 1))
+
+
+@kernel
 def _cell(point: complex) -> tuple[int, int]:
     return math.floor(point.real / CELL) % SIDE, math.floor(point.imag / CELL) % SIDE
 
@@ -72,14 +78,18 @@ def nearest(index: LandmarkIndex, point: complex, normal: complex, rings: int) -
     """The landmark that a feature could be, within so many cells, or -1."""
     x, y = _cell(point)
     best, least = -1, ((rings + 0.5) * CELL) ** 2
-    for column in range(x - rings, x + rings + 1):
-        for row in range(y - rings, y + rings + 1):
-            found = int(index.cells[column % SIDE, row % SIDE])
-            if found >= 0:
-                gap = squared(index.rows[found]["point"] - point)
-                alike = normal == 0 or (index.rows[found]["normal"] * normal.conjugate()).real > 0.7
-                if alike and gap < least:
-                    best, least = found, gap
+    for reach in (1, rings):
+        for column in range(x - reach, x + reach + 1):
+            for row in range(y - reach, y + reach + 1):
+                found = int(index.cells[_wrapped(column), _wrapped(row)])
+                if found >= 0:
+                    landmark = index.rows[found]
+                    gap = squared(landmark["point"] - point)
+                    alike = normal == 0 or (landmark["normal"] * normal.conjugate()).real > 0.7
+                    if alike and gap < least:
+                        best, least = found, gap
+        if rings == 1 or least < CELL**2:  # the outer rings have nothing nearer
+            break
     return best
 
 

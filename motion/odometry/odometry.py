@@ -47,12 +47,24 @@ class Odometry:
         """Whether the poses say that the robot stands."""
         return self._by_poses is not None and not self._pose_changed
 
+    @property
+    def _is_parked(self) -> bool:
+        """Whether every prediction puts it, at rest, where the poses have pinned it."""
+        is_placed = self.pose == self._by_poses == self._coasted == self.anchor
+        return is_placed and self.is_pinned and self.pose_twist[2:] == (0, 0) == self._twist
+
+    @property
+    def _twist(self) -> tuple[complex, float]:
+        return self._velocity, self._turn_rate
+
     def predict(self, t: float, given: SE2 | None, jumped: bool) -> bool:
         """Move on to a scan, by the robot's `given` pose if it has one, else by its velocity.
 
         Returns whether the two differ so much that the walls must decide.
         """
         dt, self._t = t - self._t, t
+        if given == self._given and not jumped and self._is_parked:
+            return False  # all that follows would change nothing
         self._coasted = self._by_velocity(
             min(dt, LONGEST_COAST / 2) if abs(dt) < LONGEST_COAST else 0.0
         )

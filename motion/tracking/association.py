@@ -79,7 +79,8 @@ def _describe(
     distance = norm(miss) ** 2 / variance
     if distance > GATE:
         return False
-    miss, stride = miss * frame_of(velocity), detection["stride"] * frame_of(velocity)
+    turn = frame_of(velocity)
+    miss, stride = miss * turn, detection["stride"] * turn
     is_brisk = min(norm(velocity), norm(track["pace"])) > 1
     is_brisk &= estimate["t"] - track["seen_at"] > 0.25
     if is_brisk and abs(miss.imag) > SIDESTEP + math.sqrt(detection["variance"]):

@@ -74,13 +74,13 @@ class StepSelector:
         """
         now = self._held[-1]
         has_pace = (tracks["born"] < now.t - SETTLING) & (tracks["hits"] >= PACE_HITS)
-        walkers = tracks[tracks["walked"] & has_pace]
-        ids = dict(zip(walkers["serial"].tolist(), walkers["id"].tolist(), strict=True))
+        walks = tracks["walked"] & has_pace
+        ids = dict(zip(tracks["serial"][walks].tolist(), tracks["id"][walks].tolist(), strict=True))
         people = set(tracks["id"].tolist())
         self._released &= ids.keys()
         self._reflections = {key: t for key, t in self._reflections.items() if key in people}
         rows = [now.rows[x] for x in ids if x in self._released and x in now.rows]
-        self._hand_over(now.estimates[rows], map_from_odom)
+        self._hand_over(now.estimates.take(rows), map_from_odom)
         for serial, person in ids.items():
             if serial not in self._released and not self._is_reflection(serial, person, mirrors):
                 self._released.add(serial)
@@ -146,6 +146,8 @@ class StepSelector:
             self._ended.append(person)
 
     def _hand_over(self, steps: NDArray[Estimate], map_from_odom: SE2) -> None:
+        if not len(steps):
+            return
         longest_gap, linked = self._longest_gap, []
         for person, t in zip(steps["id"].tolist(), steps["t"].tolist(), strict=True):
             last, self._last_step[person] = self._last_step[person], t
