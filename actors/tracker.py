@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +41,7 @@ STEPS_PERIOD = 0.39  # s; about one sample of each person
 VIEW_PERIOD = 1.0  # s
 SILENCE = 3.0  # s without a scan that can be used, after which every track ends
 SCANNER_PAUSE = 0.7  # s without one, after which detectors go on by themselves
+NO_POSE = PoseReading(None)
 
 SCANNER_PROBLEMS = {
     "blind": "no beam reaches past the robot; uncover the scanner, clean its window, shade it "
@@ -112,10 +112,10 @@ class Tracker(Handler):
         self._quiet_since: float | None = None  # by the ticks' clock
         self._problems: dict[str, Problem] = {}  # with each scanner's latest scan
 
-    def handle(self, message: Message) -> Iterable[Message]:
+    def handle(self, message: Message) -> list[Message]:
         match message:
             case Scan():
-                return list(self._admit(message))
+                return self._admit(message)
             case Pose(valid=False):
                 self._poses.clear()
             case Pose(fixed=True):
@@ -161,28 +161,29 @@ class Tracker(Handler):
         }
         return Report(list(dict.fromkeys(self._problems.values())), figures)
 
-    def warm_up(self) -> None:
+    def warm_up(self, sightings: bool = True) -> None:
+        """`sightings` are the people that a cloud or a detector names."""
         spare = Tracker(TrackerConfig())
         for step in range(12):  # a robot that moves past things reaches every kernel
             ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
             spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
             spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
-        person = np.array([1, 1, 0, 3], "<f4").tobytes()
-        spare.handle(Scan(1.2, 0.0, 0.03, ranges.tobytes(), people=person))
         spare.finish()
+        if sightings:
+            spare, person = Tracker(TrackerConfig()), np.array([1, 1, 0, 3], "<f4").tobytes()
+            spare.handle(Pose(0.0, 0.0, 0.0, 0.0))
+            spare.handle(Scan(0.0, 0.0, 0.03, ranges.tobytes(), people=person))
 
-    def _admit(self, scan: Scan) -> Iterator[Message]:
+    def _admit(self, scan: Scan) -> list[Message]:
         self._quiet_since, stamps = None, self._stamps[scan.scanner, _is_detector(scan)]
-        given = PoseReading(None)
+        given, said = NO_POSE, []
         if not self._only_assists(scan):  # or it would use up the news of a jump
             latency = self._pipeline.localiser.latencies[scan.scanner].latency
-            given, self._pipeline.steps.scan_period = (
-                self._poses.read(scan.t - latency),
-                stamps.period,
-            )
+            given = self._poses.read(scan.t - latency)
+            self._pipeline.steps.scan_period = stamps.period
         admitted = stamps.admit(scan.t, (scan, given))
         if stamps.stepped_back and admitted[0][0].t < self._now - stamps.tolerance:
-            yield from self._begin_timebase()
+            said = self._begin_timebase()
         for each, pose in admitted:
             if each.t < self._now - LONGEST_LEAD:
                 self._refuse("out_of_step", each)
@@ -191,7 +192,8 @@ class Tracker(Handler):
                 if each.scanner:
                     self._problems.pop(each.scanner, None)
             else:
-                yield from self._on_scan(each, pose)
+                said += self._on_scan(each, pose)
+        return said
 
     def _only_assists(self, scan: Scan) -> bool:
         """Beside a scanner, a detector keeps no time and gives no `Tracks` of its own."""
@@ -202,8 +204,8 @@ class Tracker(Handler):
         self._timebase, self._now = self._timebase + 1, -math.inf
         return ended
 
-    def _on_scan(self, scan: Scan, pose: PoseReading) -> Iterator[Message]:
-        yield from self._keep_time(scan.t)
+    def _on_scan(self, scan: Scan, pose: PoseReading) -> list[Message]:
+        said = self._keep_time(scan.t)
         if scan.turned_over:
             self._pipeline.start_afresh()
         outcome: Observation | str = "blind"
@@ -217,18 +219,21 @@ class Tracker(Handler):
         elif outcome.pose_problem and outcome.pose_problem not in self._bridged:
             self._refuse(outcome.pose_problem, scan)
         else:
-            yield from self._publish(outcome, scan)
+            said += self._publish(outcome, scan)
         if self._now - self._stepped_at >= STEPS_PERIOD:
             self._stepped_at = self._now
-            yield from self._steps(*self._pipeline.steps.take())
+            said += self._steps(*self._pipeline.steps.take())
+        return said
 
-    def _keep_time(self, t: float) -> Iterator[Message]:
+    def _keep_time(self, t: float) -> list[Message]:
         """Time never runs backwards within a timebase: a late scan counts as taken now."""
+        ended = []
         if -math.inf < self._now <= t - SILENCE:
-            yield from self._begin_timebase()
+            ended = self._begin_timebase()
         elif -math.inf < self._sound_at < t - SILENCE:
-            yield from self._end_tracks()
+            ended = self._end_tracks()
         self._now = max(float(t), self._now)
+        return ended
 
     def _describe(self, cause: str, effect: str, age: float = 0.0) -> str:
         degrees = math.degrees(self._pipeline.localiser.mount.angle)
@@ -249,25 +254,24 @@ class Tracker(Handler):
         if len(self._problems) >= self._pipeline.sensors:
             self._viewing_since = None
 
-    def _publish(self, seen: Observation, scan: Scan) -> Iterator[Message]:
-        self._problems = {
-            name: problem
-            for name, problem in self._problems.items()
-            if name != scan.scanner and problem.scanner
-        }
+    def _publish(self, seen: Observation, scan: Scan) -> list[Message]:
+        for name, problem in list(self._problems.items()):
+            if name == scan.scanner or not problem.scanner:
+                del self._problems[name]
         if seen.pose_problem:
             effect = "people are placed by the scans alone, from the last pose that fitted"
             self._complain(seen.pose_problem, effect, scan)
         self._people, self._sound_at = len(seen.people), self._now
         if scan.t < self._now:
             _wind_back(seen.people, scan.t)
-        yield Tracks(scan.t, seen.people, scan.scanner, seen.scanner.xyh)
+        said: list[Message] = [Tracks(scan.t, seen.people, scan.scanner, seen.scanner.xyh)]
         if not self._pipeline.is_valid_for_learning or self._viewing_since is None:
             self._viewing_since = self._now if self._pipeline.is_valid_for_learning else None
         elif (duration := self._now - self._viewing_since) >= VIEW_PERIOD:
             (t, at, first, step, clear), walls = self._pipeline.view(self._viewing_since, self._now)
             self._viewing_since = t
-            yield View(t, duration, at.real, at.imag, first, step, clear, as_xy(walls))
+            said.append(View(t, duration, at.real, at.imag, first, step, clear, as_xy(walls)))
+        return said
 
     def _on_tick(self, t: float) -> list[Message]:
         if self._quiet_since is None or t < self._quiet_since:

@@ -12,23 +12,24 @@ from trodden.motion.scans.background import Background
 from trodden.motion.scans.beams import RawScan
 from trodden.motion.scans.body import BodyGrid
 from trodden.motion.scans.faults import FaultDetector
+from trodden.motion.scans.lull import Lull
 from trodden.motion.scans.sweep import Sweep
 from trodden.motion.tracking.testimony import MOST_SCANNERS
 from trodden.motion.tracking.witness import MISSED_BY_CLOUD, Witness
 
-PROCESSING_PERIOD = 0.075  # s; scans are matched and searched no more often than this
-REPEAT_PERIOD = 0.4  # s; the same, for scans that repeat the last
+PROCESSING_PERIOD = 0.075  # s; scans are read, matched and searched no more often than this
+REPEAT_PERIOD = 0.4  # s; the same, for scans that repeat the last or show nothing new
 
 
 class FrontEnd:
     def __init__(self, number: int, weights: DetectorWeights) -> None:
         self.bit = 1 << number % MOST_SCANNERS
         self.faults, self.body, self.background = FaultDetector(), BodyGrid(), Background()
-        self.detector = Detector(weights)
+        self.detector, self.lull = Detector(weights), Lull()
         self.witness = Witness(number, MISSED_BY_CLOUD)  # for a cloud, which brings its own people
         self.sweep: Sweep | None = None  # the latest that was processed, while the scans are sound
         self.foreground: Floats = np.zeros(0)  # the score of each of its returns
-        self._processed_at = -math.inf
+        self._processed_at = self._read_at = -math.inf
         self._backwards = 0.0  # evidence that the last beam is measured first
 
     def in_true_order(self, raw: RawScan) -> RawScan:
@@ -40,11 +41,19 @@ class FrontEnd:
         self._backwards += -gain if self._backwards > QUORUM else gain
         self._backwards = min(max(self._backwards, -4 * QUORUM), 6 * QUORUM)
 
-    def process(self, t: float, urgent: bool) -> float | None:
-        """If this scan is to be matched and searched, the time since the last that was."""
+    def is_due(self, t: float) -> bool:
+        """Whether a scan is to be read at all."""
+        return t - self._read_at >= PROCESSING_PERIOD
+
+    def process(self, t: float, ranges: Floats, urgent: bool) -> float | None:
+        """If a scan that was read is also to be searched, the time since the last that was."""
         since = t - self._processed_at
-        is_repeat = self._processed_at >= self.faults.changed_at
-        if since < (REPEAT_PERIOD if is_repeat else 0.0 if urgent else PROCESSING_PERIOD):
+        if since < REPEAT_PERIOD and self._processed_at >= self.faults.changed_at:
+            return None
+        self._read_at = t
+        if since < REPEAT_PERIOD and self.sweep and not urgent and self.lull.explains(ranges):
+            # The background keeps its pace, or whoever came next would stand out less against it.
+            self.background.remember(self.sweep._replace(t=t), np.zeros(len(ranges), bool))
             return None
         self._processed_at = t
         return since
@@ -52,7 +61,8 @@ class FrontEnd:
     def forget_scene(self) -> None:
         self.background.clear()
         self.detector.clear()
+        self.lull.end()
 
     def distrust(self) -> None:
         """The last scan no longer says what is in view."""
-        self.sweep, self._processed_at = None, -math.inf
+        self.sweep, self._processed_at, self._read_at = None, -math.inf, -math.inf

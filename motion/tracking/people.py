@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.detection.detections import Detection, pair
-from trodden.motion.detection.network import Singles, Weights
+from trodden.motion.detection.network import Lstm, Perceptron, Singles, Weights
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
@@ -25,6 +25,7 @@ from trodden.motion.tracking.walks import is_suspect
 
 MOST_TRACKS = 1024
 LIKELY = 1.25  # log-odds, at which a track's returns are kept out of odometry and the background
+SUSPECTED = -2.0  # log-odds, above which a track is worth a search of every scan that is due
 # s at rest, after which what has not walked becomes background: if it may be a fixture, or else.
 FIXTURE_REST, UNPROVEN_REST = 2.0, 60.0
 
@@ -57,6 +58,11 @@ class People:
         self.tracks, self.estimates = self.tables.tracks[:0], self.tables.estimates[:0]
         self.workings: Workings | None = None
         self.t = math.inf
+        self._nobody: NDArray[Estimate] | None = None  # an empty report, good until the next turn
+
+    @property
+    def suspects_anyone(self) -> bool:
+        return max(self.tracks["log_odds"].tolist(), default=-math.inf) > SUSPECTED
 
     def follow(
         self,
@@ -66,39 +72,29 @@ class People:
         scanner_bit: int,
         routes: Routes,
     ) -> None:
-        tables, detections, count = self.tables, pair(segments), self.advance(sweep.t)
-        matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections, sweep)
-        chosen = np.full(count + len(segments), -1)
-        associate(
-            self._weights.association,
-            tables.tracks,
-            matches,
-            match_inputs,
+        detections, weights, place = pair(segments), self._weights, (robot.position, robot.rotation)
+        count, matches, match_inputs, track_inputs = _follow(
+            (weights.association, weights.evidence),
+            self.tables,
+            self.advance(sweep.t),
+            self.newborn,
+            sweep,
             segments,
             detections,
-            chosen,
+            scanner_bit,
+            place,
         )
-        count = life.initiate(tables, count, sweep.t, segments, detections, chosen, self.newborn)
-        self.tracks, self.estimates = tables.tracks[:count], tables.estimates[:count]
-        chosen, place = chosen[:count], (robot.position, robot.rotation)
-        inputs = evidence.describe_sightings(self.tracks, self.estimates, chosen, detections, sweep)
-        life.update(tables, chosen, detections, sweep, scanner_bit, place)
-        evidence.describe_states(self.tracks, self.estimates, segments, sweep, inputs)
-        evidence.weigh(self._weights.evidence, self.tracks, chosen, inputs)
-        evidence.vouch_for_travellers(self.tracks, inputs)
-        self.workings = Workings(detections, matches, match_inputs, inputs)
-        join_testimony(self.tracks, sweep.t)
+        self.workings = Workings(detections, matches, match_inputs, track_inputs)
         self.confirm(count, routes)
 
     def advance(self, t: float) -> int:
         """Delete and predict, for any sensor. Returns how many tracks are left."""
         dt, self.t = max(t - self.t, 0.0), t
-        count = life.delete(self.tables, len(self.tracks), t)
-        life.predict(self.tables, count, t, dt)
-        return count
+        return _advance(self.tables, len(self.tracks), t, dt)
 
     def confirm(self, count: int, routes: Routes) -> None:
         """End any sensor's turn, which has left so many tracks."""
+        self._nobody = None
         self.tracks, self.estimates = self.tables.tracks[:count], self.tables.estimates[:count]
         if life.confirm(self.tables, count, self.t, routes):
             for index in np.flatnonzero(self.tracks["id"] == life.NEEDS_ID):
@@ -114,8 +110,12 @@ class People:
 
     def reported(self, t: float, map_from_odom: SE2) -> NDArray[Estimate]:
         """In the map, and moved on to `t` at their velocities."""
+        if self._nobody is not None:
+            return self._nobody
         rows = np.empty(len(self.tracks), ESTIMATE)
-        return transformed(rows[: _report(self.tracks, self.estimates, t, rows)], map_from_odom)
+        rows = transformed(rows[: _report(self.tracks, self.estimates, t, rows)], map_from_odom)
+        self._nobody = None if len(rows) else rows
+        return rows
 
     def returns_on(
         self, sweep: Sweep, foreground: Floats, segments: NDArray[Segment]
@@ -124,6 +124,40 @@ class People:
         on_movers, on_legs = np.zeros(len(foreground), bool), np.zeros(len(foreground), bool)
         _flag(self.tracks, segments, sweep.points, foreground, on_movers, on_legs)
         return on_movers, on_legs
+
+
+@kernel
+def _advance(tables: TrackTables, count: int, t: float, dt: float) -> int:
+    count = life.delete(tables, count, t)
+    life.predict(tables, count, t, dt)
+    return count
+
+
+@kernel
+def _follow(
+    weights: tuple[Perceptron, Lstm],
+    tables: TrackTables,
+    count: int,
+    newborn: NDArray[Track],
+    sweep: Sweep,
+    segments: NDArray[Segment],
+    detections: NDArray[Detection],
+    scanner_bit: int,
+    robot: tuple[complex, complex],
+) -> tuple[int, Ints, Singles, Singles]:
+    """Associate, initiate, update and weigh. Returns the count of tracks, and the `Workings`."""
+    matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections, sweep)
+    chosen = np.full(count + len(segments), -1)
+    associate(weights[0], tables.tracks, matches, match_inputs, segments, detections, chosen)
+    count = life.initiate(tables, count, sweep.t, segments, detections, chosen, newborn)
+    tracks, estimates, chosen = tables.tracks[:count], tables.estimates[:count], chosen[:count]
+    inputs = evidence.describe_sightings(tracks, estimates, chosen, detections, sweep)
+    life.update(tables, chosen, detections, sweep, scanner_bit, robot)
+    evidence.describe_states(tracks, estimates, segments, sweep, inputs)
+    evidence.weigh(weights[1], tracks, chosen, inputs)
+    evidence.vouch_for_travellers(tracks, inputs)
+    join_testimony(tracks, sweep.t)
+    return count, matches, match_inputs, inputs
 
 
 @kernel

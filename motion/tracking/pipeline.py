@@ -32,7 +32,7 @@ from trodden.motion.tracking.walks import judge_walks
 from trodden.motion.tracking.witness import Sightings, returns_on
 
 UNSCANNED = -3.0  # log-odds of someone whom a detector reports, and no scanner has found
-INSTANT = 1e-6  # s; each sensor's turn has a time of its own
+TURN_GAP = 1e-6  # s; each sensor's turn has a time of its own
 
 
 class Observation(NamedTuple):
@@ -84,18 +84,22 @@ class Pipeline:
     def observe(self, name: str, raw: RawScan, now: float, given: PoseReading) -> Observation | str:
         """The people in a scan, or the code of a problem. `now` is its stamp, or a later one.
 
-        A fast scanner's scans are not all processed. For the rest, people move on as they were.
+        A fast scanner's scans are read only when due, or when the robot's motion is a surprise.
+        For the rest, people move on as they were.
         """
         if name not in self.front_ends:
             self.front_ends[name] = FrontEnd(self.sensors, self._weights.detector)
         front, localiser = self.front_ends[name], self.localiser
-        scan = clean(front.in_true_order(raw), self._body, self._max_range)
-        if fault := front.faults.check(now, raw.ranges, scan):
-            front.distrust()
-            return fault
+        placed, is_due = None, front.is_due(now)
+        if is_due or localiser.predict(raw.t, given):
+            scan = clean(front.in_true_order(raw), self._body, self._max_range)
+            if fault := front.faults.check(now, raw.ranges, scan):
+                front.distrust()
+                return fault
+            is_urgent = localiser.predict(raw.t, given) if is_due else True
+            if (since_last := front.process(now, scan.ranges, is_urgent)) is not None:
+                placed = self._place(name, raw, scan, now, since_last)
 
-        since_last = front.process(now, urgent=localiser.predict(raw.t, given))
-        placed = None if since_last is None else self._place(name, raw, scan, now, since_last)
         jumps = localiser.jumps
         pose_problem = localiser.judge(name, now, given, is_matched=placed is not None)
         if problem := localiser.scene_problems.get(name):
@@ -190,7 +194,7 @@ class Pipeline:
 
     def _turn(self, now: float) -> float:
         """Or what one sensor saw would count again in the turn of another with the same stamp."""
-        return max(now, self.people.t + INSTANT) if self.people.t < math.inf else now
+        return max(now, self.people.t + TURN_GAP) if self.people.t < math.inf else now
 
     def _off_robot(self, people: Floats, mount: SE2) -> Floats:
         return clear_of_body(people, mount, self._body)
@@ -223,6 +227,10 @@ class Pipeline:
             on_movers = on_legs = self._hear_cloud(front, raw, raw.people, sweep)
         front.sweep, front.foreground = sweep, foreground.score
         front.background.remember(sweep, on_movers)
+        if raw.people is None and odometry.is_resting and not self.people.suspects_anyone:
+            front.lull.extend(scan.ranges, foreground.score > 0)
+        else:
+            front.lull.end()
         front.body.learn(scan, odometry.pose, on_legs)
         odometry.remember(features, (foreground.score < -STATIC) & ~on_movers, since_last)
 

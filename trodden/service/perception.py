@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 
 from trodden.runtime.supervision.host import Host
@@ -24,7 +25,7 @@ def build_tracker(host: Host, setting: Setting) -> Part:
     def run() -> Coroutine[Any, Any, None]:
         return host.run(tracker() if setting.config.own_frame else FloorTracker(tracker))
 
-    return Part(run, tracker().warm_up)
+    return Part(run, partial(tracker().warm_up, sightings=setting.config.takes_clouds))
 
 
 def build_sampler(host: Host, _: Setting) -> Part:
