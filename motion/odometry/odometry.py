@@ -21,6 +21,7 @@ BASELINE = 0.074  # s; the least over which a velocity is measured
 COASTING = 3.0  # s in which a velocity that nothing confirms fades
 AT_REST = (0.04, 0.02)  # m/s and rad/s
 UNCHANGED = (1e-4, 1e-4)  # m and rad; so little is rounding
+STIR = (0.01, 0.005)  # m and rad
 SURPRISE = (0.05, 0.02)  # m and rad
 LONGEST_COAST = 1.0  # s between scans; over a longer gap the last velocity says nothing
 
@@ -46,6 +47,11 @@ class Odometry:
     def is_pinned(self) -> bool:
         """Whether the poses say that the robot stands."""
         return self._by_poses is not None and not self._pose_changed
+
+    @property
+    def is_still(self) -> bool:
+        """Whether it was at rest at the last match, and has not stirred since."""
+        return self.is_resting and self._measured_from.is_near(self.pose, *STIR)
 
     @property
     def _is_parked(self) -> bool:

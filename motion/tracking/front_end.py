@@ -45,13 +45,13 @@ class FrontEnd:
         """Whether a scan is to be read at all."""
         return t - self._read_at >= PROCESSING_PERIOD
 
-    def process(self, t: float, ranges: Floats, urgent: bool) -> float | None:
+    def process(self, t: float, ranges: Floats, is_still: bool) -> float | None:
         """If a scan that was read is also to be searched, the time since the last that was."""
         since = t - self._processed_at
         if since < REPEAT_PERIOD and self._processed_at >= self.faults.changed_at:
             return None
         self._read_at = t
-        if since < REPEAT_PERIOD and self.sweep and not urgent and self.lull.explains(ranges):
+        if since < REPEAT_PERIOD and self.sweep and is_still and self.lull.explains(ranges):
             # The background keeps its pace, or whoever came next would stand out less against it.
             self.background.remember(self.sweep._replace(t=t), np.zeros(len(ranges), bool))
             return None

@@ -96,8 +96,10 @@ class Pipeline:
             if fault := front.faults.check(now, raw.ranges, scan):
                 front.distrust()
                 return fault
-            is_urgent = localiser.predict(raw.t, given) if is_due else True
-            if (since_last := front.process(now, scan.ranges, is_urgent)) is not None:
+            if is_due:
+                localiser.predict(raw.t, given)
+            since_last = front.process(now, scan.ranges, localiser.odometry.is_still)
+            if since_last is not None:
                 placed = self._place(name, raw, scan, now, since_last)
 
         jumps = localiser.jumps
@@ -227,7 +229,7 @@ class Pipeline:
             on_movers = on_legs = self._hear_cloud(front, raw, raw.people, sweep)
         front.sweep, front.foreground = sweep, foreground.score
         front.background.remember(sweep, on_movers)
-        if raw.people is None and odometry.is_resting and not self.people.suspects_anyone:
+        if raw.people is None and odometry.is_still and not self.people.suspects_anyone:
             front.lull.extend(scan.ranges, foreground.score > 0)
         else:
             front.lull.end()
