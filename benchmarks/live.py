@@ -77,9 +77,11 @@ class TimedEmulator(Emulator):
         super().write(data)
 
 
-def under_load(model: Path, *, pestered: bool = False, seconds: float = MEASURE) -> Load:
+def under_load(
+    model: Path, *, people: int = PEOPLE, pestered: bool = False, seconds: float = MEASURE
+) -> Load:
     """If `pestered`, another process fetches whole snapshots and asks heavy queries meanwhile."""
-    shots = list(crowd().messages(0, SETTLE + seconds + 5, RATE))
+    shots = list(crowd(people).messages(0, SETTLE + seconds + 5, RATE))
     with Rig() as rig, TimedEmulator(Device(RecordedWorld(lambda: shots)), rig.port) as emulator:
         shutil.copy(model, rig.model)
         rig.configure(scanner={"baud": 500000, "step_degrees": 1}, localisation={"pose": SCANNER})
@@ -157,12 +159,12 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int, seconds: float) 
     )
 
 
-def crowd() -> Scene:
+def crowd(people: int = PEOPLE) -> Scene:
     """People who walk round and round in front of the scanner."""
     x, y, _ = SCANNER
     turns = np.linspace(0, 12 * math.tau, 600)
     walkers = []
-    for number in range(PEOPLE):
+    for number in range(people):
         angles, width = (turns + 2.4 * number) * (-1) ** number, 2.0 + 0.6 * number
         route = np.column_stack([x + width * np.cos(angles), y + 6 + 0.6 * width * np.sin(angles)])
         walkers.append(Walker.along(route, start=1.0))
