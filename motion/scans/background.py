@@ -92,43 +92,61 @@ def _vote(
     score: Floats,
     tally: Floats,
 ) -> float:
-    oldest, ranges = 0.0, kept.reshape(-1)
+    """Each kept scan votes in turn, on the returns that have not yet proved to be background."""
+    oldest, beams = 0.0, len(sweep.ranges)
     for old in scans:
         oldest = max(oldest, (sweep.t - old["t"]) * (old["count"] > 0))
-    for i in range(len(sweep.points)):
-        point, distance = sweep.points[i], sweep.ranges[i]
-        empty = silent = occupied = 0.0
-        window, aimed_by = Window(0, 0, 0.0), (0j, 0j, 0.0, 0)
-        for k in range(len(scans) if distance < math.inf else 0):
-            old = scans[k]
-            origin, facing, step, count = view = (
-                old["origin"],
-                old["facing"],
-                old["step"],
-                old["count"],
-            )
-            if not count:
-                continue
-            age, moved = sweep.t - old["t"], origin != sweep.origin or facing != sweep.facing
-            error = moved * (POSE_ERROR[0] + POSE_ERROR[1] * distance)
-            if view != aimed_by:  # which a still scanner need do only once
-                width = max(TOLERANCE[0] + error, moved * distance * step / 2)
-                spot = (point - origin) * facing.conjugate()
-                window, aimed_by = window_on(spot, width, step, count), view
-            first = k * kept.shape[1]
-            in_row = Window(first + window.start, first + window.stop, window.distance)
-            seen = look(ranges, in_row, TOLERANCE[1] + error / 2)
+    empty, silent, occupied = np.zeros(beams), np.zeros(beams), np.zeros(beams)
+    undecided, left = np.empty(beams, np.uintp), 0
+    for i in range(beams):
+        undecided[left] = i
+        left += sweep.ranges[i] < math.inf
+    windows, aimed_by = np.empty((beams, 3)), (0j, 0j, 0.0, 0)
+    for k, old in enumerate(scans):
+        view = old["origin"], old["facing"], old["step"], old["count"]
+        if not old["count"]:
+            continue
+        age, moved = sweep.t - old["t"], view[:2] != (sweep.origin, sweep.facing)
+        if view != aimed_by:  # which a still scanner need do only once
+            _aim(old, sweep, moved, undecided[:left], windows)
+        ranges, aimed_by, voted, left = kept[k], view, undecided[:left], 0
+        # A fixture is in the old scans too, but a dawdler is only in the latest.
+        occupied_vote = 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
+        for i in voted:
+            window = Window(int(windows[i, 0]), int(windows[i, 1]), windows[i, 2])
+            seen = look(ranges, window, TOLERANCE[1] + moved * _pose_error(sweep.ranges[i]) / 2)
             kind = 2 if seen == OCCUPIED else int(seen == NO_ECHO)
             tally[i, kind + 3 * (age > DAWDLE)] += seen != UNSEEN
             if seen == OCCUPIED:
-                # A fixture is in the old scans too, but a dawdler is only in the latest.
-                occupied += 1.0 * moved if age < DAWDLE < oldest / 2 else OCCUPIED_VOTE
-                if occupied > MOST_VOTES:
-                    break
+                occupied[i] += occupied_vote
             elif seen == NO_ECHO and moved:  # a thing may echo from here, though not from there
-                silent += NO_ECHO_VOTE * (window.distance < reach)
+                silent[i] += NO_ECHO_VOTE * (window.distance < reach)
             elif seen != UNSEEN:
-                empty += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
-        votes = min(empty + min(silent, 1.0), MOST_VOTES)
-        score[i] = (votes - occupied) / (votes + occupied + 1)
+                empty[i] += NO_ECHO_VOTE if seen == NO_ECHO else 1.0
+            undecided[left] = i
+            left += occupied[i] <= MOST_VOTES
+    for i in range(beams):
+        votes = min(empty[i] + min(silent[i], 1.0), MOST_VOTES)
+        score[i] = (votes - occupied[i]) / (votes + occupied[i] + 1)
     return oldest
+
+
+@kernel
+def _aim(
+    old: KeptScan, sweep: Sweep, moved: bool, beams: NDArray[np.uintp], windows: Floats
+) -> None:
+    """The kept scan's `Window` on each return. Apart from the votes' branches, these overlap."""
+    for i in beams:
+        distance = sweep.ranges[i]
+        width = TOLERANCE[0]
+        if moved:
+            width = max(width + _pose_error(distance), distance * old["step"] / 2)
+        spot = (sweep.points[i] - old["origin"]) * old["facing"].conjugate()
+        windows[i, 0], windows[i, 1], windows[i, 2] = window_on(
+            spot, width, old["step"], old["count"]
+        )
+
+
+@kernel
+def _pose_error(distance: float) -> float:
+    return POSE_ERROR[0] + POSE_ERROR[1] * distance
