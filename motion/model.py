@@ -172,6 +172,14 @@ class SiteModel:
         if self._open_ids:
             self.learn(0, np.zeros(0, CLUSTER), np.array(sorted(self._open_ids), np.int64))
 
+    def begin_origin(self) -> None:
+        """End the current origin, at a cost that does not grow with the model as reloading does."""
+        self.end_tracks()
+        self.origins.begin()
+        self.hmm.begin_origin(self.origins.current)
+        self.traffic.begin_origin(self.origins.current)
+        self._timebase = None
+
     def forecast(self, history: Floats, times: Floats, method: Method = "routes") -> Prediction:
         """Where the person with these rows of t, x, y will be, `times` after the last row."""
         anew = method == "transitions"

@@ -28,11 +28,15 @@ class Origins:
         }
         if len(self._numbers) < len(self.by_number) or min(self.by_number, default=1) < 1:
             raise ValueError("an origin is repeated, or has no valid id")
-        self.current = self._number_of(Origin(uuid.uuid4().hex, "live"))
+        self.begin()
         self.walks, self.scans = Digests(WALK_DIGESTS, tables), Digests(SCAN_DIGESTS, tables)
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._numbers
+
+    def begin(self) -> None:
+        """Make a new origin the current one."""
+        self.current: int = self._number_of(Origin(uuid.uuid4().hex, "live"))
 
     def identify(self, uid: str, name: str) -> None:
         """Say what the current origin is."""

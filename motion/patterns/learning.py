@@ -131,10 +131,12 @@ def likest(
     states, cache = graph.states, graph.cache
     best, least = NONE, threshold
     for slot in slots:
-        state = states[slot]
+        state, bound = states[slot], 0.0
         apart = difference(mean, state["mean"])
-        bound = 2 * least  # either axis alone rules most states out
-        if apart[2] ** 2 < bound * covariance[2, 2] and apart[3] ** 2 < bound * covariance[3, 3]:
+        for axis in range(4):  # any one of which rules most states out
+            sharpness = 1 / covariance[axis, axis] + 1 / state["covariance"][axis, axis]
+            bound = max(bound, apart[axis] ** 2 * sharpness / 2)
+        if bound < least:
             found = divergence(
                 apart, covariance, precision, state["covariance"], cache[slot]["precision"]
             )

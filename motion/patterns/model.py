@@ -89,6 +89,11 @@ class Hmm:
                 learning.lead_on(self.samples.rows, self._passers.rows[row], NONE)
             self._passers.end(ended)
 
+    def begin_origin(self, origin: int) -> None:
+        """What is learnt from now on has that `origin`. Every walk must have ended."""
+        self._origin = origin
+        self._counters["walk"] = origin << ORIGIN_SHIFT | self._counters["walk"] & WALK_MASK
+
     def learn_samples(self, samples: NDArray[Sample], clock: float, bury: bool) -> Iterator[bool]:
         """Take in samples that belong to no state here, in turns. The latest is dated `clock`.
 

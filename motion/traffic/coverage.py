@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.records import Flags, Floats, Points, Position
-from trodden.motion.tables import Columns, Sheet, Table, Tables, only
+from trodden.motion.tables import Columns, Sheet, Table, Tables, find, only
 from trodden.motion.tiles import CENTRE, Bounds, bounds_of, is_outside, is_within
 from trodden.motion.traffic.hours import EARLIEST_DATE
 from trodden.motion.traffic.survey import LONGEST_QUIET, Span, rectangles, spans_of, watched_cells
@@ -59,7 +59,8 @@ class Coverage:
     ) -> tuple[Claim, list[Claim]]:
         """All that the file has watched, and the parts of that which were not yet counted.
 
-        `known` are the cells that have traffic. The origins `alongside` came in the same `learn`.
+        `known` are the cells that have traffic, in order. The origins `alongside` came in the same
+        `learn`.
         """
         rows, fresh = self._rows, spans_of(tracks.rows["t"])
         is_same_log = self._is_same_log(tracks)
@@ -70,8 +71,9 @@ class Coverage:
             [(start, end) for start, end in spans if start < end],
         )
         shares_clock = np.isin(rows["origin"], list(alongside)) & (rows["first"] >= EARLIEST_DATE)
-        counted = only(rows, is_same_log | shares_clock)
-        is_known = np.isin(whole.cells, known)
+        is_meanwhile = (rows["last"] >= spans[0][0]) & (rows["first"] <= spans[-1][1])
+        counted = only(rows, (is_same_log | shares_clock) & is_meanwhile)
+        is_known = find(known, whole.cells)[1]
         parts = _less(Claim(whole.cells[is_known], whole.spans), counted, [])
         # Ground that was forgotten has lost its passes, so only the new rows' time is claimed anew.
         parts += _less(Claim(whole.cells[~is_known], whole.spans), counted, fresh)

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.motion.jit import kernel
 from trodden.motion.records import Floats, Ints
-from trodden.motion.traffic.hours import NO_DAY, WEEK
+from trodden.motion.traffic.hours import DAY_BINS, NO_DAY, WEEK
 
 Shares: TypeAlias = NDArray[np.uint8]  # the last axis runs from Monday to NO_DAY
 
@@ -19,16 +20,41 @@ LARGEST = 255
 
 
 def shares_of(by_day: NDArray[Any]) -> Shares:
-    most = by_day.max(axis=-1, keepdims=True)
-    levels = LARGEST * np.sqrt(by_day / np.where(most > 0, most, 1))
-    return np.asarray(np.maximum(np.rint(levels), by_day > 0).astype(np.uint8))
+    return _shares_of(np.array(by_day, float, order="C").reshape(-1, DAY_BINS)).reshape(
+        by_day.shape
+    )
 
 
 def divided(amounts: NDArray[Any], shares: Shares) -> Floats:
     """The amounts with a further axis, of days."""
-    squares = np.square(shares, dtype=float)
-    squares *= (amounts / np.maximum(squares.sum(axis=-1), 1))[..., None]
-    return squares
+    rows = np.array(shares, order="C").reshape(-1, DAY_BINS)
+    return _divided(np.array(amounts, float, order="C").ravel(), rows).reshape(shares.shape)
+
+
+@kernel
+def _shares_of(by_day: Floats) -> Shares:
+    shares = np.zeros(by_day.shape, np.uint8)
+    for row in range(len(by_day)):
+        most = 0.0
+        for day in range(DAY_BINS):
+            most = max(most, by_day[row, day])
+        for day in range(DAY_BINS if most > 0 else 0):
+            if by_day[row, day] > 0:
+                shares[row, day] = max(np.rint(LARGEST * np.sqrt(by_day[row, day] / most)), 1.0)
+    return shares
+
+
+@kernel
+def _divided(amounts: Floats, shares: Shares) -> Floats:
+    by_day = np.zeros(shares.shape)
+    for row, amount in enumerate(amounts):
+        if amount:
+            total = 0.0
+            for day in range(DAY_BINS):
+                total += float(shares[row, day]) ** 2
+            for day in range(DAY_BINS):
+                by_day[row, day] = float(shares[row, day]) ** 2 * (amount / max(total, 1.0))
+    return by_day
 
 
 def days_later(by_day: NDArray[Any], days: Ints) -> NDArray[Any]:

@@ -87,6 +87,12 @@ class Traffic:
         sheets = [*sheets, self._coverage.sheet()] if among is None else list(map(by_hours, sheets))
         return sheets + self.wall_grid.sheets()
 
+    def begin_origin(self, origin: int) -> None:
+        """End the current one."""
+        self._close()
+        self._begin()
+        self.origin = origin
+
     def go_live(self) -> None:
         """Take what comes as the newest, or a past run whose clock was ahead would never fade."""
         self._counting.is_live = True
@@ -117,8 +123,8 @@ class Traffic:
     def cells(self, bounds: Bounds | None = None) -> Points:
         """The corner of every cell whose traffic is known, by x and then y."""
         with self._lock:
-            parts = self._past_cells, self._counting.grid.cells()
-        cells = np.union1d(*parts)
+            parts = [self._past_cells, self._counting.grid.cells()]
+        cells = union(parts)
         return cells if bounds is None else cells[~is_outside(cells, bounds)]
 
     def flows(self, cells: Points, when: When = ANY_TIME, discount: bool = False) -> Flows:

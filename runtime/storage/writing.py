@@ -72,8 +72,11 @@ def _delete(database: sqlite3.Connection, table: str, rows: Columns, key: list[s
 
 
 def _put(database: sqlite3.Connection, verb: str, table: str, rows: Columns) -> None:
-    values = ", ".join("?" * len(rows))
-    database.executemany(f"{verb} INTO {quoted(table)} VALUES ({values})", _tuples(rows, rows))
+    """Binding takes most of the time, so a column of zeros, such as an unwatched hour, is not."""
+    key, *others = rows
+    bound = [key, *(name for name in others if rows[name].dtype == object or rows[name].any())]
+    values = ", ".join("?" if name in bound else "0" for name in rows)
+    database.executemany(f"{verb} INTO {quoted(table)} VALUES ({values})", _tuples(rows, bound))
 
 
 def _matching(key: list[str]) -> str:

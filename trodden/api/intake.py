@@ -1,4 +1,4 @@
-"""Takes one input into a model: once, whole or not at all, and only if it is of the same place."""
+"""Takes one input into a model: once, and only if it is of the same place."""
 
 from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ FEWEST_IN_VIEW = 8  # wall points, 0.1 m apart, that tell one spot from another
 class Intake:
     """Its `messages` are all that the input, its tracker and its sampler say.
 
-    If learning fails, or finds nothing that `is_new`, the model is left as it was.
+    An input with nothing that `is_new`, or a recording that is refused, leaves the model as it was.
     """
 
     def __init__(self, model: SiteModel, name: str) -> None:
@@ -92,12 +92,13 @@ class Intake:
         self.is_new = walks.count < max(len(rows), 1) and digest.uid not in model.origins
         if not (self.is_new and len(rows)):
             return
-        with self._transaction(digest):
-            new = NewTracks(tracks.to_learn, resumed, tracks.stays(), walks.origins)
-            model.traffic.survey_tracks(new, alongside)
-            for _ in run_inline([Learner(model)], messages):
-                pass
-            model.origins.walks.add(self._own(walks.digests()))
+        new = NewTracks(tracks.to_learn, resumed, tracks.stays(), walks.origins)
+        model.traffic.survey_tracks(new, alongside)
+        for _ in run_inline([Learner(model)], messages):
+            pass
+        model.origins.walks.add(self._own(walks.digests()))
+        model.origins.identify(digest.uid, self._name)
+        model.begin_origin()
         if walks.count:
             self.notes.append(f"left out, as learnt before: {counted(walks.count, 'row')}")
 

@@ -66,7 +66,7 @@ class Learning:
     def run(
         self, sources: Sequence[Source], progress: Progress = lambda *_: nullcontext()
     ) -> Iterator[InputReport]:
-        """Learn each source in turn. After an error the model may hold the ones before it."""
+        """Learn each source in turn. After an error the model may hold a part of them."""
         replays = [
             Replay(source, self.config, i, model=self.model, for_learning=True)
             for i, source in enumerate(sources)
@@ -77,6 +77,9 @@ class Learning:
             with progress(Path(replay.name).name, partial(getattr, replay.source, "progress")):
                 outcome = self._learn(replay, replays)
             yield outcome
+        if any(isinstance(source, TrackSet) for source in sources):
+            reload = self.model.checkpoint()
+            reload()  # so that it answers just as it will when saved and loaded
 
     def _learn(self, replay: Replay, everything: list[Replay]) -> InputReport:
         has_walkers, was_full = False, self.model.traffic.is_full
