@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.live.rig import Rig
-from trodden.client import AsyncClient
+from trodden.client import AsyncClient, ServiceError
 from trodden.drivers.lms2xx.scan_data import ScanData
 from trodden.drivers.lms2xx.telegrams import Parser
 from trodden.drivers.simulation.device import Device
@@ -133,7 +133,11 @@ async def _measure(rig: Rig, emulator: TimedEmulator, pid: int, seconds: float) 
         for turn in itertools.count():
             await asyncio.sleep(-time.monotonic() % (1 / FORECASTS_PER_SECOND))
             if crowds[-1]:
-                await client.predict(track=crowds[-1][turn % len(crowds[-1])], horizon=30)
+                try:
+                    await client.predict(track=crowds[-1][turn % len(crowds[-1])], horizon=30)
+                except ServiceError as error:
+                    if error.code != "unknown_track":  # which has ended since it was heard
+                        raise
 
     with AsyncClient(rig.query, rig.publish) as client:
         listening = asyncio.create_task(subscribe(client))

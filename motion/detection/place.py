@@ -12,7 +12,7 @@ from trodden.motion.jit import kernel
 from trodden.motion.records import Floats
 from trodden.motion.scans.sweep import Sweep
 
-Sightings: TypeAlias = NDArray[np.uint8]  # of each cell, as (FREE or FULL, row, column)
+CellCounts: TypeAlias = NDArray[np.uint8]  # of each cell, as (FREE or FULL, row, column)
 
 CELL = 0.1  # m
 FREE, FULL = range(2)
@@ -24,7 +24,7 @@ PLACE_INPUTS = 3 * RINGS + 4
 class Place(NamedTuple):
     """An occupancy grid, as seen from the tracker's frame."""
 
-    counts: Sightings
+    counts: CellCounts
     shift: complex  # with `turn`, takes a point to metres from the grid's corner
     turn: complex
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.motion.detection.place import CELL, FREE, FULL, Sightings
+from trodden.motion.detection.place import CELL, FREE, FULL, CellCounts
 from trodden.motion.forgotten import NEVER, Forgotten
 from trodden.motion.records import Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
@@ -31,7 +31,7 @@ class Undo(NamedTuple):
 
     t: float
     tiles: Ints
-    counts: Sightings
+    counts: CellCounts
 
 
 class OccupancyGrid:
@@ -51,7 +51,7 @@ class OccupancyGrid:
         free, full = self._digits.T
         return OCCUPANCY.sheet(column=column, row=row, free=free, full=full)
 
-    def around(self, centre: complex, reach: float) -> tuple[complex, Sightings]:
+    def around(self, centre: complex, reach: float) -> tuple[complex, CellCounts]:
         """A square of the grid as it was a while ago: its corner, in cells, and its counts."""
         corners = _tiles_around(centre, reach)
         tiles, counts = self._read(corners.ravel())
@@ -108,14 +108,14 @@ class OccupancyGrid:
         self._recent: deque[Undo] = deque()
         self._digits = np.full((len(self._grid.tiles), 2), "", object)  # as stored, if known
 
-    def _read(self, corners: Points) -> tuple[Ints, Sightings]:
+    def _read(self, corners: Points) -> tuple[Ints, CellCounts]:
         """Each tile's number, and its counts as (tile, FREE or FULL, row, column)."""
         tiles = self._grid.find(TILE_SIDE * corners)[0]
         counts = np.zeros((len(tiles), 2, TILE_SIDE, TILE_SIDE), np.uint8)
         counts[tiles != ABSENT] = self._grid.values[tiles[tiles != ABSENT]]
         return tiles, counts
 
-    def _write(self, corners: Points, counts: Sightings) -> Ints:
+    def _write(self, corners: Points, counts: CellCounts) -> Ints:
         tiles = self._grid.claim(TILE_SIDE * corners)[0]
         if added := len(self._grid.tiles) - len(self._digits):
             self._digits = np.concatenate([self._digits, np.full((added, 2), "", object)])
@@ -129,7 +129,7 @@ def _has_moved(last: FieldOfView, view: FieldOfView) -> bool:
     return abs(view.scanner - last.scanner) > NEW_VIEWPOINT[0] or abs(turn) > NEW_VIEWPOINT[1]
 
 
-def _seen(view: FieldOfView, returns: Points) -> tuple[Points, Sightings]:
+def _seen(view: FieldOfView, returns: Points) -> tuple[Points, CellCounts]:
     """The tiles about a view, and a sighting of each cell that it shows to be free or full."""
     clear = np.minimum(view.clear, REACH)
     corners = _tiles_around(view.scanner, float(clear.max(initial=0)) + 3 * CELL)
@@ -149,7 +149,7 @@ def _tiles_around(centre: complex, reach: float) -> Points:
     return cells_holding(tuple(np.divide(bounds_of(np.array([centre]), reach), TILE_SIDE * CELL)))
 
 
-def _from_digits(texts: NDArray[np.object_]) -> Sightings:
+def _from_digits(texts: NDArray[np.object_]) -> CellCounts:
     digits = np.frombuffer("".join(texts).encode(), np.uint8)
     if len(digits) != len(texts) * TILE_SIDE**2 or not np.isin(digits, _DIGITS).all():
         raise ValueError("a tile of the occupancy grid is not 256 hexadecimal digits")

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
+from trodden.motion.points import norm
 from trodden.motion.records import Flags, Floats, Record, layout
 from trodden.motion.scans.sweep import NO_ECHO, OCCUPIED, UNSEEN, Sweep, Window, look, window_on
 
@@ -70,17 +71,26 @@ class Background:
         tier = next((i for i, due in enumerate(self._due) if sweep.t >= due), None)
         if tier is None:
             return
-        self.reach = float(sweep.ranges.max(where=sweep.ranges < math.inf, initial=self.reach))
         count = len(sweep.ranges)
         if count > self._ranges.shape[1]:
             self._ranges = np.pad(self._ranges, ((0, 0), (0, count - self._ranges.shape[1])))
         slot = self._written[tier] % DEPTH * len(PERIODS) + tier  # so that ages are interleaved
         self._scans[slot] = sweep.t, sweep.origin, sweep.facing, sweep.step, count
-        ranges = np.where(sweep.ranges < math.inf, abs(sweep.points - sweep.origin), sweep.ranges)
-        self._ranges[slot, :count] = np.where(on_people, -ranges, ranges)
+        self.reach = max(self.reach, _keep(sweep, on_people, self._ranges[slot]))
         self._written[tier] += 1
         self._kept_from = sweep.origin, sweep.facing
         self._due[tier] = sweep.t + PERIODS[tier]
+
+
+@kernel
+def _keep(sweep: Sweep, on_people: Flags, kept: Floats) -> float:
+    """Write the ranges from the sweep's origin, negated on people. Returns the longest echo."""
+    longest = 0.0
+    for i, distance in enumerate(sweep.ranges):
+        if distance < math.inf:
+            longest, distance = max(longest, distance), norm(sweep.points[i] - sweep.origin)
+        kept[i] = -distance if on_people[i] else distance
+    return longest
 
 
 @kernel

@@ -32,9 +32,7 @@ class BodyGrid:
     def learn(self, scan: LocalScan, robot: SE2, on_people: Flags) -> None:
         if not self._sampled_from.is_near(robot, *SAMPLE_EVERY):
             self._sampled_from, self._samples = robot, min(self._samples + 1, SAMPLES[1])
-            gains = np.full_like(self._occupancy, -1 / self._samples)
-            _fill(gains, scan, np.where(on_people, 1 / (PATIENCE * SAMPLES[1]), 1 / self._samples))
-            self._occupancy += abs(gains) * ((gains > 0) - self._occupancy)
+            _learn(self._occupancy, scan, on_people, 1 / self._samples)
 
 
 @kernel
@@ -50,10 +48,17 @@ def _read(occupancy: Floats, scan: LocalScan, on_robot: Flags) -> None:
 
 
 @kernel
-def _fill(cells: Floats, scan: LocalScan, values: Floats) -> None:
+def _learn(occupancy: Floats, scan: LocalScan, on_people: Flags, gain: float) -> None:
+    """Each cell moves towards 1 if a return fills it, and else towards 0."""
+    before = np.empty_like(occupancy)
+    for column in range(2 * _MIDDLE):
+        for row in range(2 * _MIDDLE):
+            before[column, row] = occupancy[column, row]
+            occupancy[column, row] -= gain * before[column, row]
     for i in range(len(scan.ranges)):
         if scan.ranges[i] < RADIUS:
             x, y = _cell(scan, i)
+            rate = 1 / (PATIENCE * SAMPLES[1]) if on_people[i] else gain
             for column in range(x - 1, x + 2):
                 for row in range(y - 1, y + 2):
-                    cells[column, row] = values[i]
+                    occupancy[column, row] = before[column, row] + rate * (1 - before[column, row])

@@ -16,7 +16,7 @@ JOINT_RAYS = 720
 
 def field_of(sweep: Sweep, reach: float) -> FieldOfView:
     limit = min(reach, NARROWEST_PERSON / sweep.step)
-    clear = np.nan_to_num(np.clip(sweep.ranges - WALL_MARGIN, 0, limit))
+    clear = np.minimum(np.fmax(sweep.ranges - WALL_MARGIN, 0), limit)  # 0 for an unusable beam
     first = cmath.phase(sweep.facing) - sweep.step * (len(clear) - 1) / 2
     return FieldOfView(sweep.t, sweep.origin, first, sweep.step, clear)
 

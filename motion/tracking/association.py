@@ -14,7 +14,7 @@ from trodden.motion.detection.network import Perceptron, Singles, log_odds_of, s
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
 from trodden.motion.points import norm
-from trodden.motion.records import Estimate, Floats, Ints
+from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, Sweep, look_now
 from trodden.motion.tracking.track import (
     LONG,
@@ -131,10 +131,12 @@ def associate(
     chosen: Ints,
 ) -> None:
     """Give each track's detection in `chosen`, which is all -1, and mark the segments' owners."""
-    log_odds: Floats = log_odds_of(weights, inputs) - inputs[:, 0]
-    ranks = inputs[:, :GEOMETRY].sum(axis=1) - log_odds  # nearness settles a close contest
-    for k in range(len(ranks)):  # or two tracks would settle for a leg each
+    log_odds, ranks = log_odds_of(weights, inputs), np.empty(len(matches))
+    for k in range(len(matches)):
         track, detection = tracks[matches[k, 0]], detections[matches[k, 1]]
+        log_odds[k] -= inputs[k, 0]
+        ranks[k] = inputs[k, :GEOMETRY].sum() - log_odds[k]  # nearness settles a close contest
+        # Without precedence, two tracks would settle for a leg each.
         ranks[k] -= PRECEDENCE[0] * is_pair(detection) + PRECEDENCE[1] * (track["id"] != 0)
     order = ranks.argsort(kind="mergesort")
     for k in order:

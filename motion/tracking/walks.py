@@ -30,12 +30,20 @@ def judge_walks(
         track["was_there"] |= foreground < -STATIC
         track["was_background"] |= track["hits"] > 8 and foreground < STATIC
         track["may_be_scenery"] = track["was_background"] or (may_slide and track["was_there"])
-        track["is_loose"] |= norm(track["on_robot"] - track["origin_on_robot"]) > WALK / 2
+        note_looseness(track)
         has_gone = track["is_loose"] and track["furthest"] > WALK and track["mileage"] > WALK / 3
         is_sure = track["id"] != 0 and track["credit"] > PROVEN
         is_plain = track["has_travelled"] and not may_slide
         is_sure &= is_plain or track["traits"][LONG, BELIEF] > squashed(SURE)
         track["walked"] |= has_gone and is_sure and not is_suspect(track)
+
+
+@kernel
+def note_looseness(track: Track) -> None:
+    """What keeps its place on the robot may be its load, and is never learnt from."""
+    if track["hits"] == 1:
+        track["origin_on_robot"] = track["on_robot"]
+    track["is_loose"] |= norm(track["on_robot"] - track["origin_on_robot"]) > WALK / 2
 
 
 @kernel
@@ -49,10 +57,7 @@ def is_suspect(track: Track) -> bool:
 def _note_fixture(track: Track, landmarks: LandmarkIndex, sweep: Sweep) -> None:
     """A track may be the landmark that it began beside, until the two are seen apart."""
     if track["hits"] == 1:
-        track["origin_on_robot"], found = (
-            track["on_robot"],
-            nearest(landmarks, track["origin"], 0j, 2),
-        )
+        found = nearest(landmarks, track["origin"], 0j, 2)
         track["may_be_fixture"] = found >= 0 and landmarks.rows[found]["weight"] > 0.7
         track["fixture"] = landmarks.rows[found]["point"] if found >= 0 else 0j
     elif track["may_be_fixture"] and norm(track["position"] - track["fixture"]) > 1.0:

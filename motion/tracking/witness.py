@@ -15,14 +15,13 @@ from trodden.motion.records import Estimate, Flags, Floats, Ints, Points
 from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.se2 import SE2
 from trodden.motion.tracking import imm, life
+from trodden.motion.tracking.association import GATE, LOST_AFTER
 from trodden.motion.tracking.people import People
 from trodden.motion.tracking.reidentification import Routes
 from trodden.motion.tracking.testimony import MOST_SCANNERS, SCANNERS, weigh_testimony
-from trodden.motion.tracking.track import Track, TrackTables
-from trodden.motion.tracking.walks import PROVEN, SURE, WALK
+from trodden.motion.tracking.track import Track, TrackTables, position_of, velocity_of
+from trodden.motion.tracking.walks import PROVEN, SURE, WALK, note_looseness
 
-GATE = 14.0  # squared standard deviations
-LOST_AFTER = 1.2  # s unseen, after which a track takes no sightings
 LEAST_SIGMA, SWERVE = 0.06, 0.4  # m of any sighting's error; and m more for each second it is late
 FIRST_SIGMAS = (0.3, 0.15)  # m along and across the line of sight, until the errors are learnt
 BANDS = 5  # of range, each with its own errors: up to 2 m, 4 m, and so on
@@ -120,8 +119,8 @@ def _error(seen: Sightings, k: int, errors: Floats) -> tuple[float, complex]:
 @kernel
 def _miss(seen: Sightings, k: int, estimate: Estimate) -> complex:
     """From where the track was at the time of a sighting, to that sighting."""
-    x, y, vx, vy = estimate["predicted_mean"]
-    return complex(seen.places[k] - complex(x - vx * seen.lag, y - vy * seen.lag))
+    mean = estimate["predicted_mean"]
+    return complex(seen.places[k] - (position_of(mean) - velocity_of(mean) * seen.lag))
 
 
 @kernel
@@ -195,7 +194,7 @@ def _update(
             continue
         mean, place = tables.estimates[i]["predicted_mean"], seen.places[k]
         if not measurement["first"]:
-            place += complex(mean[2], mean[3]) * seen.lag
+            place += velocity_of(mean) * seen.lag
         measurement["variance"], smear = _error(seen, k, errors)
         measurement["z"][0], measurement["z"][1] = place.real, place.imag
         measurement["smear"][0], measurement["smear"][1] = smear.real, smear.imag
@@ -257,11 +256,9 @@ def _weigh(
 
 @kernel
 def _judge_walk(track: Track, on_robot: complex) -> None:
-    """What keeps its place on the robot may be its load, and is never learnt from."""
-    if track["hits"] == 1:
-        track["origin_on_robot"] = on_robot
+    """As `judge_walks`, for a sensor that shows neither legs nor empty floor."""
     track["on_robot"] = on_robot
-    track["is_loose"] |= norm(on_robot - track["origin_on_robot"]) > WALK / 2
+    note_looseness(track)
     is_sure = track["id"] != 0 and track["credit"] > PROVEN
     has_gone = track["furthest"] > WALK and track["mileage"] > 0.7 * WALK
     track["walked"] |= is_sure and track["is_loose"] and has_gone

@@ -4,21 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from trodden.actors.guide import Guide
 from trodden.actors.tracker import Tracker
 from trodden.api.wording import counted
 from trodden.drivers.recordings import Recording
-from trodden.drivers.ros_map import read_map
-from trodden.drivers.site_map import SiteMap
 from trodden.drivers.track_files.track_file import TrackSet
-from trodden.motion.model import SiteModel
 from trodden.runtime.config import Config, TrackerConfig
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Message, Scan, Tracks
 from trodden.runtime.supervision.handler import run_inline
+
+if TYPE_CHECKING:  # tracking with no model or map starts sooner without the model's code
+    from trodden.actors.guide import Guide
+    from trodden.motion.model import SiteModel
 
 IDS_PER_INPUT = 2**32
 OWN_FRAME = "scans"  # of a scanner that moves with no poses, or none that fit
@@ -38,7 +39,7 @@ class Replay:
         config: Config | None = None,
         index: int = 0,
         *,
-        model: SiteModel | None = None,
+        model: "SiteModel | None" = None,
         for_learning: bool = False,
     ) -> None:
         self.source, self._for_learning = source, for_learning
@@ -50,7 +51,9 @@ class Replay:
             own_frame=self._has_no_poses,
             dead_reckoning=not for_learning,
         )
-        self._guide = _guide_for(source, config, model) if isinstance(source, Recording) else None
+        self._guide = None
+        if isinstance(source, Recording) and (model or config):
+            self._guide = _guide_for(source, config, model)
         self._is_in_own_frame = False
         self._scans = self._placed = self._unsure = 0
         self._people: set[int] = set()
@@ -120,9 +123,14 @@ class Replay:
 
 
 def _guide_for(
-    recording: Recording, config: Config | None, model: SiteModel | None
-) -> Guide | None:
+    recording: Recording, config: Config | None, model: "SiteModel | None"
+) -> "Guide | None":
     """The configuration's map helps too, if it is in the recording's frame and fits the model."""
+    from trodden.actors.guide import Guide
+    from trodden.drivers.ros_map import read_map
+    from trodden.drivers.site_map import SiteMap
+    from trodden.motion.model import SiteModel
+
     plan, frame = None, model.frame if model and not model.is_empty else recording.frame
     if config and config.model.map and config.model.frame == frame:
         try:

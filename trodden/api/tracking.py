@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.api.model import Model
 from trodden.api.notes import warn_caller
 from trodden.api.options import (
     PathLike,
@@ -21,12 +20,14 @@ from trodden.api.replay import OWN_FRAME, Replay
 from trodden.api.tables import detections_in
 from trodden.drivers.recordings import BagOptions, Recording, open_recordings
 from trodden.drivers.recordings.detection_table import DetectionTable
-from trodden.motion.model import SiteModel
 from trodden.motion.records import Record, layout
 from trodden.runtime.config import Config
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
-from trodden.runtime.storage.models import load_model
+
+if TYPE_CHECKING:
+    from trodden.api.model import Model
+    from trodden.motion.model import SiteModel
 
 TABLE = "the table"
 PLACES, CONFIDENCE_PLACES = 4, 3  # decimal places: the table holds just what the CSV does
@@ -55,7 +56,7 @@ def track(
     recording: PathLike | Sequence[PathLike] | object,
     *,
     config: PathLike | None = None,
-    model: Model | PathLike | None = None,
+    model: "Model | PathLike | None" = None,
     frame: str | None = None,
     **options: Any,
 ) -> NDArray[TrackRow]:
@@ -68,8 +69,7 @@ def track(
     In place of a recording it takes a table of detections: t, x, y, and perhaps sigma and score.
     """
     source = _source(recording, bag_options_from(options))
-    known = model._model if isinstance(model, Model) else model and load_model(path_of(model))
-    replay = replay_of(source, settings_from(config), known or None, frame)
+    replay = replay_of(source, settings_from(config), site_model(model), frame)
     scans = [rows_of(message) for message in replay.messages() if isinstance(message, Tracks)]
     warn_caller(replay.name, replay.notes())
     return np.concatenate([np.empty(0, TRACK_ROW), *scans])
@@ -85,7 +85,7 @@ def _source(given: object, options: BagOptions) -> Recording:
 
 
 def replay_of(
-    recording: Recording, config: Config | None, model: SiteModel | None, frame: str | None
+    recording: Recording, config: Config | None, model: "SiteModel | None", frame: str | None
 ) -> Replay:
     """Refuses a model that is in another frame."""
     frame = frame or recording.frame
@@ -96,6 +96,16 @@ def replay_of(
             f"use another model, or pass `--frame {model.frame}` if they do share their coordinates"
         )
     return Replay(recording, config, model=model)
+
+
+def site_model(model: "Model | PathLike | None") -> "SiteModel | None":
+    """The model's code is imported only now, so that tracking without one starts sooner."""
+    if not model:
+        return None
+    from trodden.api.model import Model
+    from trodden.runtime.storage.models import load_model
+
+    return model._model if isinstance(model, Model) else load_model(path_of(model))
 
 
 def open_one_recording(parts: Sequence[Path], options: BagOptions) -> Recording:

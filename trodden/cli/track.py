@@ -8,13 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from trodden.api.options import settings_from
-from trodden.api.tracking import open_one_recording, replay_of
+from trodden.api.tracking import open_one_recording, replay_of, site_model
 from trodden.cli.bag_options import add_bag_options, add_frame, add_recording, bag_options
 from trodden.cli.output import text_output
 from trodden.cli.progress import progress_bar, tell, warn
 from trodden.runtime.errors import TroddenError
 from trodden.runtime.protocol.messages import Tracks
-from trodden.runtime.storage.models import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise TroddenError(f"--out and --trajectory are both {arguments.out}; give two files")
     config = settings_from(arguments.config)
     recording = open_one_recording(arguments.parts, bag_options(arguments))
-    model = load_model(arguments.model) if arguments.model else None
-    replay = replay_of(recording, config, model, arguments.frame)
+    replay = replay_of(recording, config, site_model(arguments.model), arguments.frame)
     inputs = [*arguments.parts, arguments.config, arguments.model]
     with ExitStack() as stack:
         people, poses = stack.enter_context(text_output(arguments.out, inputs)), None
@@ -67,10 +65,12 @@ def run(arguments: argparse.Namespace) -> int:
 def _people_lines(tracks: Tracks) -> str:
     t, rows = repr(float(tracks.t)), tracks.rows
     columns = (rows[name].tolist() for name in ("id", "mean", "seen", "confidence"))
-    return "".join(
-        f"{t},{person},{x:z.4f},{y:z.4f},{vx:z.4f},{vy:z.4f},{seen:d},{confidence:.3f}\n"
-        for person, (x, y, vx, vy), seen, confidence in zip(*columns, strict=True)
-    )
+    line = t + ",%d,%.4f,%.4f,%.4f,%.4f,%d,%.3f\n"  # faster than an f-string
+    lines = [
+        line % (person, *mean, seen, confidence)
+        for person, mean, seen, confidence in zip(*columns, strict=True)
+    ]
+    return "".join(lines).replace(",-0.0000", ",0.0000")
 
 
 def _pose_line(tracks: Tracks) -> str:
