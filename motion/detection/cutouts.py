@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from trodden.motion.detection.network import Singles
 from trodden.motion.detection.segments import Segment
 from trodden.motion.jit import kernel
@@ -22,9 +24,13 @@ def cut_out(sweep: Sweep, segment: Segment, cutout: Singles) -> None:
     """
     ranges, step, distance = sweep.ranges, sweep.step, segment["range"]
     first, last, circle, before = segment["first"], segment["last"], round(math.tau / step), 0.0
+    offsets = np.empty(SAMPLES)  # in beams, and alike on both sides
+    for i in range(SAMPLES // 2):
+        offsets[i] = math.atan(WIDTH * ((i + 0.5) / SAMPLES - 0.5) / distance) / step
+        offsets[SAMPLES - 1 - i] = -offsets[i]
     for i in range(SAMPLES):
-        across = WIDTH * ((i + 0.5) / SAMPLES - 0.5)
-        beam = math.floor((first + last + 1) / 2 + math.atan(across / distance) / step) % circle
+        beam = math.floor((first + last + 1) / 2 + offsets[i])
+        beam = beam if 0 <= beam < circle else beam % circle
         depth = ranges[beam] - distance if beam < len(ranges) else -math.inf
         at = i * CHANNELS
         cutout[at + 4] = not depth < math.inf

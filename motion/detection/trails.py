@@ -116,12 +116,14 @@ def _add(grid: Singles, layer: int, offset: complex, weight: float) -> None:
     if not (abs(offset.real) < REACH and abs(offset.imag) < REACH):
         return
     x, y = _node(offset.real), _node(offset.imag)
-    for column in (int(x), int(x) + 1):
-        for row in (int(y), int(y) + 1):
-            at = (layer * NODES + row) * NODES + column
-            grid[at] = min(grid[at] + weight * (1 - abs(x - column)) * (1 - abs(y - row)), 1.0)
+    corner = (layer * NODES + int(y)) * NODES + int(x)
+    for right in range(2):
+        for up in range(2):
+            share = abs(1 - right - (x - int(x))) * abs(1 - up - (y - int(y)))
+            at = np.uintp(corner + up * NODES + right)
+            grid[at] = min(grid[at] + weight * share, 1.0)
 
 
 @kernel
 def _node(offset: float) -> float:
-    return (NODES - 1.001) / 2 * (1 + math.copysign(math.sqrt(abs(offset) / REACH), offset))
+    return (NODES - 1.001) / 2 * (1 + math.copysign(math.sqrt(abs(offset) * (1 / REACH)), offset))
