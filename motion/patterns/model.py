@@ -20,7 +20,7 @@ from trodden.motion.patterns.samples import (
     Sample,
     SampleSet,
 )
-from trodden.motion.patterns.stored import check_graph, graph_of, sheets_of
+from trodden.motion.patterns.stored import check_graph, graph_of, sheets_of, slots_for
 from trodden.motion.patterns.trail import TRAIL_LENGTH
 from trodden.motion.points import as_points
 from trodden.motion.records import SAMPLE_PERIOD, Cluster, Flags, Floats, Ints, Points
@@ -28,7 +28,6 @@ from trodden.motion.tables import Sheet, Tables
 from trodden.motion.tiles import Bounds, is_within
 from trodden.motion.track_table import TrackTable
 
-FIRST_SLOTS = 256
 SAMPLES_PER_STATE = 10  # at least, in a model that is at its limit
 THINNING = 0.03  # the share of a full model's states that is cleared at a time
 SAMPLES_PER_TURN = 2_000  # that are learnt from a merge before others may go on
@@ -43,7 +42,7 @@ class Hmm:
         """What is learnt from now on has that `origin`."""
         self._max_states, self._origin = max_samples // SAMPLES_PER_STATE, origin
         self._passers = TrackTable(learning.PASSER)
-        self.graph, next_id = graph_of(tables, FIRST_SLOTS)
+        self.graph, next_id = graph_of(tables)
         used = np.count_nonzero(self.graph.states["id"])
         self.samples = SampleSet(tables, self.graph.states["id"][:used], max_samples)
         walk = origin << ORIGIN_SHIFT | (self.samples.rows["walk"] & WALK_MASK).max(initial=0)
@@ -228,7 +227,7 @@ class Hmm:
             self.samples.rows["state"] = survivors[self.samples.rows["state"]]
             self.samples.drop(self.samples.rows["state"] == NONE)
         else:
-            old, self.graph = self.graph, empty_graph(min(2 * self._used, self._max_states))
+            old, self.graph = self.graph, empty_graph(min(slots_for(self._used), self._max_states))
             for table, rows in zip(self.graph[:4], old[:4], strict=True):
                 table[: len(rows)] = rows
         self._reindex()

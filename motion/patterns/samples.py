@@ -4,6 +4,7 @@ Each sample belongs to a state of the HMM. A state's samples form a list, newest
 states' spatial hash finds the samples too.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -24,6 +25,7 @@ WALK_MASK = (1 << ORIGIN_SHIFT) - 1
 HOUR = 3600.0  # s
 
 FIRST_CAPACITY = 1024  # slots
+BLOCK = 4096  # slots by which a sheet grows, as a save must then enlarge its copy
 GROWTH = 1.5
 SPARE_SHARE = 1 / 8  # of the slots, the least that making room leaves free
 
@@ -94,7 +96,7 @@ class SampleSet:
 
     def sheets(self, state_ids: Ints, share: bool) -> list[Sheet]:
         """A `share` has no states, and tells only the hour of each sample."""
-        rows = self.rows
+        rows = self.rows[: self._blocks_in_use() * BLOCK]
         columns = {name: rows[name] for name in ("step", "serial", "time")}
         columns["walk"], columns["origin"] = rows["walk"][:, None].view("<i4").T
         columns["state"] = state_ids[rows["state"]] if not share else 0 * rows["state"]
@@ -149,10 +151,17 @@ class SampleSet:
         self._list(newest)
         slots = slots[np.lexsort((rows["step"][slots], rows["walk"][slots]))]
         linked = (np.diff(rows["walk"][slots]) == 0) & (np.diff(rows["step"][slots]) == 1)
-        np.minimum(rows["next"], NONE, out=rows["next"])
+        rows["next"][slots] = np.minimum(rows["next"][slots], NONE)
         rows["next"][slots[:-1][linked]] = slots[1:][linked]
         self._indexed, self.taken[:] = len(slots), 0
         return np.flatnonzero(rows["serial"] == 0)[: max(self._max_samples - len(slots), 0)]
+
+    def _blocks_in_use(self) -> int:
+        """Slots fill from the first. Those that are never touched take no memory."""
+        blocks = math.ceil(len(self.rows) / BLOCK)
+        while blocks > 1 and not self.rows["serial"][(blocks - 1) * BLOCK : blocks * BLOCK].any():
+            blocks -= 1
+        return blocks
 
     def _list(self, newest: Ints) -> tuple[Ints, Ints]:
         """The used slots, oldest first, and how many samples of its state are newer than each."""

@@ -40,13 +40,18 @@ def sheets_of(graph: Graph, used: int, next_id: int) -> list[Sheet]:
     ]
 
 
-def graph_of(tables: Tables, least_slots: int) -> tuple[Graph, int]:
+def slots_for(states: int) -> int:
+    """With room for some more, since making room holds up learning."""
+    return states + states // 4 + 256
+
+
+def graph_of(tables: Tables) -> tuple[Graph, int]:
     """The states fill the first slots. Also gives the id that the next state is to have."""
     stored = STATES.read(tables)
     ids = stored["id"]
     if (stored["count"] < 1).any():
         raise ValueError("a state of the HMM was never seen")
-    graph = empty_graph(max(len(ids), least_slots))
+    graph = empty_graph(slots_for(len(ids)))
     states = graph.states[: len(ids)]
     states["id"], states["count"] = ids, stored["count"]
     for axis, name in enumerate(AXES):

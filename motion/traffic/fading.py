@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trodden.motion.records import Floats, Points
+from trodden.motion.records import Floats, Ints, Points
 from trodden.motion.tables import find
-from trodden.motion.traffic.day_shares import shares_of
-from trodden.motion.traffic.hours import DAY
+from trodden.motion.traffic.day_shares import divided, shares_of
+from trodden.motion.traffic.hours import BINS, DAY
 from trodden.motion.traffic.tallies import (
     PASSED,
     WATCHED,
@@ -17,7 +17,6 @@ from trodden.motion.traffic.tallies import (
     keys_of,
     people_by_day,
     seconds_by_day,
-    watching_by_day,
 )
 
 # Of watching. So a week halves a closed corridor's figure, and a weekend takes a fifth off.
@@ -42,21 +41,26 @@ def combined(parts: Sequence[Tallies], meanwhile: Sequence[NDArray[Watched]] = (
     watched, passed = np.zeros(len(cells), WATCHED), np.zeros(len(keys), PASSED)
     watched["cell"], watched["first"], watched["last"] = cells, np.inf, -np.inf
     seconds, people = np.zeros(watched["days"].shape), np.zeros(passed["days"].shape)
-    watching = np.zeros(watched["hour_days"].shape, np.float32)
+    watchers: list[list[tuple[NDArray[Watched], Ints, Floats]]] = [[] for _ in range(BINS)]
     for part, weights in zip(parts, _weights(parts, observers, cells), strict=True):
         rows = cells.searchsorted(part.watched["cell"])
         watched["seconds"][rows] += part.watched["seconds"]
         watched["by_hour"][rows] += weights[:, None] * part.watched["by_hour"]
         seconds[rows] += seconds_by_day(part.watched)
-        watching[rows] += weights[:, None, None] * watching_by_day(part.watched)
+        for hour in np.flatnonzero(part.watched["by_hour"].any(axis=0)).tolist():
+            watchers[hour].append((part.watched, rows, weights))
         watched["first"][rows] = np.minimum(watched["first"][rows], part.watched["first"])
         watched["last"][rows] = np.maximum(watched["last"][rows], part.watched["last"])
         rows = keys.searchsorted(keys_of(part.passed))
         passed["cell"][rows], passed["hour"][rows] = part.passed["cell"], part.passed["hour"]
         passed["tally"][rows] += weights[part.watched_rows, None] * part.passed["tally"]
         people[rows] += weights[part.watched_rows, None] * people_by_day(part.passed)
-    watched["days"], watched["hour_days"] = shares_of(seconds), shares_of(watching)
-    passed["days"] = shares_of(people)
+    watched["days"], passed["days"] = shares_of(seconds), shares_of(people)
+    for hour in filter(watchers.__getitem__, range(BINS)):  # all at once, 5 kB a cell would be held
+        watching = np.zeros(seconds.shape)
+        for own, rows, weights in watchers[hour]:
+            watching[rows] += divided(weights * own["by_hour"][:, hour], own["hour_days"][:, hour])
+        watched["hour_days"][:, hour] = shares_of(watching)
     return Tallies(watched, passed)
 
 

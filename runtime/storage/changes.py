@@ -124,7 +124,8 @@ def _applied(old: Sheet | None, update: Update) -> Sheet:
 
     def patched(column: Column, values: Column) -> Column:
         if len(column) != update.length:
-            column = np.resize(column, update.length)
+            kept, column = column[: update.length], np.empty(update.length, column.dtype)
+            column[: len(kept)] = kept  # any further rows are among the positions
         column[update.positions] = values
         return column
 
