@@ -13,6 +13,7 @@ import structlog
 
 from trodden.runtime.clock import Clock
 from trodden.runtime.config import Config
+from trodden.runtime.memory import share_one_heap
 from trodden.runtime.supervision import systemd
 from trodden.runtime.supervision.host import Host
 from trodden.runtime.supervision.supervisor import Supervisor, in_daemon_thread
@@ -37,6 +38,7 @@ BUILDERS = {
 async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
     """Run every part, or `only` one, until cancelled; then stop the scanner and save the model."""
     log = structlog.get_logger()
+    share_one_heap()
     with Sockets(config.security) as sockets, ExitStack() as held:
         bus = Bus(sockets, private_folder(Path(config.model.path)) if only else None)
         hosts = [Host(name, bus, clock) for name in ([only] if only else PARTS)]
