@@ -39,6 +39,7 @@ def _arguments(name: str, folder: Path) -> list[object]:
     tracks = folder / "data/tracks"
     return {
         "accuracy": ["--help"],  # .ci/run runs it in earnest
+        "beside": [tracks / "atc.csv", "--brief"],
         "confidence": ["--help"],  # it needs the real drives
         "occlusion": [tracks / "atc.csv", "--minutes", 0.5],
         "score": ["prediction", "atc", "--data", folder / "data"],

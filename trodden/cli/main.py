@@ -59,7 +59,8 @@ def main(argv: list[str] | None = None) -> int:
         package = (error.name or "").partition(".")[0]
         if package not in EXTRAS:
             raise
-        return _fail(f"this needs {package}; install Trodden with the extra `{EXTRAS[package]}`")
+        remedy = f"install Trodden with the extra `{EXTRAS[package]}`, or `all` for every one"
+        return _fail(f"this needs {package}; {remedy}")
     except KeyboardInterrupt:
         return 130
 
