@@ -16,6 +16,7 @@ from trodden.runtime.protocol.queries import decode_query
 
 NOW = 1.8e9
 TIMES = 0.05 * np.arange(56)  # s, as Nav2's MPPI controller has them
+PATHS = 2_000
 RUNS = 9
 
 
@@ -45,15 +46,14 @@ class Crowded(Questions):
         return float(np.median(taken))
 
 
+def fan_of_paths(robot: complex) -> np.ndarray:
+    """As (path, time, x and y)."""
+    rng = np.random.default_rng(0)
+    speeds, turns = rng.uniform(0.2, 1.5, (PATHS, 1)), rng.normal(0, 0.6, (PATHS, 1))
+    paths = robot + (speeds * TIMES[1] * np.exp(1j * turns * TIMES)).cumsum(axis=1)
+    return np.stack([paths.real, paths.imag], axis=-1)
+
+
 def cost_of_paths(model: SiteModel, people: int = 10) -> float:
-    scene, rng = Crowded(model, people), np.random.default_rng(0)
-    speeds, turns = rng.uniform(0.2, 1.5, (1000, 1)), rng.normal(0, 0.6, (1000, 1))
-    paths = scene.robot + (speeds * TIMES[1] * np.exp(1j * turns * TIMES)).cumsum(axis=1)
-    xy = np.stack([paths.real, paths.imag], axis=-1)
-    return scene.cost(times=NOW + TIMES, paths=xy, per_step=True)
-
-
-def occupancy_window(model: SiteModel, people: int = 10) -> float:
     scene = Crowded(model, people)
-    x, y = scene.robot.real, scene.robot.imag
-    return scene.occupancy([x - 3, y - 3, x + 3, y + 3], resolution=0.05, horizon=2.8, step=0.05)
+    return scene.cost(times=NOW + TIMES, paths=fan_of_paths(scene.robot), per_step=True)

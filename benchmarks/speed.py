@@ -7,14 +7,13 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import clouds, controller, hmm, live, ros2, scaling, score, tracking
+from benchmarks import beside, clouds, controller, hmm, live, ros2, scaling, score, tracking
 from benchmarks.score import TRODDEN
 from tests.ros2.ros import IS_BUILT
 from trodden.runtime.storage.models import load_model
@@ -52,7 +51,7 @@ def _rows(folder: Path, brief: bool) -> Iterator[SpeedRow]:
         model = Path(scratch, "atc.db")
         if not brief or (folder / "data/tracks/thor_magni.csv").exists():
             yield _tracking_a_room(folder / "data", minutes=0.5 if brief else 5)
-        yield _learning(atc, model)
+        yield from _learning(atc, model, 3 if brief else beside.FILES)
         yield from _model_work(atc, model, filterpy_step=imm[1])
         yield from _service(model, brief)
     if IS_BUILT:
@@ -69,19 +68,19 @@ def _tracking_a_room(data: Path, minutes: float) -> SpeedRow:
     return _faster(work, seconds / speed, seconds, "its duration", 40)
 
 
-def _learning(atc: Path, model: Path) -> SpeedRow:
-    started = time.perf_counter()
-    subprocess.run([TRODDEN, "learn", atc, "--model", model], check=True, capture_output=True)
-    taken = time.perf_counter() - started
+def _learning(atc: Path, model: Path, files: int) -> Iterator[SpeedRow]:
+    taken = beside.learning_cost([atc], model)
     duration = np.ptp(np.loadtxt(atc, delimiter=",", skiprows=1, usecols=0))
-    return _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
+    yield _faster("`trodden learn`, ATC", taken, duration, "its duration", 1000)
+    in_parts = beside.learning_in_parts(atc, files)
+    yield _dearer(f"The same rows in {files} files", in_parts, taken, "in one", 1.3)
 
 
 def _model_work(atc: Path, model: Path, filterpy_step: float) -> Iterator[SpeedRow]:
     clusters = scaling.clusters_of(atc)
     cost = scaling.forecast_cost(load_model(model), scaling.histories_in(clusters))
     yield _dearer("A 30 s forecast, ATC model", cost, filterpy_step, "one FilterPy step", 3)
-    work = "`cost` of 1,000 paths of 56 steps, among 10 people"
+    work = f"`cost` of {controller.PATHS:,} paths of 56 steps, among 10 people"
     yield _dearer(work, controller.cost_of_paths(load_model(model)), 0.05, "a cycle at 20 Hz", 1)
     small, large = scaling.costs(clusters, 1), scaling.costs(clusters, scaling.COPIES)
     for work in small:
@@ -101,7 +100,11 @@ def _service(model: Path, brief: bool) -> Iterator[SpeedRow]:
     median, worst = np.percentile(load.latencies, [50, 99])
     yield _dearer("Its last byte to a subscriber, median", median, period, "a scan period", 0.25)
     yield _dearer("The same, 99th percentile", worst, period, "a scan period", 1)
-    yield SpeedRow("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 300 MiB")
+    yield SpeedRow("Its peak memory, ATC model", f"{load.peak_mib:.0f} MiB", "", "", "≤ 270 MiB")
+    empty = live.under_load(model, people=0, seconds=seconds).core_share
+    shares = f"{empty:.1%} of a core", f"among people, {load.core_share:.1%}"
+    ratio = empty / max(load.core_share, 1e-3)  # a brief run may count no tick
+    yield SpeedRow("The service in an empty room, parked", *shares, f"{ratio:.2f}", "≤ 0.5")
     load = live.under_load(model, pestered=True, seconds=seconds)
     work = f"The 99th percentile amid snapshots and heavy queries, {load.scans_lost} scans lost"
     yield _dearer(work, np.percentile(load.latencies, 99), period, "a scan period", 1)

@@ -1,4 +1,7 @@
-"""What the viewer costs with a crowd on the ATC model, and over an hour's recording."""
+"""What the viewer costs with a crowd on the ATC model, and over an hour's recording.
+
+TRODDEN_PROGRAM names another `trodden` to measure, such as an earlier release's.
+"""
 
 import argparse
 import math
@@ -52,6 +55,7 @@ def live(rig: Rig, tracks: Path | None, span: float) -> None:
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         tools, frames, start = page.context.new_cdp_session(page), [], time.time()
+        services = []
         tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
         def play(seconds: float) -> np.ndarray:
@@ -71,6 +75,8 @@ def live(rig: Rig, tracks: Path | None, span: float) -> None:
             frames.clear()
             shares = (play(span) - before) / span
             print("{}: service {:.1%}, viewer {:.0%}, page's thread {:.0%}".format(state, *shares))
+            services.append(shares[0])
+        print(f"  so the page costs the service {services[1] - services[0]:.1%} of a core")
         print(
             f"  {page.inner_text('#count')}, {sum(frames) / span:.1f} frames a second "
             f"of {RATE:g}; the viewer holds {mebibytes(served.process):.0f} MiB"
@@ -103,12 +109,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", default="../shared", metavar="FOLDER")
     parser.add_argument("--brief", action="store_true", help="only check that it runs")
+    parser.add_argument("--live", action="store_true", help="leave out the recording")
     arguments = parser.parse_args()
     tracks = None if arguments.brief else arguments.folder / "data/tracks/atc.csv"
     with Rig() as rig:
         live(rig, tracks, 1.0 if arguments.brief else 15.0)
-    with Rig() as rig:
-        recording(rig, [1] if arguments.brief else [5, 60])
+    if not arguments.live:
+        with Rig() as rig:
+            recording(rig, [1] if arguments.brief else [5, 60])
 
 
 if __name__ == "__main__":
