@@ -52,6 +52,10 @@ class FloorTracker(Handler):
             return [each for each in said if not isinstance(each, Steps | View)]
         return said
 
+    @property
+    def may_wait(self) -> bool:
+        return self._visit.tracker.may_wait
+
     def report(self) -> Report:
         report = self._visit.tracker.report()
         if not self._refused_name or self._by_poses:

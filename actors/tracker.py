@@ -134,6 +134,10 @@ class Tracker(Handler):
         return []
 
     @property
+    def may_wait(self) -> bool:
+        return self._pipeline.is_idle
+
+    @property
     def has_moved(self) -> bool:
         """Whether a scanner with no poses has left its place, so that its frame drifts."""
         return self._pipeline.localiser.has_moved

@@ -22,6 +22,8 @@ from trodden.runtime.protocol.messages import Message, Problem, Report, Scan, Sc
 RETRY_PAUSE = 0.5  # s
 SILENCE = 1.0  # s without a scan, on top of SILENT_PERIODS, before starting again
 SILENT_PERIODS = 3
+# Nobody is reported before a second search, 75 ms after the first. So this delays no report.
+REST = 0.07  # s between batches
 STOP_TRIES, STOP_WAIT = 2, 0.7  # s for each
 COMPLAINT_LIFE = 3.0  # s; so that a flag which flickers is one problem, not many
 MANY_DAMAGED, DAMAGE_SPAN = 5, 10.0  # frames within these seconds
@@ -41,17 +43,28 @@ def check_port(config: ScannerConfig) -> None:
 
 
 async def read_scanner(
-    config: ScannerConfig, clock: Clock, deliver: Callable[[Message], None]
+    config: ScannerConfig,
+    clock: Clock,
+    deliver: Callable[[Message], None],
+    may_wait: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Deliver `Scan` and `ScannerStatus` until cancelled, then tell the scanner to stop."""
-    await _Driver(config, clock, deliver).run()
+    """Deliver `Scan` and `ScannerStatus` until cancelled, then tell the scanner to stop.
+
+    While they `may_wait`, a fast scanner's scans are delivered in batches, to save wake-ups.
+    """
+    await _Driver(config, clock, deliver, may_wait).run()
 
 
 class _Driver:
     def __init__(
-        self, config: ScannerConfig, clock: Clock, deliver: Callable[[Message], None]
+        self,
+        config: ScannerConfig,
+        clock: Clock,
+        deliver: Callable[[Message], None],
+        may_wait: Callable[[], bool],
     ) -> None:
-        self._name, self._clock, self._deliver = config.port, clock, deliver
+        self._name, self._clock = config.port, clock
+        self._deliver, self._may_wait = deliver, may_wait
         self._handshake = Handshake(config, clock)
         self._report: Report | None = None
         self._complaints: dict[Problem, float] = {}  # when each lapses
@@ -86,7 +99,11 @@ class _Driver:
         """Pass scans on until they cease."""
         stamper = Stamper(stream.variant, stream.baud, self._clock)
         figures = _figures(stream)
-        patience = SILENCE + SILENT_PERIODS * stream.variant.period(stream.baud) / self._clock.speed
+        period = stream.variant.period(stream.baud)
+        patience = SILENCE + SILENT_PERIODS * period / self._clock.speed
+
+        def rest() -> float:
+            return REST / self._clock.speed if 2 * period < REST and self._may_wait() else 0.0
 
         def ceased() -> Fault:
             garbled = port.parser.damaged >= SILENT_PERIODS
@@ -108,7 +125,7 @@ class _Driver:
             return True
 
         port.parser.damaged = 0
-        await port.stream(take, patience)
+        await port.stream(take, patience, rest)
         raise ceased()
 
     def _note_damage(self, port: SerialPort, now: float) -> None:

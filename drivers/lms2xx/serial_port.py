@@ -14,6 +14,7 @@ from array import array
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 import serial
 from msgspec import Struct
@@ -56,6 +57,7 @@ class SerialPort(asyncio.Protocol):
         self._news = asyncio.Event()
         self._on_news: Callable[[], None] = self._news.set
         self._last_byte = b""  # since the last request
+        self._alarm: asyncio.TimerHandle | None = None  # that ends a rest
 
     @property
     def baud(self) -> int:
@@ -102,10 +104,13 @@ class SerialPort(asyncio.Protocol):
             await self._wait(patience)
         return self._arrivals.popleft() if self._arrivals else None
 
-    async def stream(self, take: Callable[[Arrival], bool], patience: float) -> None:
+    async def stream(
+        self, take: Callable[[Arrival], bool], patience: float, rest: Callable[[], float]
+    ) -> None:
         """Call `take` on each arrival, until it raises or has found none of use for so long.
 
-        That costs far less than waking a task for each.
+        That costs far less than waking a task for each. After any arrivals, `rest` gives the
+        seconds for which the next may be left to queue up.
         """
         deadline, failures = time.monotonic() + patience, list[Exception]()
 
@@ -115,6 +120,7 @@ class SerialPort(asyncio.Protocol):
                 while self._arrivals and not failures:
                     if take(self._arrivals.popleft()):
                         deadline = time.monotonic() + patience
+                self._rest(rest())
             except Exception as error:
                 failures.append(error)
                 self._news.set()
@@ -126,8 +132,12 @@ class SerialPort(asyncio.Protocol):
                 await self._wait(left)
         finally:
             self._on_news = self._news.set
+            self._rest(0.0)
         if failures:
             raise failures[0]
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.ReadTransport, transport)
 
     def data_received(self, data: bytes) -> None:
         if len(data) >= BIG_READ:
@@ -155,6 +165,24 @@ class SerialPort(asyncio.Protocol):
                 alarm.cancel()
         if self.closed.is_set() and not self._arrivals:
             raise Fault(problems.of_port(self.name, errno.EIO))
+
+    def _rest(self, seconds: float) -> None:
+        """Leave the port unread for so long, or with 0 go back to reading bytes as they come."""
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
+        if seconds:
+            self._transport.pause_reading()
+            self._alarm = asyncio.get_running_loop().call_later(seconds, self._wake)
+        else:
+            self._transport.resume_reading()
+
+    def _wake(self) -> None:
+        self._alarm = None
+        if queued := self._backlog():
+            self.data_received(queued)
+        if not self._alarm:  # no whole telegram had come
+            self._rest(0.0)
 
     def _set_baud(self, baud: int) -> bool:
         """The rate is read back, since a UART that cannot reach it keeps its old one silently."""

@@ -30,6 +30,7 @@ class FrontEnd:
         self.sweep: Sweep | None = None  # the latest that was processed, while the scans are sound
         self.foreground: Floats = np.zeros(0)  # the score of each of its returns
         self._processed_at = self._read_at = -math.inf
+        self.is_idle = False  # whether its lull explained the last scan that was read
         self._backwards = 0.0  # evidence that the last beam is measured first
 
     def in_true_order(self, raw: RawScan) -> RawScan:
@@ -51,7 +52,8 @@ class FrontEnd:
         if since < REPEAT_PERIOD and self._processed_at >= self.faults.changed_at:
             return None
         self._read_at = t
-        if since < REPEAT_PERIOD and self.sweep and is_still and self.lull.explains(ranges):
+        self.is_idle = self.sweep is not None and is_still and self.lull.explains(ranges)
+        if since < REPEAT_PERIOD and self.sweep and self.is_idle:
             # The background keeps its pace, or whoever came next would stand out less against it.
             self.background.remember(self.sweep._replace(t=t), np.zeros(len(ranges), bool))
             return None
@@ -66,3 +68,4 @@ class FrontEnd:
     def distrust(self) -> None:
         """The last scan no longer says what is in view."""
         self.sweep, self._processed_at, self._read_at = None, -math.inf, -math.inf
+        self.is_idle = False

@@ -22,6 +22,7 @@ from trodden.motion.scans.field_of_view import FieldOfView
 from trodden.motion.scans.sweep import Sweep, deskew
 from trodden.motion.scans.visibility import field_of, union
 from trodden.motion.se2 import SE2
+from trodden.motion.tracking.association import LOST_AFTER
 from trodden.motion.tracking.front_end import FrontEnd
 from trodden.motion.tracking.outside_detector import DetectorOutput, OutsideDetector
 from trodden.motion.tracking.people import People
@@ -71,11 +72,18 @@ class Pipeline:
         self._trail = PoseHistory(LONGEST_LEAD)  # of the odometry, for detections that come late
         self.place, self.routes = UNKNOWN_PLACE, NO_ROUTES
         self._breaks = 0  # of the frame, when it was first learnt from
+        self._busy_at = -math.inf  # when a search last found a suspect, or the robot in motion
 
     @property
     def is_valid_for_learning(self) -> bool:
         """Whether the last scan was surely placed, in the frame of all that was learnt before."""
         return self.localiser.trust is Trust.LOCALISED and self.localiser.breaks == self._breaks
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether every sensor is in a lull, and anyone who comes would have to be seen twice."""
+        is_over = self._busy_at + LOST_AFTER < self.people.t < math.inf
+        return is_over and not self.detectors and all(x.is_idle for x in self.front_ends.values())
 
     @property
     def sensors(self) -> int:
@@ -172,6 +180,7 @@ class Pipeline:
         self.steps.end_everyone()
         self.localiser.restart()
         self._trail.clear()
+        self._busy_at = -math.inf
         for detector in self.detectors.values():
             detector.view = None
         for front in self.front_ends.values():
@@ -233,6 +242,7 @@ class Pipeline:
             front.lull.extend(scan.ranges, foreground.score > 0)
         else:
             front.lull.end()
+            self._busy_at = sweep.t
         front.body.learn(scan, odometry.pose, on_legs)
         odometry.remember(features, (foreground.score < -STATIC) & ~on_movers, since_last)
 

@@ -42,6 +42,11 @@ class Publisher(Handler):
                 self._topics.publish(message.topic, partial(asdict, message))
         return ()
 
+    @property
+    def may_wait(self) -> bool:
+        """A localiser, or whatever avoids obstacles, needs each scan at once."""
+        return not self._topics.is_wanted(Scan.topic)
+
     async def publish_health(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_PERIOD)

@@ -18,6 +18,11 @@ class Handler(ABC):
     def report(self) -> Report:
         return Report()
 
+    @property
+    def may_wait(self) -> bool:
+        """Whether, just now, it would do no harm if scans reached it in batches."""
+        return False
+
     def warm_up(self) -> None:  # noqa: B027
         """Compile every kernel that this handler can reach, and change nothing."""
 

@@ -61,6 +61,10 @@ class Host:
                 for job in (*jobs, receive, *ticks, self._beat):
                     tasks.create_task(job())
 
+    @property
+    def may_wait(self) -> bool:
+        return self.reader.is_running and self._handler.may_wait
+
     def deliver(self, message: Message) -> None:
         if isinstance(message, self._handler.hears):
             for answer in self._handler.handle(message):

@@ -36,6 +36,10 @@ class Reader:
         self._failure: asyncio.Future[None] | None = None
         self._next_turn: asyncio.Handle | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._failure is not None and not self._failure.done()
+
     async def run(self, descriptor: int) -> None:
         loop = asyncio.get_running_loop()
         self._failure = failure = loop.create_future()

@@ -7,10 +7,14 @@ import pytest
 
 from tests.actors.test_tracker_silence import FAULTS, with_ranges
 from tests.actors.tracking import ROOM, Heard
+from trodden.actors.tracker import Tracker
+from trodden.drivers.lms2xx.driver import REST
 from trodden.drivers.simulation.scene import Scene, Walker, box
 from trodden.motion.detection.detector import Detector
 from trodden.motion.scans.lull import DEPTH, Lull
 from trodden.motion.tracking.front_end import PROCESSING_PERIOD, REPEAT_PERIOD
+from trodden.runtime.config import TrackerConfig
+from trodden.runtime.protocol.messages import Tracks
 
 RATE = 50  # scans a second, of which every fourth is due
 
@@ -42,6 +46,17 @@ def test_whoever_walks_in_is_searched_for_at_the_full_rate_from_the_first(search
     gaps = np.diff([entry, *(t for t in searched if t >= entry)])
     assert gaps.max() < PROCESSING_PERIOD + 1 / RATE
     assert heard.ids == [1]
+
+
+def test_scans_may_wait_only_until_the_first_sight_of_someone_and_long_after_the_last():
+    walker, tracker = Walker.along([(4, -1), (4, 1)], 2.0), Tracker(TrackerConfig())
+    waits, reported = [], []
+    for message in Scene(ROOM, walkers=[walker]).messages(0, 12, RATE):
+        reported += [x.t for x in tracker.handle(message) if isinstance(x, Tracks) and len(x.rows)]
+        waits += [message.t] * tracker.may_wait
+    before, after = max(t for t in waits if t < 3), min(t for t in waits if t > 3)
+    assert 1.9 < before < min(2 + PROCESSING_PERIOD, reported[0] - REST)
+    assert after > reported[-1] + 1
 
 
 def test_a_robot_that_drives_has_no_lull_though_its_scans_do_not_change(searched):

@@ -20,10 +20,17 @@ from trodden.service.part import Part, Setting
 Deliver: TypeAlias = Callable[[Message], None]
 Source: TypeAlias = Callable[[Deliver], Coroutine[Any, Any, None]]
 
+SCAN_LISTENERS = ("tracker", "gateway")
+
 
 def build_lms(host: Host, setting: Setting) -> Part:
-    sources = scan_sources(setting.config, setting.bus.sockets, setting.clock)
-    listeners = [setting.hosts[name] for name in ("tracker", "gateway") if name in setting.hosts]
+    listeners = [setting.hosts[name] for name in SCAN_LISTENERS if name in setting.hosts]
+
+    def may_wait() -> bool:
+        """Of a part in another process that cannot be known."""
+        return len(listeners) == len(SCAN_LISTENERS) and all(x.may_wait for x in listeners)
+
+    sources = scan_sources(setting.config, setting.bus.sockets, setting.clock, may_wait)
 
     def deliver(message: Message) -> None:
         host.deliver(message)
@@ -43,7 +50,9 @@ def build_localisation(host: Host, setting: Setting) -> Part:
     return Part(lambda: host.run(Localisation(config, frame), *jobs))
 
 
-def scan_sources(config: Config, sockets: Sockets, clock: Clock) -> list[Source]:
+def scan_sources(
+    config: Config, sockets: Sockets, clock: Clock, may_wait: Callable[[], bool] = lambda: False
+) -> list[Source]:
     """One for each port or endpoint. What they deliver is `Received`."""
     readers: dict[str, Source] = {}
     kinds: list[type[Message]] = [Scan, Cloud, Detections, RosScan, RosCloud, RosDetections]
@@ -57,7 +66,7 @@ def scan_sources(config: Config, sockets: Sockets, clock: Clock) -> list[Source]
     for scanner in config.scanners:
         if scanner.source == "lms2xx":
             check_port(scanner)
-            readers[scanner.port] = partial(read_scanner, scanner, clock)
+            readers[scanner.port] = partial(read_scanner, scanner, clock, may_wait=may_wait)
     return [partial(_read_from, address, read) for address, read in readers.items()]
 
 

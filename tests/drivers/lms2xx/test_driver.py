@@ -335,8 +335,9 @@ async def test_corrupt_bytes_cost_only_the_scans_they_hit(port):
         assert_shows_the_room(scan)
 
 
+@pytest.mark.parametrize("resting", [range(0), range(20, 70)])
 @in_a_loop
-async def test_usb_batches_at_the_full_rate_lose_no_scan(port):
+async def test_usb_batches_and_rests_at_the_full_rate_lose_no_scan(port, resting):
     class Counter(Scene):
         def scan(self, t):
             return Scan(t, -2.0, 1.0, np.full(5, next(metres), "<f4").tobytes())
@@ -349,11 +350,29 @@ async def test_usb_batches_at_the_full_rate_lose_no_scan(port):
     say = device.say
     device.say = lambda baud, now: say(baud, now // 0.016 * 0.016)
     config = ScannerConfig(port=str(port), baud=500000, step_degrees=1)
+    batch_ends = []
+
+    def may_wait():
+        batch_ends.append(len(driver.scans))
+        return len(driver.scans) in resting
+
     with Emulator(device, port, Clock()) as emulator:
-        async with running(emulator.run()), running(read_scanner(config, Clock(), driver.deliver)):
+        reading = read_scanner(config, Clock(), driver.deliver, may_wait)
+        async with running(emulator.run()), running(reading):
             await driver.until(lambda: len(driver.scans) >= 100)
+    assert sum(end in resting for end in batch_ends) <= len(resting) / 2
     np.testing.assert_allclose(np.diff([scan.distances[0] for scan in driver.scans]), 0.01, 0.01)
     assert (np.diff([scan.t for scan in driver.scans]) > 0).all()
+
+
+@in_a_loop
+async def test_a_scanner_that_is_unplugged_during_a_rest_is_missed_and_found_again(port):
+    config, driver = ScannerConfig(port=str(port), baud=500000, step_degrees=1), Driver()
+    async with running(read_scanner(config, CLOCK, driver.deliver, lambda: True)):
+        for _ in range(2):
+            async with plugged_in(Device(ROOM, stored_baud=500000), port):
+                await driver.scan()
+            await driver.says("scanner_unplugged")
 
 
 @in_a_loop

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from trodden.drivers.lms2xx.driver import REST
 from trodden.drivers.lms2xx.scan_data import VARIANTS, ScanData, wire_time
 from trodden.drivers.lms2xx.stamps import Stamper
 from trodden.drivers.lms2xx.telegrams import Parser
@@ -65,6 +66,12 @@ def test_usb_batches_leave_stamps_evenly_spaced(variant, baud):
     stamps, truth = play(variant, baud, batched)
     np.testing.assert_allclose(stamps, truth, atol=0.016)
     np.testing.assert_allclose(np.diff(stamps), variant.period(baud), rtol=0.21)
+
+
+def test_a_port_that_is_read_only_after_each_rest_keeps_its_stamps():
+    stamps, truth = play(*FAST, lambda sent: np.ceil(batched(sent) / REST) * REST)
+    np.testing.assert_allclose(stamps, truth, atol=0.02)
+    assert np.diff(stamps).min() > 0.01
 
 
 @pytest.mark.parametrize("stream", [FAST, SLOW])
