@@ -92,9 +92,7 @@ class Obstacles:
             self._extent = _hull(self._seen.extent, plan.extent if plan else NOWHERE)
         if self._extent == NOWHERE:
             return None
-        reach = np.clip(bounds_of(np.append(points, 0), REACH), -FURTHEST, FURTHEST).tolist()
-        x, y = origin.real, origin.imag
-        wanted = _overlap((x + reach[0], y + reach[1], x + reach[2], y + reach[3]), self._extent)
+        wanted = _overlap(_surroundings(origin, points), self._extent)
         if wanted[0] > wanted[2] or wanted[1] > wanted[3]:
             return None
         if (both := _hull(wanted, self._drawn)) != self._drawn:
@@ -126,6 +124,20 @@ def _area(bounds: Bounds) -> float:
 
 def _overlap(a: Bounds, b: Bounds) -> Bounds:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+@kernel
+def _surroundings(origin: complex, points: Points) -> Bounds:
+    left = bottom = right = top = 0.0
+    for point in points.flat:
+        left, right = min(left, point.real), max(right, point.real)
+        bottom, top = min(bottom, point.imag), max(top, point.imag)
+    return (
+        origin.real + max(left - REACH, -FURTHEST),
+        origin.imag + max(bottom - REACH, -FURTHEST),
+        origin.real + min(right + REACH, FURTHEST),
+        origin.imag + min(top + REACH, FURTHEST),
+    )
 
 
 @kernel

@@ -9,19 +9,28 @@ from numpy.typing import NDArray
 
 from trodden.motion.jit import kernel
 from trodden.motion.patterns.gaussian import absorb, blur, difference, divergence, invert
-from trodden.motion.patterns.graph import SEVERAL, Graph
+from trodden.motion.patterns.graph import NOBODY, SEVERAL, Graph
 from trodden.motion.patterns.samples import HOUR, NONE, PENDING, STRIDE, Sample
 from trodden.motion.patterns.spatial import MOST_NEARBY, find_nearby, refresh
-from trodden.motion.patterns.trail import QUICK, STEADY, TRAIL_LENGTH, extend, velocities_of
+from trodden.motion.patterns.trail import (
+    QUICK,
+    STEADY,
+    TRAIL_LENGTH,
+    extend,
+    position_at,
+    velocities_of,
+)
 from trodden.motion.patterns.transitions import count_step
-from trodden.motion.points import squared
-from trodden.motion.records import Cluster, Floats, Ints, Record, layout
+from trodden.motion.points import norm, squared
+from trodden.motion.records import SAMPLE_PERIOD, Cluster, Floats, Ints, Record, layout
 
 THRESHOLD = 3.0  # nats of symmetric divergence, where no other state is near
 CROWD = 100  # states within reach that double the threshold
 REACH = 1.5  # m; only states this near a cluster are compared with it
 MEMORY = 60  # clusters; a state's mean and covariance follow about this many
 SERIALS_PER_HOUR = 10**9
+SAME_PERSON = 0.4  # m between two fixes at one time
+LONGEST_LAG = 1.0  # s between a history and the trail of the same person
 
 
 class Passer(Record):  # type: ignore[misc]
@@ -114,6 +123,26 @@ def learn_samples(
         work.graph.samples[work.free_samples[work.taken[1]]] = sample
         work.taken[1] += 1
     return len(samples)
+
+
+@kernel
+def walk_of(passers: NDArray[Passer], history: Floats) -> int:
+    """That of the person with these rows of t, x, y, or NOBODY.
+
+    No two people are in one place at once, so it is told by where their trail was when the
+    history ends. Learning may have gone on since.
+    """
+    walk, least, first, last = NOBODY, 1.0, history[0, 0], history[-1, 0]
+    for passer in passers:
+        age = min(max(np.rint((passer["time"] - last) / SAMPLE_PERIOD), 0.0), TRAIL_LENGTH - 1.0)
+        then = passer["time"] - age * SAMPLE_PERIOD
+        within = min(max(then, first), last)
+        lag = abs(then - within)
+        if lag < LONGEST_LAG:
+            gap = norm(position_at(history, within - last) - passer["trail"][-1 - int(age)])
+            if gap / (SAME_PERSON + 2 * lag) < least:
+                walk, least = passer["walk"] or NOBODY, gap / (SAME_PERSON + 2 * lag)
+    return int(walk)
 
 
 @kernel

@@ -24,7 +24,7 @@ REACH = 2.0  # m; a state further from a step cannot have produced it
 KNOWN_GROUND = 1.2  # m from the nearest state
 STRAY = 0.02  # the chance, at each step, of doing what no transition foresees
 AIMLESS = 1 / (math.pi * REACH**2 * math.tau * 2.5)  # density of any place, heading and pace
-NEGLIGIBLE = 1e-12  # belief that is not worth passing on
+NEGLIGIBLE = 1e-4  # of the chance of straying: a belief that is not worth passing on
 LONGEST_HISTORY = 600.0  # s; of a longer one, only the latest part is matched
 
 
@@ -77,7 +77,7 @@ def forward(graph: Graph, steps: Floats, own_walk: int, stray: float, reach: flo
     for i, step in enumerate(steps):
         carried, senders = 0.0, 0
         for k in range(count):
-            if beliefs[k] > NEGLIGIBLE:
+            if beliefs[k] > NEGLIGIBLE * stray:
                 carried += _pass_on(
                     transitions[slots[k]], cache, (1 - stray) * beliefs[k], own_walk
                 )

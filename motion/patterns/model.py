@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trodden.motion.patterns import learning, matching, merging, rollout, spatial
 from trodden.motion.patterns.changes import Items, LocalHmm, Published, describe, local_hmm
-from trodden.motion.patterns.graph import NOBODY, empty_graph
+from trodden.motion.patterns.graph import empty_graph
 from trodden.motion.patterns.neighbours import neighbours_of
 from trodden.motion.patterns.samples import (
     NONE,
@@ -21,9 +21,8 @@ from trodden.motion.patterns.samples import (
     SampleSet,
 )
 from trodden.motion.patterns.stored import check_graph, graph_of, sheets_of, slots_for
-from trodden.motion.patterns.trail import TRAIL_LENGTH
 from trodden.motion.points import as_points
-from trodden.motion.records import SAMPLE_PERIOD, Cluster, Flags, Floats, Ints, Points
+from trodden.motion.records import Cluster, Flags, Floats, Ints, Points
 from trodden.motion.tables import Sheet, Tables
 from trodden.motion.tiles import Bounds, is_within
 from trodden.motion.track_table import TrackTable
@@ -31,8 +30,6 @@ from trodden.motion.track_table import TrackTable
 SAMPLES_PER_STATE = 10  # at least, in a model that is at its limit
 THINNING = 0.03  # the share of a full model's states that is cleared at a time
 SAMPLES_PER_TURN = 2_000  # that are learnt from a merge before others may go on
-SAME_PERSON = 0.4  # m between two fixes at one time
-LONGEST_LAG = 1.0  # s between a history and the trail of the same person
 
 
 class Hmm:
@@ -121,22 +118,8 @@ class Hmm:
         return self._passers.rows[row]  # type: ignore[no-any-return]
 
     def walk_of(self, history: Floats) -> int:
-        """The walk being learnt that is this very person's, or NOBODY.
-
-        No two people are in one place at once, so it is told by where their trail was when the
-        history ends. Learning may have gone on since.
-        """
-        passers = self._passers.rows
-        if not len(passers):
-            return NOBODY
-        times, points = history[:, 0], as_points(history[:, 1:])
-        ages = ((passers["time"] - times[-1]) / SAMPLE_PERIOD).round().clip(0, TRAIL_LENGTH - 1)
-        then = passers["time"] - ages * SAMPLE_PERIOD
-        places = passers["trail"][np.arange(len(passers)), -1 - ages.astype(int)]
-        lags = abs(then - then.clip(times[0], times[-1]))
-        gaps = abs(np.interp(then, times, points) - places)
-        gaps = np.where(lags < LONGEST_LAG, gaps / (SAME_PERSON + 2 * lags), np.inf)
-        return int(passers["walk"][gaps.argmin()]) or NOBODY if gaps.min() < 1 else NOBODY
+        """The walk being learnt that is this very person's, or NOBODY."""
+        return learning.walk_of(self._passers.rows, history)
 
     def match(self, history: Floats) -> matching.Match:
         """How well rows of t, x, y fit what other people have taught."""

@@ -24,19 +24,26 @@ def times_of(steps: int) -> Floats:
 
 
 @kernel
+def position_at(history: Floats, offset: float) -> complex:
+    """In rows of t, x, y, at most 0 s after the last. Before the first it is on a straight line."""
+    row, later, now = 0, len(history), history[-1, 0]
+    while later - row > 1:
+        middle = (row + later) // 2
+        row, later = (middle, later) if history[middle, 0] - now <= offset else (row, middle)
+    since = offset - (history[row, 0] - now)
+    other = len(history) - 1 if since <= 0 else later
+    span = history[other, 0] - history[row, 0]
+    start = complex(history[row, 1], history[row, 2])
+    move = complex(history[other, 1], history[other, 2]) - start
+    return start + scaled(move, since / (max(span, SHORTEST_SPAN) if since <= 0 else span))
+
+
+@kernel
 def resampled(history: Floats, count: int) -> Points:
-    """The last positions in rows of t, x, y. Too few are carried back in a straight line."""
-    points, now, row = np.empty(count, np.complex128), history[-1, 0], len(history) - 1
+    """The last positions in rows of t, x, y, SAMPLE_PERIOD apart."""
+    points = np.empty(count, np.complex128)
     for age in range(count):
-        while row and history[row, 0] - now > -age * SAMPLE_PERIOD:
-            row -= 1
-        since = -age * SAMPLE_PERIOD - (history[row, 0] - now)
-        other = len(history) - 1 if since <= 0 else row + 1
-        span = history[other, 0] - history[row, 0]
-        start = complex(history[row, 1], history[row, 2])
-        move = complex(history[other, 1], history[other, 2]) - start
-        share = since / (max(span, SHORTEST_SPAN) if since <= 0 else span)
-        points[count - 1 - age] = start + scaled(move, share)
+        points[count - 1 - age] = position_at(history, -age * SAMPLE_PERIOD)
     return points
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from trodden.motion.forecast.forecaster import Prediction
 from trodden.motion.forecast.live_people import LivePeople
@@ -24,13 +23,13 @@ NOWHERE = (0.0, 0.0, 0.0, 0.0)  # bounds that give a grid of one cell
 
 
 def in_reach(
-    people: LivePeople, times: Floats, distance: Callable[[complex], ArrayLike]
+    people: LivePeople, times: Floats, distance: Callable[[complex], Floats | float]
 ) -> list[Floats]:
     """The histories of those who could cover the `distance` from their place by one of `times`."""
-    near = []
+    near, reaches = [], REACH_AT_ONCE + FASTEST_PERSON * times
     for history in map(people.history, people.ids):
-        t, x, y = history[-1]
-        if np.less(distance(complex(x, y)), REACH_AT_ONCE + FASTEST_PERSON * (times - t)).any():
+        t, x, y = history[-1].tolist()
+        if (reaches - distance(complex(x, y))).max() > FASTEST_PERSON * t:
             near.append(history)
     return near
 

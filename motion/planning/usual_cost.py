@@ -20,6 +20,7 @@ RIM: Points = np.exp(1j * math.tau * (np.arange(12) + 0.5) / 12)  # outward, aro
 WAYS = np.append(COMPASS, 0)  # of walking, and standing
 OUTWARD = (WAYS * RIM[:, None].conj()).real.astype(np.float32, "C")  # (rim, way): of each metre
 ROW = 1 << 31  # cells, in a cell's key
+PATCH = 64  # cells
 LEGS_AT_ONCE = 256
 TINY = 1e-100
 
@@ -108,12 +109,26 @@ def usual_cost(
 
 def _cells_near(points: Points, reach: int) -> tuple[Points, Ints, Ints]:
     """All within `reach` cells; their numbers in each square about a point; and whose it is."""
-    own = np.floor(points.imag).astype(np.int64) * ROW + np.floor(points.real).astype(np.int64)
-    centres, offsets = np.unique(own), np.arange(-reach, reach + 1)
+    centres, own = _cells_of(points)
+    offsets = np.arange(-reach, reach + 1)
     squares = centres[:, None, None] + ROW * offsets[:, None] + offsets
     keys = np.unique(squares)
     rows, columns = np.divmod(keys + ROW // 2, ROW)
-    return columns - ROW // 2 + 1j * rows, keys.searchsorted(squares), centres.searchsorted(own)
+    return columns - ROW // 2 + 1j * rows, keys.searchsorted(squares), own
+
+
+@kernel
+def _cells_of(points: Points) -> tuple[Ints, Ints]:
+    """The keys of the cells that hold them, and which is each one's. A few may come twice."""
+    keys, own = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+    latest, count = np.full((PATCH, PATCH), -1), 0  # in each place of a repeating pattern
+    for number, point in enumerate(points):
+        row, column = math.floor(point.imag), math.floor(point.real)
+        key, place = row * ROW + column, (row % PATCH, column % PATCH)
+        if latest[place] < 0 or keys[latest[place]] != key:
+            latest[place], keys[count], count = count, key, count + 1
+        own[number] = latest[place]
+    return keys[:count], own
 
 
 def _or_zero(figures: NDArray[Any]) -> NDArray[Any]:

@@ -52,7 +52,7 @@ ANY_TIME = When()
 
 def days_and_hours(times: Floats, zone: ZoneInfo) -> tuple[Ints, Ints]:
     each = np.floor(times / QUARTER) * QUARTER
-    quarters = np.unique(each)
+    quarters = np.unique(each[np.diff(each, prepend=np.nan) != 0])  # as they seldom change
     which = quarters.searchsorted(each)
     offsets = np.array([_offset(t, zone) for t in quarters.tolist()])
     days, hours = np.divmod(((quarters + offsets) // HOUR).astype(np.int64), HOURS)

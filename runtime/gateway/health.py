@@ -62,7 +62,8 @@ class Health:
 
     def _problems(self, part: str) -> list[Problem]:
         if part not in self._beats:
-            return [Problem("not_started", f"the {part} has not started; wait, or start it")]
+            remedy = "wait, as a first start compiles for minutes, or start it"
+            return [Problem("not_started", f"the {part} has not started; {remedy}")]
         if not self.is_alive(part):
             return [Problem("silent", f"the {part} has stopped; see its log")]
         return self._beats[part][1].report.problems

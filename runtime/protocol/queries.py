@@ -153,13 +153,13 @@ class Packed(Struct, forbid_unknown_fields=True):
 
     dtype: str
     shape: tuple[Count, Count, Count]
-    data: bytes
+    data: memoryview  # of the request, which may be megabytes
 
     def unpacked(self) -> NDArray[np.floating]:
         if self.dtype not in ("float32", "float64"):
             raise ValueError("the `dtype` of `paths` must be float32 or float64")
         dtype = np.dtype(self.dtype).newbyteorder("<")
-        if math.prod(self.shape) * dtype.itemsize != len(self.data):
+        if math.prod(self.shape) * dtype.itemsize != self.data.nbytes:
             raise ValueError("the `data` of `paths` does not fill its `shape`")
         return np.frombuffer(self.data, dtype).reshape(self.shape)
 
@@ -187,7 +187,7 @@ class Cost(Query, tag="cost"):
             if len(self.paths) > MAX_PATHS:
                 raise ValueError(f"there may be at most {MAX_PATHS} `paths`")
             data = np.array(self.paths, "<f8").tobytes()
-            self.paths = Packed("float64", (len(self.paths), len(times), 2), data)
+            self.paths = Packed("float64", (len(self.paths), len(times), 2), memoryview(data))
         if self.paths and (self.paths.shape[1:] != (len(times), 2)):
             raise ValueError(f"the `shape` of `paths` must be [paths, {len(times)}, 2]")
         if self.paths and not _is_within(self.paths.unpacked(), MAX_COORDINATE):

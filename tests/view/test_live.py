@@ -92,6 +92,18 @@ def test_it_uses_the_keys_in_the_configuration(rig):
     eventually(lambda: "t" in (served.data("status")["health"] or {}))  # as published
 
 
+def test_a_job_is_prolonged_but_never_started_by_that():
+    async def jobs_running():
+        job, counts = live.OnDemand(asyncio.Event().wait), []
+        for step in (job.prolong, job.want, job.prolong, job.stop, job.prolong):
+            step()
+            await asyncio.sleep(0)
+            counts.append(len(asyncio.all_tasks()) - 1)
+        return counts
+
+    assert asyncio.run(jobs_running()) == [0, 1, 1, 0, 0]
+
+
 def test_it_hears_scans_only_while_a_page_asks(rig, monkeypatch):
     monkeypatch.setattr(live, "UNWATCHED_AFTER", 1.0)
     publisher = rig.enter_context(zmq.Context.instance().socket(zmq.XPUB))

@@ -45,6 +45,10 @@ class OnDemand:
     def want(self) -> None:
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._job())
+        self.prolong()
+
+    def prolong(self) -> None:
+        """It does not start a job that has stopped."""
         if self._expiry:
             self._expiry.cancel()
         self._expiry = asyncio.get_running_loop().call_later(UNWATCHED_AFTER, self.stop)
@@ -109,6 +113,7 @@ class LiveSource(Source):
 
     async def frame(self, at: float, step: int, horizon: float) -> Body:
         self._scans.want()
+        self._model.prolong()  # a large one is asked for seldom, and is dear to fetch afresh
         if at == self.journal.end:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), LONGEST_WAIT)

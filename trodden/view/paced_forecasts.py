@@ -14,7 +14,7 @@ from trodden.client.connection import Body
 from trodden.runtime.protocol.queries import MAX_HORIZON
 from trodden.view.layers import FORECAST_STEPS, describe_forecasts
 
-SERVICE_SHARE = 0.02  # of one core
+SERVICE_SHARE = 0.015  # of one core
 PERIODS = (0.15, 5.0)  # s between questions, least and most
 
 
