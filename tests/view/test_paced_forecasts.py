@@ -11,7 +11,7 @@ from trodden.view.paced_forecasts import SERVICE_SHARE, PacedForecasts
 
 
 @pytest.mark.parametrize("horizon", [1, 4, 30])
-@pytest.mark.parametrize("took", [0.002, 0.1])
+@pytest.mark.parametrize("took", [0.002, 5 * SERVICE_SHARE])
 def test_it_keeps_to_its_share_and_always_reaches_the_horizon(monkeypatch, took, horizon):
     clock, asked = SimpleNamespace(now=0.0), []
     monkeypatch.setattr(paced_forecasts, "time", SimpleNamespace(monotonic=lambda: clock.now))
