@@ -19,7 +19,7 @@ SEARCH_TURNS = (0.0, 0.12, -0.12, 0.25, -0.25, 0.4, -0.4, 0.6, -0.6)  # rad
 PERSON_RADIUS = 0.5  # m
 BASELINE = 0.074  # s; the least over which a velocity is measured
 COASTING = 3.0  # s in which a velocity that nothing confirms fades
-AT_REST = (0.04, 0.02)  # m/s and rad/s
+AT_REST, STOPPING = (0.02, 0.01), 0.5  # m and rad within which it stays, and for how many s
 UNCHANGED = (1e-4, 1e-4)  # m and rad; so little is rounding
 STIR = (0.01, 0.005)  # m and rad
 SURPRISE = (0.05, 0.02)  # m and rad
@@ -40,6 +40,7 @@ class Odometry:
         self._follows_poses = True  # unless the walls have overruled them
         self._t = self._measured_at = -math.inf
         self._measured_from = SE2()
+        self._paused = SE2(), -math.inf  # where it has lately stayed, and since when
         self._velocity, self._turn_rate = 0j, 0.0  # in the robot's frame
         self.score = self._mileage = 0.0
 
@@ -113,6 +114,7 @@ class Odometry:
         self._velocity += twist.position
         self._turn_rate += twist.heading
         self.is_resting, self._measured_from, self._measured_at = False, self.pose, self._t
+        self._paused = self.pose, self._t
 
     def reversal_gain(self, features: NDArray[Feature], delays: Floats) -> float:
         """How much better the features just matched fit if the sweep ran the other way in time."""
@@ -173,7 +175,10 @@ class Odometry:
         kept = math.exp(-span / COASTING) / span
         self._velocity = moved.position * SE2(0j, -moved.heading / 2).rotation * kept
         self._turn_rate = moved.heading * kept
-        self.is_resting = SE2(self._velocity, self._turn_rate).is_within(*AT_REST)
+        # One slow step is no stop: among few walls, it could never be shown to have gone on.
+        if not self._paused[0].is_near(self.pose, *AT_REST):
+            self._paused = self.pose, self._t
+        self.is_resting = not 0 <= self._t - self._paused[1] < STOPPING
 
 
 @kernel
