@@ -43,7 +43,8 @@ class QueryClient:
         try:
             async with asyncio.timeout(PATIENCE):
                 await until_ready(self._socket, zmq.POLLOUT)
-                self._socket.send(codec.encode((token, request, additions)), zmq.DONTWAIT)
+                frames = token, codec.encode(additions), request
+                self._socket.send_multipart(frames, zmq.DONTWAIT, copy=False)
                 while True:
                     await until_ready(self._socket, zmq.POLLIN)
                     answered, reply = self._socket.recv(), self._socket.recv()
@@ -67,11 +68,11 @@ class QueryServer:
         with ThreadPoolExecutor(1, "queries") as worker:
             while True:
                 await until_ready(self._socket, zmq.POLLIN)
-                gateway, packed = self._socket.recv(), self._socket.recv()
-                token, request, additions = msgspec.msgpack.decode(packed)
+                gateway, token, packed = (self._socket.recv() for _ in range(3))
+                additions, request = msgspec.msgpack.decode(packed), self._socket.recv(copy=False)
                 catch_up()  # the client may be asking about a track that we have not yet heard of
                 try:
-                    query = decode_query(request)
+                    query = decode_query(request.buffer)
                     work = partial(_reply, prepare(query), additions)
                     reply = work() if query.is_brief else await loop.run_in_executor(worker, work)
                 except QueryError as error:
@@ -81,7 +82,7 @@ class QueryServer:
                     reply = failure(
                         QueryError("internal", "the query failed; see the service's log")
                     )
-                self._socket.send_multipart([gateway, token, reply])
+                self._socket.send_multipart([gateway, token, reply], copy=False)
 
 
 def _reply(work: Callable[[], Body], additions: Body) -> bytes:
