@@ -5,13 +5,11 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import asdict
-from numpy.typing import NDArray
 
-from trodden.motion.records import Estimate
 from trodden.runtime.clock import Clock
 from trodden.runtime.gateway.health import Health
+from trodden.runtime.gateway.packed_people import packed_people
 from trodden.runtime.protocol.messages import Heartbeat, Message, ModelUpdate, Pose, Scan, Tracks
 from trodden.runtime.supervision.handler import Handler
 from trodden.runtime.supervision.host import HEARTBEAT_PERIOD
@@ -56,39 +54,7 @@ class Publisher(Handler):
             )
 
 
-class Belief(Struct, gc=False):
-    x: float
-    y: float
-    vx: float
-    vy: float
-    covariance: list[list[float]]
-
-
-class Person(Belief, gc=False):
-    id: int
-    seen: int
-    confidence: float
-    prediction: Belief
-
-
 def describe_tracks(tracks: Tracks) -> dict[str, Any]:
     """The body of a `tracks` message."""
     source = {"scanner": tracks.scanner, "scanner_pose": tracks.scanner_pose}
-    people = _people(tracks.rows) if len(tracks.rows) else []
-    return {"t": tracks.t, "floor": tracks.floor, **source, "tracks": people}
-
-
-def _people(rows: NDArray[Estimate]) -> list[Person]:
-    predictions = map(
-        Belief, *rows["predicted_mean"].T.tolist(), rows["predicted_covariance"].tolist()
-    )
-    people = map(
-        Person,
-        *rows["mean"].T.tolist(),
-        rows["covariance"].tolist(),
-        rows["id"].tolist(),
-        map(int, rows["seen"].tolist()),
-        rows["confidence"].tolist(),
-        predictions,
-    )
-    return list(people)
+    return {"t": tracks.t, "floor": tracks.floor, **source, "tracks": packed_people(tracks.rows)}

@@ -51,6 +51,7 @@ async def serve(config: Config, clock: Clock, only: str | None = None) -> None:
                 await in_daemon_thread(part.warm_up)
                 supervisor.start(host, part.run)
             gc.freeze()  # or a full collection would walk all of numba, between two scans
+            gc.set_threshold(20_000)  # or a large reply, all freed at once, would start one
             log.info("ready", parts=[host.name for host in hosts], model=config.model.path)
             try:
                 await systemd.keep_informed(hosts)
