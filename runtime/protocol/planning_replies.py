@@ -54,11 +54,11 @@ def traffic(query: TrafficQuery, model: SiteModel) -> Reply:
     if math.prod(grid.shape) > MAX_TRAFFIC_CELLS:
         raise _too_large(grid, f"it may have at most {MAX_TRAFFIC_CELLS}; give smaller `bounds`")
     flows = model.traffic.flows(grid.cells.ravel(), When(query.day, query.hour))
-    figures = {name: _pack(getattr(flows, name).reshape(grid.shape), "<f4") for name in FIGURES}
+    figures = {name: packed(getattr(flows, name).reshape(grid.shape), "<f4") for name in FIGURES}
     walls = model.traffic.walls()
     cells = np.floor(walls) - (grid.corner.real, grid.corner.imag)
     inside = ((cells >= 0) & (cells < grid.shape[::-1])).all(axis=1)
-    about = {"time_zone": model.time_zone, "walls": _pack(walls[inside][:MAX_WALLS], "<f8")}
+    about = {"time_zone": model.time_zone, "walls": packed(walls[inside][:MAX_WALLS], "<f8")}
     return _describe(grid) | figures | about
 
 
@@ -68,7 +68,7 @@ def week(query: WeekQuery, model: SiteModel) -> Reply:
         limit = f"at most {MAX_TRAFFIC_CELLS} may be; give smaller `bounds`"
         raise QueryError("too_large", f"{len(cells)} cells there were watched, and {limit}")
     figures = week_of(model.traffic, cells)._asdict()
-    return {"time_zone": model.time_zone} | {n: _pack(each, "<f4") for n, each in figures.items()}
+    return {"time_zone": model.time_zone} | {n: packed(each, "<f4") for n, each in figures.items()}
 
 
 def place(query: PlaceQuery, model: SiteModel) -> Reply:
@@ -81,7 +81,10 @@ def place(query: PlaceQuery, model: SiteModel) -> Reply:
         corner, counts = model.traffic.wall_grid.occupancy.around(CELL * middle, CELL * reach)
     row, column = round((grid.corner - corner).imag), round((grid.corner - corner).real)
     counts = counts[:, row : row + rows, column : column + columns]
-    return _describe(grid) | {"free": _pack(counts[FREE], "u1"), "full": _pack(counts[FULL], "u1")}
+    return _describe(grid) | {
+        "free": packed(counts[FREE], "u1"),
+        "full": packed(counts[FULL], "u1"),
+    }
 
 
 def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
@@ -101,14 +104,18 @@ def occupancy(query: Occupancy, model: SiteModel, people: LivePeople) -> Reply:
     unseen = view.depth(grid.centres) <= 0 if view else np.ones(grid.shape)
     return _describe(grid) | {
         "times": times.tolist(),
-        "probability": _pack(occupancies.occupancy(mixtures, grid, len(times)), "<f4"),
-        "unseen": _pack(unseen, "u1"),
+        "probability": packed(occupancies.occupancy(mixtures, grid, len(times)), "<f4"),
+        "unseen": packed(unseen, "u1"),
     }
 
 
 def cost(query: Cost, model: SiteModel, people: LivePeople) -> Reply:
     return {
-        name: None if values is None else values[0].tolist() if query.path else _pack(values, "<f4")
+        name: None
+        if values is None
+        else values[0].tolist()
+        if query.path
+        else packed(values, "<f4")
         for name, values in cost_figures(query, model, people).items()
     }
 
@@ -188,9 +195,9 @@ def _describe(grid: Grid) -> Reply:
     return {"x": first.real, "y": first.imag, "resolution": grid.resolution}
 
 
-def _pack(values: NDArray[Any], dtype: str) -> Reply:
-    packed = values.astype(dtype)
-    return {"dtype": packed.dtype.name, "shape": list(packed.shape), "data": packed.tobytes()}
+def packed(values: NDArray[Any], dtype: str) -> Reply:
+    values = values.astype(dtype)
+    return {"dtype": values.dtype.name, "shape": list(values.shape), "data": values.tobytes()}
 
 
 def _too_large(grid: Grid, limit: str) -> QueryError:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
@@ -186,7 +186,7 @@ class Cost(Query, tag="cost"):
                 raise ValueError("each of `paths` needs an x and a y for each of `times`")
             if len(self.paths) > MAX_PATHS:
                 raise ValueError(f"there may be at most {MAX_PATHS} `paths`")
-            data = np.array(self.paths, "<f8").tobytes()
+            data = np.fromiter(chain.from_iterable(chain(*self.paths)), "<f8").tobytes()
             self.paths = Packed("float64", (len(self.paths), len(times), 2), memoryview(data))
         if self.paths and (self.paths.shape[1:] != (len(times), 2)):
             raise ValueError(f"the `shape` of `paths` must be [paths, {len(times)}, 2]")

@@ -12,8 +12,8 @@ from trodden.motion.model import SiteModel
 from trodden.motion.records import Floats
 from trodden.motion.traffic.hours import Day
 from trodden.runtime.errors import TroddenError
-from trodden.runtime.protocol.planning_replies import cost_figures
-from trodden.runtime.protocol.queries import Cost, QueryError
+from trodden.runtime.protocol.planning_replies import cost_figures, packed
+from trodden.runtime.protocol.queries import MAX_PATHS, Cost, QueryError
 
 
 class PathCost(NamedTuple):
@@ -38,10 +38,16 @@ def path_cost(
     asked = {"radius": plain_number(radius), "hour": plain_number(hour), "day": day}
     try:
         for name, rows in given.items():
-            asked[name] = None if rows is None else np.asarray(rows, float).tolist()
+            asked[name] = None if rows is None else _as_field(np.asarray(rows, float))
         query = msgspec.convert(asked | {"live": False, "per_step": True}, Cost)
         figures = cost_figures(query, model, LivePeople())
     except (ValueError, TypeError, msgspec.ValidationError, QueryError) as error:
         raise TroddenError(f"{error}; see `cost` in docs/protocol.md") from None
     which = 0 if query.path else slice(None)
     return PathCost(**{name: each[which] for name, each in figures.items() if each is not None})
+
+
+def _as_field(values: Floats) -> object:
+    """As lists, many paths would take far longer to check than to price."""
+    are_paths = values.ndim == 3 and values.size and len(values) <= MAX_PATHS
+    return packed(values, "<f8") if are_paths else values.tolist()
