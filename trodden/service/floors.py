@@ -30,8 +30,9 @@ from trodden.runtime.storage.models import load_model
 from trodden.runtime.storage.persistence import Persistence, to_the_end
 from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.supervision.supervisor import in_daemon_thread
-from trodden.service.part import ID_BITS, LEARNER_PAUSE
+from trodden.service.part import ID_BITS
 
+LOOK_PERIOD = 0.1  # s
 RETRY_PERIOD = 5.0  # s, for a floor whose file cannot be opened
 
 
@@ -167,7 +168,7 @@ class Floors:
             try:
                 while self.learner.wanted == floor:
                     self._store_map(floor, model)
-                    await next_multiple(LEARNER_PAUSE)
+                    await next_multiple(LOOK_PERIOD)
                     if serving.done():
                         serving.result()
                 self._host.catch_up()  # the floor's last steps come by way of the sampler
@@ -182,7 +183,7 @@ class Floors:
                 current = self.learner.wanted
                 floor = await in_daemon_thread(partial(self._floor_of, ground, current))
                 self.learner.settle(ground, floor)
-            await next_multiple(LEARNER_PAUSE)
+            await next_multiple(LOOK_PERIOD)
 
     def _floor_of(self, message: Map, current: Floor) -> Floor:
         ground = ground_of(message)

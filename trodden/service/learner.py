@@ -6,7 +6,9 @@ from functools import partial
 from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.supervision.supervisor import in_own_thread
 from trodden.runtime.transport.rpc import QueryServer
-from trodden.service.part import ID_BITS, LEARNER_PAUSE, Part, Setting
+from trodden.service.part import ID_BITS, Part, Setting
+
+LEARNER_PAUSE = 0.2  # s; waking for every scan, it would contend with the tracker for the GIL
 
 
 def build_learner(host: Host, setting: Setting) -> Part:

@@ -10,7 +10,6 @@ from trodden.runtime.supervision.host import Host, Job
 from trodden.runtime.transport.bus import Bus
 
 ID_BITS = 52  # JavaScript's integers are exact up to 53
-LEARNER_PAUSE = 0.2  # s; waking for every scan, it would contend with the tracker for the GIL
 
 
 @dataclass(frozen=True)
