@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: demo test lint bench accuracy accuracy-quick soak weights ros-env pictures clean
+.PHONY: demo test test-arm lint bench accuracy accuracy-quick soak weights ros-env pictures clean
 
 demo: .venv/plot
 	$(BIN)/trodden demo
@@ -10,6 +10,13 @@ demo: .venv/plot
 test: .venv/test
 	$(BIN)/trodden compile
 	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not slow"
+
+# The copy keeps its compiled kernels, so that a later run compiles only those that changed.
+test-arm: .venv/test .venv-arm/built
+	rsync --archive --copy-links --delete --exclude __pycache__ trodden .venv-arm/source
+	.venv-arm/bin/python -m trodden compile
+	$(BIN)/trodden compile
+	$(BIN)/pytest --verbose --timeout 1800 tests/arm/agreement.py
 
 lint: .venv/lint .venv/test node_modules
 	$(BIN)/ruff check
@@ -44,7 +51,7 @@ pictures: .venv/test
 	$(BIN)/python -m tests.view.animation
 
 clean:
-	rm -rf .venv .venv-ros node_modules build *.egg-info
+	rm -rf .venv .venv-arm .venv-ros node_modules build *.egg-info
 
 # One stamp for each extra in pyproject.toml.
 .venv/plot .venv/test .venv/lint .venv/bench .venv/train: pyproject.toml constraints.txt | $(BIN)/pip
@@ -53,6 +60,9 @@ clean:
 
 .venv-ros/built: $(shell find clients/ros2 tests/ros2/stand_ins -type f -not -name '*.pyc')
 	PYTHON=$(PYTHON) clients/ros2/make-env.sh
+
+.venv-arm/built: tests/arm/make-env.sh pyproject.toml constraints.txt | $(BIN)/pip
+	tests/arm/make-env.sh
 
 node_modules: package.json
 	npm install --no-audit --no-fund
