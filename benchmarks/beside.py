@@ -85,6 +85,7 @@ def cost_of_paths(model: Path, queries: int) -> tuple[float, float, float]:
         taken, people = [], []
         for number in range(settling + queries):
             t = number * SCAN_PERIOD
+            start = max(start, time.time() - t)  # or late scans would be refused as stale
             time.sleep(max(start + t - time.time(), 0))
             send("scan", msgspec.structs.asdict(scene.scan(t)) | {"t": start + t})
             if number >= settling:
