@@ -168,9 +168,9 @@ class Tracker(Handler):
     def warm_up(self, sightings: bool = True) -> None:
         """`sightings` are the people that a cloud or a detector names."""
         spare = Tracker(TrackerConfig())
-        for step in range(12):  # a robot that moves past things reaches every kernel
+        for step in range(13):  # a robot that stands, then moves past things, reaches every kernel
             ranges = np.array([9, 1, 1, 1, 9, 9, 9, 9], "<f4") + step / 8
-            spare.handle(Pose(step / 10, step / 5, 0.0, 0.0))
+            spare.handle(Pose(step / 10, max(step - 1, 0) / 5, 0.0, 0.0))
             spare.handle(Scan(step / 10, 0.0, 0.03, ranges.tobytes()))
         spare.finish()
         if sightings:
