@@ -19,4 +19,4 @@ def test_a_robot_that_falters_has_not_stopped():
 
 
 def test_a_robot_that_only_jitters_has_stopped():
-    assert rests_after_each([0.04] * 4 + [0.01, -0.01] * 3)[-4:] == [True] * 4
+    assert rests_after_each([0.04] * 4 + [0.01, -0.01] * 5)[-4:] == [True] * 4
