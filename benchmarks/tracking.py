@@ -111,7 +111,7 @@ def _follow(places):
     segments["shape"], segments["score"] = 2.0, 5.0
     for step, centres in enumerate(places @ [1, 1j]):
         segments["centre"], segments["owner"] = centres, -1
-        people.follow(sweep._replace(t=step * DT), segments, SE2(), 1, NO_ROUTES)
+        people.follow(sweep._replace(t=step * DT), segments, SE2(), True, 1, NO_ROUTES)
     assert len(people.reported(step * DT, SE2())) == PEOPLE
 
 

@@ -32,9 +32,9 @@ class Round(NamedTuple):
 ROUNDS = (
     Round(200, 1000, 0, 0),
     Round(200, 0, 1000, 300),
-    Round(1400, 9000, 0, 0),
+    Round(1300, 9000, 0, 0),
     Round(300, 0, 6000, 400),
-    Round(2000, 0, 0, 4000),
+    Round(2600, 0, 0, 4500),
 )
 SNAPSHOTS = 25_000  # sets of them
 
@@ -60,16 +60,21 @@ def train(data: Path, without: tuple[str, ...], share: float) -> bytes:
     sets = range(round(SNAPSHOTS * share))
     snapshots = joined([shapes_in(rng, sources.snapshots(rng)) for _ in sets])
     segments: list[Examples] = []  # of every round, as these hardly depend on the weights
-    for work in (Round(*(round(count * share) for count in whole)) for whole in ROUNDS):
+    rounds = [Round(*(round(count * share) for count in whole)) for whole in ROUNDS]
+    for number, work in enumerate(rounds):
         scenes = (examples_of(rng, sources.scene(rng), weights) for _ in range(work.scenes))
-        found = [each for each in scenes if each]
-        segments += [each.detector for each in found]
+        matches, tracks = [], []
+        for lessons in filter(None, scenes):
+            matches.append(lessons.association)
+            tracks.append(lessons.evidence)
+            if any(later.detector for later in rounds[number:]):
+                segments.append(lessons.detector)
         if work.detector:
             _fit(detector, work.detector, joined(segments), snapshots)
         if work.association:
-            _fit(association, work.association, joined([each.association for each in found]))
+            _fit(association, work.association, joined(matches))
         if work.evidence:
-            _fit(evidence, work.evidence, joined([each.evidence for each in found]))
+            _fit(evidence, work.evidence, joined(tracks))
         weights = Weights.read(io.BytesIO(stored(networks)))
     return stored(networks)
 

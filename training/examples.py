@@ -30,7 +30,7 @@ MATCH = 0.75  # m within which a track is on its person
 LAPSE = 2  # scans for which it may take something else, and still be theirs
 SAME_THING = 0.3  # m
 HINDSIGHT = (1.0, 3.0)  # m that a likely track on a real scan walks, to be in doubt, or a person
-SCANS = 100  # of a longer scene, only so many count
+SCANS = 100  # of a longer scene, only so many count; for the evidence, three times as many
 EASY_SHARE = 0.06  # of the things that the detector already gets right, which are kept
 
 
@@ -85,8 +85,8 @@ def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> Lesso
     on_someone_at: dict[int, float] = defaultdict(lambda: -np.inf)  # the latest such scan
     detector, association, steps = [], [], []
 
-    def known(labels: Ints) -> Flags:
-        return (labels != UNSURE) & (rng.random(len(labels)) * len(moments) < SCANS)
+    def known(labels: Ints, scans: int = SCANS) -> Flags:
+        return (labels != UNSURE) & (rng.random(len(labels)) * len(moments) < scans)
 
     def examples(inputs: Singles, labels: Ints) -> Examples:
         kept = known(labels)
@@ -116,7 +116,7 @@ def examples_of(rng: Generator, scene: TrainingScene, weights: Weights) -> Lesso
     serial, inputs, labels = map(np.concatenate, zip(*steps, strict=True))
     order, lengths = serial.argsort(kind="stable"), np.unique(serial, return_counts=True)[1]
     inputs, labels = inputs[order].astype(np.float16), labels[order]
-    evidence = Sequences(inputs, labels >= 0, known(labels), lengths)
+    evidence = Sequences(inputs, labels >= 0, known(labels, 3 * SCANS), lengths)
     return Lessons(joined(detector), joined(association), evidence)
 
 

@@ -1,5 +1,6 @@
 """The tracker's three networks in PyTorch. Each gives the cross-entropy of a random batch."""
 
+import math
 from functools import cache
 
 import torch
@@ -89,9 +90,11 @@ class EvidenceNetwork(nn.Module):
     """The same as `evidence.weigh`, for (track, scan, input)."""
 
     LENGTHS = (16, 32, 64, 128, 640)  # to which tracks are padded
-    NOISE = 0.05
-    BIAS = 0.1  # in a track's scores throughout, as in a place unlike any that was learnt
+    NOISE = 0.035
+    BIAS = 0.06  # in a track's scores throughout, as in a place unlike any that was learnt
     UNFAMILIAR = 0.2  # of the tracks, whose scores say nothing once they have travelled
+    CLOSE = 3.0  # the weight of someone who stands by a parked robot, and is worst to miss
+    DISPLACED = 0.15  # of the tracks, that get surroundings from elsewhere
 
     def __init__(self) -> None:
         super().__init__()
@@ -118,9 +121,24 @@ class EvidenceNetwork(nn.Module):
             rows, steps = drawn[groups == group, None], torch.arange(self.LENGTHS[group])
             at = starts[rows] + torch.minimum(steps, lengths[rows] - 1)
             counts = known[at] & (steps < lengths[rows])
-            log_odds = self(inputs.index_select(0, at.flatten()).view(*at.shape, -1).float())
-            losses.append(_cross_entropy(log_odds[counts], labels[at][counts], "none"))
+            batch = inputs.index_select(0, at.flatten()).view(*at.shape, -1).float()
+            self._displace(batch[..., evidence.SURROUNDINGS :])
+            is_close = labels[at] & _stands_by(batch)
+            errors = _cross_entropy(self(batch)[counts], labels[at][counts], "none")
+            losses.append(errors * torch.where(is_close, self.CLOSE, 1.0)[counts])
         return torch.cat(losses).sum() / (len(drawn) * lengths.float().mean())
+
+    def _displace(self, surroundings: Tensor) -> None:
+        """They may sway the odds, but an unusual place must not hide a plain walker."""
+        chosen = torch.rand(len(surroundings)) < self.DISPLACED
+        others = surroundings[torch.randint(len(surroundings), (int(chosen.sum()),))]
+        surroundings[chosen] = others * 1.5 * torch.rand(len(others), 1, others.shape[2])
+
+
+def _stands_by(inputs: Tensor) -> Tensor:
+    """Within 1 m of the scanner, and at under 0.1 m/s relative to it, by `describe_states`."""
+    is_near = inputs[..., evidence.RANGE] < math.log(1 / 3)
+    return is_near & (inputs[..., evidence.SPEED_ON_ROBOT] < math.log(0.1 + 0.05) / 2)
 
 
 def _batch(examples: Examples) -> tuple[Tensor, Tensor]:

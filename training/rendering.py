@@ -146,6 +146,18 @@ def skew(rng: Generator, scans: Scans, seconds: float) -> None:
     )
 
 
+def warp(rng: Generator, scans: Scans) -> None:
+    """As if all ranges were stretched a little by bearing, as they are while a scanner rocks."""
+    size, seconds = log_uniform(rng, 0.003, 0.03), log_uniform(rng, 0.15, 1.5)
+    is_moving = abs(np.gradient(scans.places)) + abs(np.gradient(scans.headings)) > 1e-3
+    bearings = scans.step * np.arange(scans.ranges.shape[1])
+    for waves in (rng.uniform(1, 3), rng.uniform(3, 12)):
+        pattern = np.cos(waves * bearings + rng.uniform(0, math.tau))
+        scans.ranges *= 1 + size * np.outer(
+            smooth_noise(rng, scans.t, seconds) * is_moving, pattern
+        )
+
+
 @kernel
 def _cast(
     rng: Generator,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from training import figures, shapes
-from training.rendering import Figure, Scans, add_glints, draw, fixed, skew, weaken
+from training.rendering import Figure, Scans, add_glints, draw, fixed, skew, warp, weaken
 from training.shapes import direction, log_uniform
 from training.walking import Clearance, clearance_at, smooth_noise, speeds_of, wander
 from trodden.motion.map.occupancy_grid import OccupancyGrid
@@ -49,6 +49,8 @@ def staged(rng: Generator, scans: Scans) -> TrainingScene:
         weaken(rng, scans)
     if rng.random() < 0.4:
         skew(rng, scans, rng.uniform(-0.6, 0.6) * scans.t[1])
+    if rng.random() < 0.2:
+        warp(rng, scans)
     if rng.random() < 0.04 + 0.25 * openness:
         add_glints(rng, scans)
     scans.ranges = scans.ranges.round(rng.choice([2, 3]))
@@ -86,28 +88,32 @@ class Stage:
 
     def people(self, is_known: bool, is_following: bool) -> tuple[list[Points], list[Figure]]:
         """Their ways, and the chairs of those who sit."""
-        rng, t, ways, chairs = self._rng, self.scans.t, [], []
+        rng, ways, chairs = self._rng, [], []
         has_moved = abs(self.scans.places - self.scans.places[0]).max() > 2
-        for _ in range(
-            rng.poisson(min(self._seconds, 30) * rng.choice([0.1, 0.25, 0.45, 0.6, 0.9]))
-        ):
-            kind = rng.random()
-            if kind < (0.2 if has_moved else 0.4 / self._seconds) * (1 + is_known):
-                ways.append(
-                    np.full(len(t), self.spot(rng.uniform(0.2, 0.5), rng.choice([2.5, 5, 5]))[1])
-                )
-                if rng.random() < 0.15:
-                    chairs.append(fixed(shapes.chair(rng, ways[-1][0] + 0.35 * direction(rng))))
+        furthest = (4, 7, 7, 12, 20) if has_moved else (4, 7, 12, 30, 30)
+        busyness = rng.choice([0.03, 0.15, 0.3, 0.45, 0.6, 0.9])  # people a second
+        standing = (0.28 if has_moved else 1.5 / min(self._seconds, 30)) + 0.22 * is_known
+        for _ in range(rng.poisson(min(self._seconds, 30) * busyness)):
+            if rng.random() >= standing:
+                is_usual = rng.random() < 0.8
+                speed = rng.uniform(0.7, 1.7) if is_usual else log_uniform(rng, 0.2, 3)
+                ways.append(self._way(speed, rng.choice([0, 0, 0, 0.3, 0.7]), rng.choice(furthest)))
+                while rng.random() < 0.22:
+                    ways.append(self._companion(ways[-1]))
                 continue
-            usual = rng.uniform(0.7, 1.7) if kind < 0.85 else log_uniform(rng, 0.2, 3)
-            way = self._way(usual, rng.choice([0, 0, 0, 0.3, 0.7]), rng.choice([4, 7, 7, 12, 20]))
-            ways.append(way)
-            while rng.random() < 0.22:  # a companion
-                ways.append(self._in_the_clear(ways[-1] + rng.uniform(0.5, 1.0) * direction(rng)))
+            ways.append(self._stander(rng.choice((2.5, 5, 5) if has_moved else furthest)))
+            if rng.random() < 0.15:
+                chairs.append(fixed(shapes.chair(rng, ways[-1][0] + 0.35 * direction(rng))))
+            elif rng.random() < (0.15 if has_moved else 0.8):  # who shift about as they talk
+                ways[-1] = self._shifting(ways[-1])
+                while rng.random() < 0.4:
+                    ways.append(self._shifting(self._companion(ways[-1])))
         if is_following and has_moved:
             ways.append(self._leader())
         elif is_following and rng.random() < 0.6:  # someone who sees to the robot
             ways.append(self._way(rng.uniform(0.1, 0.5), rng.uniform(0.2, 0.7), 1.5))
+        elif not has_moved and rng.random() < 0.2:  # or who has just started it
+            ways.append(self._stander(1.5))
         return _apart(ways), chairs
 
     def things(self) -> list[Figure]:
@@ -130,13 +136,13 @@ class Stage:
         """Things like people, where people might stand, which any earlier visit saw too."""
         rng = self._rng
         spots = [
-            self.spot(rng.uniform(0.2, 0.6), rng.choice([2.5, 6, 10, 14]))[1]
-            for _ in range(rng.poisson(rng.choice([2, 7, 16])))
+            self.spot(rng.uniform(0.2, 0.6), rng.choice([2.5, 6, 10, 16]))[1]
+            for _ in range(rng.poisson(rng.choice([0, 2, 4, 8, 16])))
         ]
         if np.ptp(self.scans.headings) == 0:  # a still scanner is often set down among things
             spots += [
                 self.scans.places[0] + rng.uniform(0.4, 1.2) * direction(rng)
-                for _ in range(rng.poisson(1.5))
+                for _ in range(rng.poisson(1.0))
             ]
         self._taken = np.array(spots, complex)
         return [fixed(shapes.lookalike(rng, at)) for at in spots]
@@ -163,6 +169,14 @@ class Stage:
         way[(scans.t < scans.t[scan] - lasts[0]) | (scans.t > scans.t[scan] + lasts[1])] = ABSENT
         return way
 
+    def _stander(self, furthest: float) -> Points:
+        return np.full(len(self.scans.t), self.spot(self._rng.uniform(0.2, 0.5), furthest)[1])
+
+    def _shifting(self, way: Points) -> Points:
+        rng, t = self._rng, self.scans.t
+        size, seconds = log_uniform(rng, 0.01, 0.3), rng.uniform(0.8, 4)
+        return way + size * (smooth_noise(rng, t, seconds) + 1j * smooth_noise(rng, t, seconds))
+
     def _leader(self) -> Points:
         """Someone whom the robot follows."""
         rng, scans = self._rng, self.scans
@@ -172,7 +186,9 @@ class Stage:
         way += 0.1 * (smooth_noise(rng, scans.t, 3.0) + 1j * smooth_noise(rng, scans.t, 3.0))
         return np.where(abs(way - scans.places) > 0.35, way, ABSENT)
 
-    def _in_the_clear(self, way: Points) -> Points:
+    def _companion(self, of: Points) -> Points:
+        """Beside someone, wherever there is room."""
+        way = of + self._rng.uniform(0.5, 1.0) * direction(self._rng)
         room = np.array([clearance_at(self._clearance, at) for at in way])
         return np.where((room > 0.15) & (abs(way - self.scans.places) > 0.35), way, ABSENT)
 

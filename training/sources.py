@@ -12,7 +12,7 @@ from training.worlds import made_up, open_ground
 from trodden.motion.detection.network import Weights
 
 SNAPSHOTS = 16  # that show the same people and things
-SHARES = {"made up": 0.45, "drives": 0.42, "empty": 0.07, "legs": 0.06}
+SHARES = {"made up": 0.43, "drives": 0.42, "empty": 0.1, "legs": 0.05}
 SNAPSHOT_SHARES = {"made up": 0.3, "drives": 0.5, "empty": 0.1, "legs": 0.1}
 
 

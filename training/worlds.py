@@ -13,18 +13,21 @@ from trodden.motion.records import Floats, Points
 
 STEPS = np.radians([0.25, 0.35, 0.35, 0.5, 0.5, 0.5, 1.0, 1.0])
 FIELDS = np.radians([70, 120, 180, 180, 180, 240, 270, 360, 360])
+REACHES = (3.5, 5.6, 8, 11, 12, 16, 30, 30)
+STILL_LENGTHS, DRIVE_LENGTHS = (1, 1, 1, 1, 1, 1, 2, 6), (1, 1, 1, 3)  # times the usual
 
 
 def made_up(rng: Generator, scan_count: int) -> Scans:
     is_still, rate = rng.random() < 0.35, rng.choice([4.7, 5.5, 7.5, 10, 10, 12.5])
-    t = np.arange(scan_count * rng.choice([1, 1, 1, 1, 1, 1, 2, 6] if is_still else [1])) / rate
+    t = np.arange(scan_count * rng.choice(STILL_LENGTHS if is_still else DRIVE_LENGTHS)) / rate
     step, field = float(rng.choice(STEPS)), rng.choice(FIELDS)
+    is_concourse = is_still and rng.random() < 0.25  # where people are seen from far off
     while True:
-        things = _place(rng)
+        things = _place(rng, is_concourse)
         places, headings = _drive(rng, t, _clearance(things), is_still)
         if np.isfinite(places).all():
             break
-    shape, reach = (len(t), round(field / step)), rng.choice([3.5, 5.6, 8, 11, 12, 16, 30, 30])
+    shape, reach = (len(t), round(field / step)), 30 if is_concourse else rng.choice(REACHES)
     nothing, owners = np.full(shape, np.inf), np.full(shape, THING)
     scans = Scans(t, -field / 2, step, float(reach), nothing, owners, places, headings)
     draw(rng, scans, [fixed(each) for each in things], log_uniform(rng, 0.003, 0.025))
@@ -38,10 +41,10 @@ def open_ground(rng: Generator, scan_count: int) -> Scans:
     return Scans(t, 0.0, step, 12.0, np.full(shape, np.inf), np.full(shape, THING), places, 0 * t)
 
 
-def _place(rng: Generator) -> list[list[Ellipse]]:
+def _place(rng: Generator, is_concourse: bool) -> list[list[Ellipse]]:
     """A room, a corridor, a hall or open ground, about the origin."""
-    u, kind = rng.uniform, rng.random()
-    length = 40.0 if kind < 0.35 else log_uniform(rng, 5, 36)
+    u, kind = rng.uniform, rng.uniform(0.35 * is_concourse, 1)
+    length = 40.0 if kind < 0.35 else u(40, 70) if is_concourse else log_uniform(rng, 5, 36)
     width = u(1.6, 4.5) if kind < 0.35 else length * u(0.5, 1)
     corners = [complex(x * length, y * width) / 2 for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
     walls = list(zip(corners, corners[1:] + corners[:1], strict=True)) if kind < 0.85 else []
@@ -52,7 +55,7 @@ def _place(rng: Generator) -> list[list[Ellipse]]:
     for _ in range(rng.integers(0, 5) if kind > 0.35 else 0):
         walls.append((at := somewhere(), at + u(1, 8) * 1j ** rng.integers(4)))
     things = [part for start, end in walls for part in _wall(rng, start, end)]
-    for _ in range(int(min(length * width * log_uniform(rng, 0.02, 0.4), 70))):
+    for _ in range(int(min(length * width * log_uniform(rng, 0.008, 0.45), 70))):
         at = somewhere()
         if rng.random() < (0.8 if kind < 0.35 else 0.3):  # by a wall
             at = complex(at.real, math.copysign(width / 2 - u(0, 0.4), at.imag))

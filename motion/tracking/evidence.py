@@ -16,17 +16,22 @@ from trodden.motion.jit import kernel
 from trodden.motion.points import norm
 from trodden.motion.records import Estimate, Ints
 from trodden.motion.scans.sweep import EMPTY, NO_ECHO, OCCUPIED, UNSEEN, Sweep, look_now
+from trodden.motion.tracking import surroundings
 from trodden.motion.tracking.track import (
     FOREGROUND,
     LONG,
+    SHORT,
     Track,
     frame_of,
     position_of,
     velocity_of,
 )
+from trodden.motion.tracking.walks import is_suspect
 
 # Where each kind of input starts, and how many there are in all. The three scores come first.
-SIGHTING, MISS, STATE, NEARNESS, INPUTS = 3, 19, 23, 36, 40
+SIGHTING, MISS, STATE, NEARNESS, SURROUNDINGS = 3, 27, 31, 43, 48
+INPUTS = SURROUNDINGS + surroundings.INPUTS
+SPEED_ON_ROBOT, RANGE = STATE + 8, STATE + 10
 
 FOOTSTEP = 0.3  # m; a place is checked once it has been left by so much
 PLAIN = 0.68  # a foreground score that leaves no doubt that something is new
@@ -39,6 +44,7 @@ def describe_sightings(
     tracks: NDArray[Track],
     predicted: NDArray[Estimate],
     chosen: Ints,
+    segments: NDArray[Segment],
     detections: NDArray[Detection],
     sweep: Sweep,
 ) -> Singles:
@@ -54,7 +60,7 @@ def describe_sightings(
         step = (detection["centre"] - track["detected"]) * turn
         residual = (detection["centre"] - position_of(mean)) * turn
         left = look_now(sweep, track["detected"], 0.1, 0.15) if is_old else UNSEEN
-        values = (
+        sighting = (
             squashed(detection["score"]),
             squashed(detection["least_score"]),
             squashed(detection["shape"]),
@@ -75,21 +81,45 @@ def describe_sightings(
             1.0 * (left == NO_ECHO),
             1.0 * (left == OCCUPIED),
         )
+        values = sighting + _legs_of(detection, segments) + _sway_of(track, detection, sweep)
         for k in range(len(values)):
             inputs[i, k] = min(max(values[k], -3.0), 3.0)
     return inputs
 
 
 @kernel
+def _legs_of(detection: Detection, segments: NDArray[Segment]) -> tuple[float, float, float, float]:
+    """How thick, how unequal, how far apart, and how few beams tell so."""
+    a, b = segments[detection["segments"][0]], segments[detection["segments"][1]]
+    return (
+        2 * math.log((a["width"] + b["width"]) / 0.26),
+        2 * abs(math.log(a["width"] / b["width"])),
+        2 * math.log(norm(detection["stride"]) / 0.25 + 0.01) * is_pair(detection),
+        2 / math.sqrt(min(a["last"] - a["first"], b["last"] - b["first"]) + 1),
+    )
+
+
+@kernel
+def _sway_of(track: Track, detection: Detection, sweep: Sweep) -> tuple[float, float, float, float]:
+    """Nobody stands quite still. Quick and slow shifts, each along the beam and across it."""
+    to_beam = frame_of(detection["centre"] - sweep.origin) * (track["hits"] > 0)
+    quick = (detection["centre"] - track["centres"][SHORT]) * to_beam
+    slow = (track["centres"][SHORT] - track["centres"][LONG]) * to_beam
+    return _shift(quick.real), _shift(quick.imag), _shift(slow.real), _shift(slow.imag)
+
+
+@kernel
 def describe_states(
     tracks: NDArray[Track],
     estimates: NDArray[Estimate],
-    segments: NDArray[Segment],
     sweep: Sweep,
+    is_localised: bool,
     inputs: Singles,
 ) -> None:
-    """After the update: how each track has moved, and what is around it."""
-    clutter = _clutter_of(segments)
+    """After the update: how each track has moved, and which other is beside it.
+
+    Unless the robot `is_localised`, furniture may seem to travel too.
+    """
     for i, track in enumerate(tracks):
         mean, P = estimates[i]["mean"], estimates[i]["covariance"]
         distance = norm(position_of(mean) - sweep.origin)
@@ -103,15 +133,15 @@ def describe_states(
             min(math.sqrt(P[0, 0] + P[1, 1]), 2.0),
             min(norm(velocity_of(mean)), 2.0),
             min(norm(track["pace"]), 2.0),
-            min(track["speed_on_robot"], 2.0),
+            math.log(min(track["speed_on_robot"], 2.0) + 0.05) / 2,
             math.sqrt(min(track["furthest"], 4.0)),
             math.log(min(max(distance, 0.2), 30.0) / 3),
             min(10 * distance * sweep.step, 2.0),
-            clutter,
             nearness,
             nearness * chance(tracks[elder]["log_odds"]),
             nearness * min(norm(track["pace"] - tracks[elder]["pace"]), 2.0),
             nearness * (tracks[elder]["seen_by"] != 0),
+            1.0 * is_localised,
         )
         for k in range(len(state)):
             inputs[i, STATE + k] = state[k]
@@ -140,6 +170,18 @@ def vouch_for_travellers(tracks: NDArray[Track], inputs: Singles) -> None:
 
 
 @kernel
+def dismiss_fixtures(tracks: NDArray[Track]) -> None:
+    """What was moved as a chair is, shows no legs and is background again, counts as nobody.
+
+    To the network it looks just like someone at chest height who has stopped.
+    """
+    for track in tracks:
+        has_settled = track["traits"][SHORT, FOREGROUND] < STATIC and track["furthest"] > TRAVEL
+        if has_settled and is_suspect(track) and not track["walked"]:
+            track["log_odds"] = min(track["log_odds"], -TRAVELLER)
+
+
+@kernel
 def retrace(track: Track, detection: Detection, sweep: Sweep) -> None:
     """A thing has really moved if the place where it was is empty. Clutter only seems to."""
     track["mileage"] *= 0.985
@@ -152,16 +194,6 @@ def retrace(track: Track, detection: Detection, sweep: Sweep) -> None:
             )
             track["mileage"] = min(max(track["mileage"] + credit * gone, 0.0), 2.0)
             track["footprint"] = track["position"]
-
-
-@kernel
-def _clutter_of(segments: NDArray[Segment]) -> float:
-    """The share of new things that look like nobody: high in sunlight, or if the pose is off."""
-    new = odd = 0.0
-    for segment in segments:
-        if segment["foreground"] > -STATIC:
-            new, odd = new + 1, odd + chance(-segment["score"])
-    return odd / (new + 2)
 
 
 @kernel
@@ -180,3 +212,8 @@ def _nearest_elder(
 @kernel
 def _duration(seconds: float) -> float:
     return math.log1p(3 * min(max(seconds, 0.0), LONGEST)) / 2
+
+
+@kernel
+def _shift(metres: float) -> float:
+    return math.log1p(abs(metres) / 0.004) / 2

@@ -34,8 +34,8 @@ from trodden.motion.tracking.track import (
 
 # The log-odds that it takes: of a detection to start a track; and of a track to stay reported,
 # and, summed over its latest scans, to be confirmed.
-INITIATE, REPORT, CONFIRM = -3.5, -0.1, 0.85
-MOST_TRUST = 1.5  # log-odds, by which someone who is well known may fall short of REPORT
+INITIATE, REPORT, CONFIRM = -3.5, 0.1, 0.85
+MOST_TRUST = 0.9  # log-odds, by which someone who is well known may fall short of REPORT
 INSTANT = 0.05  # s; what several sensors see within this is one sighting
 LONGEST_COAST = 3.5  # s for which a hidden person may be reported
 PERSONAL_SPACE = 0.45  # m about a person, in which no other track starts
@@ -154,6 +154,7 @@ def _note(track: Track, detection: Detection, on_robot: complex) -> None:
     )
     for scale, memory in enumerate(MEMORIES):
         gain, means = 1 / min(track["hits"], memory), track["traits"]
+        track["centres"][scale] += gain * (detection["centre"] - track["centres"][scale])
         for k in range(len(traits)):
             means[scale, k] += gain * (traits[k] - means[scale, k])
 

@@ -19,6 +19,7 @@ from trodden.motion.tracking import evidence, imm, life
 from trodden.motion.tracking.association import ELBOW_ROOM, LOST_AFTER, associate, gate
 from trodden.motion.tracking.frames import transformed
 from trodden.motion.tracking.reidentification import Routes
+from trodden.motion.tracking.surroundings import AVERAGES, describe_surroundings
 from trodden.motion.tracking.testimony import join_testimony
 from trodden.motion.tracking.track import LONG, SHAPE, TRACK, Track, TrackTables
 from trodden.motion.tracking.walks import is_suspect
@@ -57,6 +58,7 @@ class People:
     def clear(self) -> None:
         self.tracks, self.estimates = self.tables.tracks[:0], self.tables.estimates[:0]
         self.workings: Workings | None = None
+        self._surroundings = np.zeros(AVERAGES)
         self.t = math.inf
         self._nobody: NDArray[Estimate] | None = None  # an empty report, good until the next turn
 
@@ -69,6 +71,7 @@ class People:
         sweep: Sweep,
         segments: NDArray[Segment],
         robot: SE2,
+        is_localised: bool,
         scanner_bit: int,
         routes: Routes,
     ) -> None:
@@ -78,11 +81,13 @@ class People:
             self.tables,
             self.advance(sweep.t),
             self.newborn,
+            self._surroundings,
             sweep,
             segments,
             detections,
             scanner_bit,
             place,
+            is_localised,
         )
         self.workings = Workings(detections, matches, match_inputs, track_inputs)
         self.confirm(count, routes)
@@ -139,11 +144,13 @@ def _follow(
     tables: TrackTables,
     count: int,
     newborn: NDArray[Track],
+    surroundings: Floats,
     sweep: Sweep,
     segments: NDArray[Segment],
     detections: NDArray[Detection],
     scanner_bit: int,
     robot: tuple[complex, complex],
+    is_localised: bool,
 ) -> tuple[int, Ints, Singles, Singles]:
     """Associate, initiate, update and weigh. Returns the count of tracks, and the `Workings`."""
     matches, match_inputs = gate(tables.tracks[:count], tables.estimates, detections, sweep)
@@ -151,11 +158,13 @@ def _follow(
     associate(weights[0], tables.tracks, matches, match_inputs, segments, detections, chosen)
     count = life.initiate(tables, count, sweep.t, segments, detections, chosen, newborn)
     tracks, estimates, chosen = tables.tracks[:count], tables.estimates[:count], chosen[:count]
-    inputs = evidence.describe_sightings(tracks, estimates, chosen, detections, sweep)
+    inputs = evidence.describe_sightings(tracks, estimates, chosen, segments, detections, sweep)
     life.update(tables, chosen, detections, sweep, scanner_bit, robot)
-    evidence.describe_states(tracks, estimates, segments, sweep, inputs)
+    evidence.describe_states(tracks, estimates, sweep, is_localised, inputs)
+    describe_surroundings(tracks, segments, surroundings, inputs[:, evidence.SURROUNDINGS :])
     evidence.weigh(weights[1], tracks, chosen, inputs)
     evidence.vouch_for_travellers(tracks, inputs)
+    evidence.dismiss_fixtures(tracks)
     join_testimony(tracks, sweep.t)
     return count, matches, match_inputs, inputs
 

@@ -252,7 +252,8 @@ class Pipeline:
         odometry, routes = self.localiser.odometry, self._routes_in_odom()
         place = Place(self.place.counts, self.place.shift + routes.shift, routes.turn)
         segments = front.detector.detect(sweep, foreground, on_robot, place)
-        self.people.follow(sweep, segments, odometry.pose, front.bit, routes)
+        is_localised = self.localiser.trust is Trust.LOCALISED
+        self.people.follow(sweep, segments, odometry.pose, is_localised, front.bit, routes)
         judge_walks(self.people.tracks, odometry.landmarks.index, sweep, self.localiser.may_slide)
         return self.people.returns_on(sweep, foreground.score, segments)
 

@@ -90,7 +90,7 @@ def _misfit_straight_on(lost: Track, newcomer: Track, walkers: int) -> float:
     detour = norm(way - least - min(max(share, 0.2), 1.0) * spread)
     came_out = lost["position"] + lost["pace"] * (newcomer["born"] - lost["seen_at"])
     detour = min(detour, norm(newcomer["origin"] - came_out))
-    known = lost["walked"] or lost["credit"] > WELL_KNOWN  # or false tracks would join up
+    known = lost["walked"] or lost["credit"] > WELL_KNOWN / 2  # or false tracks would join up
     radius = RADIUS + LONELY_RADIUS * known / max(walkers, 1) + 0.1 * away
     return math.hypot(detour / radius, norm(newcomer["pace"] - lost["pace"]) / PACE_CHANGE)
 

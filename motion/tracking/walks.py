@@ -43,7 +43,7 @@ def note_looseness(track: Track) -> None:
     """What keeps its place on the robot may be its load, and is never learnt from."""
     if track["hits"] == 1:
         track["origin_on_robot"] = track["on_robot"]
-    track["is_loose"] |= norm(track["on_robot"] - track["origin_on_robot"]) > WALK / 2
+    track["is_loose"] |= norm(track["on_robot"] - track["origin_on_robot"]) > WALK / 3
 
 
 @kernel
