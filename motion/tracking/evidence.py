@@ -36,6 +36,7 @@ SPEED_ON_ROBOT, RANGE = STATE + 8, STATE + 10
 FOOTSTEP = 0.3  # m; a place is checked once it has been left by so much
 PLAIN = 0.68  # a foreground score that leaves no doubt that something is new
 TRAVEL, TRAVELLER = 0.8, 2.0  # m so gone, and the least log-odds that they earn
+SETTLED = 2.0  # log-odds against a fixture that has been moved
 LONGEST = 40.0  # s; time stops counting here
 
 
@@ -170,15 +171,15 @@ def vouch_for_travellers(tracks: NDArray[Track], inputs: Singles) -> None:
 
 
 @kernel
-def dismiss_fixtures(tracks: NDArray[Track]) -> None:
-    """What was moved as a chair is, shows no legs and is background again, counts as nobody.
+def doubt_fixtures(tracks: NDArray[Track]) -> None:
+    """What was moved as a chair is, shows no legs and is background again, is seldom anybody.
 
     To the network it looks just like someone at chest height who has stopped.
     """
     for track in tracks:
         has_settled = track["traits"][SHORT, FOREGROUND] < STATIC and track["furthest"] > TRAVEL
         if has_settled and is_suspect(track) and not track["walked"]:
-            track["log_odds"] = min(track["log_odds"], -TRAVELLER)
+            track["log_odds"] -= SETTLED
 
 
 @kernel

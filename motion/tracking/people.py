@@ -164,7 +164,7 @@ def _follow(
     describe_surroundings(tracks, segments, surroundings, inputs[:, evidence.SURROUNDINGS :])
     evidence.weigh(weights[1], tracks, chosen, inputs)
     evidence.vouch_for_travellers(tracks, inputs)
-    evidence.dismiss_fixtures(tracks)
+    evidence.doubt_fixtures(tracks)
     join_testimony(tracks, sweep.t)
     return count, matches, match_inputs, inputs
 
