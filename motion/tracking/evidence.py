@@ -103,7 +103,7 @@ def _legs_of(detection: Detection, segments: NDArray[Segment]) -> tuple[float, f
 @kernel
 def _sway_of(track: Track, detection: Detection, sweep: Sweep) -> tuple[float, float, float, float]:
     """Nobody stands quite still. Quick and slow shifts, each along the beam and across it."""
-    to_beam = frame_of(detection["centre"] - sweep.origin) * (track["hits"] > 0)
+    to_beam = frame_of(detection["centre"] - sweep.origin) * (track["centres"][LONG] != 0)
     quick = (detection["centre"] - track["centres"][SHORT]) * to_beam
     slow = (track["centres"][SHORT] - track["centres"][LONG]) * to_beam
     return _shift(quick.real), _shift(quick.imag), _shift(slow.real), _shift(slow.imag)

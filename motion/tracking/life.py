@@ -152,6 +152,8 @@ def _note(track: Track, detection: Detection, on_robot: complex) -> None:
         2 * detection["width"],
         squashed(track["log_odds"]),
     )
+    if track["centres"][LONG] == 0:  # a scanner's first sight of it, perhaps after another sensor's
+        track["centres"][:] = detection["centre"]
     for scale, memory in enumerate(MEMORIES):
         gain, means = 1 / min(track["hits"], memory), track["traits"]
         track["centres"][scale] += gain * (detection["centre"] - track["centres"][scale])

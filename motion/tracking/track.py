@@ -44,7 +44,7 @@ TRACK = layout(
         ("footprint", "<c16"),  # the next such place to check
         ("hits", "<f8"),
         ("traits", "<f8", (len(MEMORIES), len(TRAITS))),
-        ("centres", "<c16", (len(MEMORIES),)),  # of its detections, averaged as the traits are
+        ("centres", "<c16", (len(MEMORIES),)),  # of scanners' detections, averaged likewise; or 0
         ("hidden", "<f4", (UNITS,)),  # the state of the evidence's LSTM
         ("cell", "<f4", (UNITS,)),
         ("log_odds", "<f8"),  # that a person is there
